@@ -1,0 +1,146 @@
+"""Hush's quality and speed against their targets: python -m benchmarks.targets DATA [PART...]"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cyclopts
+import dask
+import numpy as np
+import psutil
+from skimage.restoration import denoise_nl_means
+from threadpoolctl import threadpool_limits
+
+import napari_hush as hush
+from benchmarks.protocol import best_times, mean_psnr, noisy_copies, processor, table
+from napari_hush.aliases import Array
+from scripts.datasets import evaluation_set
+
+SIGMA = 25
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    at_least: float | None = None
+    under: float | None = None
+
+    @property
+    def met(self) -> bool:
+        low, high = self.at_least, self.under
+        return (low is None or self.value >= low) and (high is None or self.value < high)
+
+    def row(self) -> list[str]:
+        target = "" if self.at_least is None else f"≥ {self.at_least:g}"
+        target += "" if self.under is None else f"< {self.under:g}"
+        verdict = target and ("met" if self.met else "MISSED")
+        shown = f"{self.value:.2f}" if abs(self.value) >= 0.1 else f"{self.value:.2g}"
+        return [self.name, shown, target, verdict]
+
+
+def _score(images: list[Array], sigma: float, method: str, **options: object) -> float:
+    results = (hush.denoise(image, method, **options) for image in noisy_copies(images, sigma))
+    return mean_psnr(images, results)
+
+
+def quality(data: Path) -> Iterator[Figure]:
+    targets = {("set12", "nlm"): 28.7, ("bsd68", "epll"): 28.4}
+    for name in ("set12", "bsd68"):
+        images = evaluation_set(data, name)
+        for method in hush.methods():
+            score = _score(images, SIGMA, method)
+            yield Figure(f"{name}, `{method}`, dB", score, targets.get((name, method)))
+    yield Figure(
+        "bsd68, `epll` with `stride=1`, dB", _score(images, SIGMA, "epll", stride=1), 28.55
+    )
+
+
+@contextmanager
+def _one_core() -> Iterator[None]:
+    process = psutil.Process()
+    # macOS cannot pin a process, and there the thread limits have to do.
+    pin = getattr(process, "cpu_affinity", lambda cores=None: [])
+    cores = pin()
+    pin(cores[:1])
+    try:
+        with dask.config.set(scheduler="synchronous", num_workers=1), threadpool_limits(1):
+            yield
+    finally:
+        pin(cores)
+
+
+def speed(data: Path) -> Iterator[Figure]:
+    import bm3d
+    import cv2
+
+    cv2.setNumThreads(1)
+    profile = bm3d.BM3DProfile()
+    profile.num_threads = 1
+    (image,) = noisy_copies(evaluation_set(data, "set12")[7:8], SIGMA)
+    as_bytes = image.clip(0, 255).round().astype(np.uint8)
+    nlm = partial(hush.denoise, image, "nlm", sigma=SIGMA, patch_size=7, search_size=21)
+    runs = {
+        "`nlm` at 7 and 21": nlm,
+        "OpenCV at 7 and 21": lambda: cv2.fastNlMeansDenoising(as_bytes, None, SIGMA, 7, 21),
+        "scikit-image at 7 and 21": lambda: denoise_nl_means(
+            image, 7, 10, 0.6 * SIGMA, sigma=SIGMA
+        ),
+        **{f"`{name}`": partial(hush.denoise, image, name) for name in hush.methods()},
+    }
+    with _one_core():
+        seconds = dict(zip(runs, best_times(list(runs.values()), 7), strict=True))
+        (seconds["bm3d"],) = best_times([lambda: bm3d.bm3d(image / 255, SIGMA / 255, profile)], 2)
+    for name, time in seconds.items():
+        yield Figure(f"{name}, seconds per megapixel", time / image.size * 1e6)
+    for ours, peer, target in [
+        ("`nlm` at 7 and 21", "OpenCV at 7 and 21", 4),
+        ("`nlm` at 7 and 21", "scikit-image at 7 and 21", 12),
+        ("`epll`", "bm3d", 15),
+    ]:
+        yield Figure(f"{ours}, times as fast as {peer}", seconds[peer] / seconds[ours], target)
+
+
+def seam(whole: Array, tiled: Array, chunks: int) -> float:
+    """The RMS difference within two pixels of the tiles' borders."""
+    near = [(np.arange(length) + 2) % chunks < 4 for length in whole.shape]
+    return float(np.sqrt(np.mean((tiled - whole)[near[0][:, None] | near[1]] ** 2)))
+
+
+def tiles(data: Path) -> Iterator[Figure]:
+    lena = evaluation_set(data, "set12")[7]
+    image, large = noisy_copies([lena, np.tile(lena, (4, 4))], SIGMA)
+
+    def on_threads(method: str, threads: int) -> None:
+        with dask.config.set(scheduler="threads", num_workers=threads):
+            hush.denoise(large, method)
+
+    for method in ("nlm", "epll"):
+        whole = hush.denoise(image, method, chunks=len(image))
+        worst = max(seam(whole, hush.denoise(image, method, chunks=n), n) for n in (61, 128, 199))
+        yield Figure(
+            f"`{method}`, seams at chunks of 61, 128, 199, σ RMS", worst / SIGMA, under=0.005
+        )
+        one, two = best_times([partial(on_threads, method, threads) for threads in (1, 2)], 7)
+        yield Figure(f"`{method}`, two threads against one at 2048 × 2048", one / two, 1.6)
+
+
+PARTS = {part.__name__: part for part in (quality, speed, tiles)}
+
+
+def main(data: Path, *parts: str) -> None:
+    """Run the named parts, or all, and fail if a target is missed."""
+    print(f"{processor()}, {psutil.cpu_count()} cores\n")
+    met = True
+    for name in parts or PARTS:
+        figures = list(PARTS[name](data))
+        print(table([name, "measured", "target", ""], map(Figure.row, figures)), "\n", flush=True)
+        met &= all(figure.met for figure in figures)
+    sys.exit(0 if met else "A target was missed.")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,13 @@
+"""Type names shared across the package."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+#: A NumPy or dask array.
+AnyArray: TypeAlias = Any
+Index: TypeAlias = tuple[int, ...]
+#: Told the number of finished tiles and their total. It stops the work by raising.
+Progress: TypeAlias = Callable[[int, int], None]

@@ -1,0 +1,72 @@
+"""Expected patch log likelihood: denoising with a Gaussian mixture as the prior on patches."""
+
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.splitting import HALO, Splitting, in_steps
+from napari_hush.denoisers.method import SIGMA, Method
+from napari_hush.models.prior import PATCH, Prior
+from napari_hush.parameters import Options, Parameter
+from napari_hush.survey import Survey
+from napari_hush.tile import TileFilter, unchanged
+
+_shipped = cache(Prior.load)
+
+
+def _load(model: Any) -> Prior:
+    if model is None:
+        return _shipped()
+    if isinstance(model, str | PathLike):
+        return Prior.load(model)
+    if not isinstance(model, Prior):
+        raise ValueError(f"model must be an EPLL prior or its file, not {type(model).__name__}.")
+    return model
+
+
+STRIDE = Parameter(
+    "stride",
+    "Patch spacing",
+    "Pixels from one patch to the next. 1 takes every patch, which is a little cleaner and many "
+    "times slower.",
+    int,
+    default=4,
+    low=1,
+    high=PATCH,
+    advanced=True,
+)
+MODEL = Parameter(
+    "model",
+    "Model",
+    "A prior that you trained on your own images, in place of the built-in one.",
+    Path,
+    advanced=True,
+    load=_load,
+)
+
+
+def splitting(options: Options, survey: Survey) -> Splitting:
+    # The noise in the prior's units. Halfway between its true share of the contrast and a middling
+    # one validates best, and a few very bright pixels or an empty field then matter little.
+    sigma = in_steps(np.clip(np.sqrt(22 * survey.grey_sigma), 7, 50))
+    return Splitting(PatchStep(options["model"], options["stride"]), sigma / survey.sigma, sigma)
+
+
+def _prepare(options: Options, survey: Survey) -> TileFilter:
+    return splitting(options, survey) if survey.sigma else unchanged
+
+
+EPLL = Method(
+    name="epll",
+    title="EPLL",
+    description="Fits each patch to a model of what clean images look like. The cleanest result.",
+    citation="Zoran and Weiss, ICCV (2011), with the patch order of Zhang, Jiang, Zheng, Wang and "
+    "Xie, A new operator extracting image patch based on EPLL.",
+    parameters=(SIGMA, STRIDE, MODEL),
+    halo=lambda _: HALO,
+    prepare=_prepare,
+)

@@ -1,0 +1,53 @@
+"""The median filter."""
+
+from functools import partial
+
+from scipy.ndimage import median_filter
+
+from napari_hush.aliases import Array, Index
+from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.parameters import Options, Parameter
+from napari_hush.survey import Survey
+from napari_hush.tile import Tile, TileFilter
+
+
+def _radius(options: Options, width: float) -> int:
+    size: int | None = options["size"]
+    return size // 2 if size else max(1, round(1.6 * width - 0.1))
+
+
+def _prepare(options: Options, survey: Survey) -> TileFilter:
+    # It runs even if no noise was measured: isolated specks, its very job, do not count as noise.
+    radius = _radius(options, best_width(survey))
+    return partial(_median, (*across_planes(radius, options), radius, radius))
+
+
+def _median(radii: Index, tile: Tile) -> Array:
+    padded = tile.padded(radii, "symmetric")
+    filtered: Array = median_filter(padded, [2 * radius + 1 for radius in radii])
+    return filtered[*(slice(radius, -radius or None) for radius in radii)]
+
+
+MEDIAN = Method(
+    name="median",
+    title="Median",
+    description="Removes hot pixels and salt-and-pepper noise. It can shift mean intensities.",
+    citation="Tukey, Exploratory Data Analysis (1977).",
+    parameters=(
+        SIGMA,
+        Parameter(
+            "size",
+            "Size",
+            "The edge of the square, in pixels, whose middle value is taken. Details under half "
+            "this size vanish. Left alone, it follows the noise level.",
+            int,
+            low=1,
+            high=31,
+            odd=True,
+        ),
+    ),
+    halo=lambda options: _radius(options, WIDEST),
+    prepare=_prepare,
+    volumes=True,
+)

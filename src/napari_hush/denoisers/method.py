@@ -1,0 +1,36 @@
+"""What a denoising method declares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from napari_hush.parameters import Options, Parameter
+from napari_hush.survey import Survey
+from napari_hush.tile import TileFilter
+
+SIGMA = Parameter(
+    "sigma",
+    "Noise level",
+    "The noise's standard deviation, in the image's own units. Left alone, it is measured for "
+    "each channel. Raise it to smooth more.",
+    float,
+)
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    title: str
+    description: str
+    citation: str
+    parameters: tuple[Parameter, ...]
+    #: How far from a pixel the input can affect it, for any image.
+    halo: Callable[[Options], int]
+    #: Makes the filter for one channel. For a volume the options also hold `z_step`, the distance
+    #: between planes in pixels.
+    prepare: Callable[[Options, Survey], TileFilter]
+    volumes: bool = False
+
+
+def across_planes(reach: int, options: Options) -> tuple[int, ...]:
+    """The number of planes that a reach in pixels spans, as the start of a per-axis tuple."""
+    return (round(reach / options["z_step"]),) if "z_step" in options else ()

@@ -1,0 +1,111 @@
+"""Non-local means."""
+
+import numpy as np
+
+from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.nlm.filter import NonLocalMeans, plane_halo
+from napari_hush.parameters import Options, Parameter
+from napari_hush.survey import Survey
+from napari_hush.tile import TileFilter, unchanged
+
+#: The patch and search sizes that validate best up to each noise level, in 8-bit grey levels.
+_SIZES = ((10, 5, 7), (32, 5, 9), (np.inf, 7, 11))
+
+
+def tuned(options: Options, sigma: float, grey_sigma: float, h: float | None) -> NonLocalMeans:
+    """The filter for this noise, with the settings that were left open chosen to suit it."""
+    _, patch, search = next(sizes for sizes in _SIZES if grey_sigma < sizes[0])
+    patch, search = options["patch_size"] or patch, options["search_size"] or search
+    patchwise = options["variant"] == "patchwise"
+    if patchwise:
+        alpha = patch * np.interp(grey_sigma, (5, 25), (0.3, 0.7))
+        strength = 0.8 * (25 / max(grey_sigma, 6)) ** 0.25 * (5 / patch) ** 0.6
+    else:
+        alpha, strength = patch * 0.27, 1.15
+    # Patches span planes only where those are about as close as pixels.
+    patch_depth = 3 if options.get("z_step", np.inf) < 2 and patch > 1 else 1
+    return NonLocalMeans(
+        patch_size=patch,
+        search_size=search,
+        alpha=options["alpha"] or float(alpha),
+        h=h or strength * sigma / (patch_depth**0.3 if patchwise else 1),
+        floor=2 * sigma**2 if patchwise else 0,
+        patchwise=patchwise,
+        patch_depth=patch_depth,
+        search_depth=1 + 2 * sum(across_planes(search // 2, options)),
+    )
+
+
+def _prepare(options: Options, survey: Survey) -> TileFilter:
+    h = options["h"]
+    if h == 0 or not (h or survey.sigma):
+        return unchanged
+    # Below this, 1 / h² would overflow float32, and the weights are already all or nothing.
+    h = h and max(h / survey.scale.unit, 1e-7)
+    return tuned(options, survey.sigma, survey.grey_sigma, h)
+
+
+def _halo(options: Options) -> int:
+    _, patch, search = _SIZES[-1]
+    return plane_halo(options["patch_size"] or patch, options["search_size"] or search)
+
+
+NLM = Method(
+    name="nlm",
+    title="Non-local means",
+    description="Averages pixels whose surroundings look alike. Fast, and keeps edges.",
+    citation="Buades, Coll and Morel, CVPR (2005), as written in Liu and Liu, Non-local mean "
+    "filtering algorithm based on deep learning.",
+    parameters=(
+        SIGMA,
+        Parameter(
+            "patch_size",
+            "Patch size",
+            "The edge, in pixels, of the surroundings that are compared. Larger suits heavier "
+            "noise. Left alone, it is 5 or 7.",
+            int,
+            low=1,
+            high=21,
+        ),
+        Parameter(
+            "search_size",
+            "Search size",
+            "The edge, in pixels, of the square searched for similar surroundings. Time grows "
+            "with its area. Left alone, it is 7 to 11.",
+            int,
+            low=1,
+            high=65,
+        ),
+        Parameter(
+            "h",
+            "Strength h",
+            "How unlike two patches may be and still be averaged, in the image's own units. "
+            "Higher smooths more. Left alone, it follows the noise level.",
+            float,
+            advanced=True,
+        ),
+        Parameter(
+            "alpha",
+            "Patch focus α",
+            "The width, in pixels, of the Gaussian window over a patch. Lower lets the patch's "
+            "centre count for more.",
+            float,
+            low=0.1,
+            high=1000,
+            advanced=True,
+        ),
+        Parameter(
+            "variant",
+            "Variant",
+            "Patchwise discounts the noise's share of each distance and averages whole patches, "
+            "which is cleaner and faster. Pixelwise is the paper's plain equation.",
+            str,
+            default="patchwise",
+            choices=("patchwise", "pixelwise"),
+            advanced=True,
+        ),
+    ),
+    halo=_halo,
+    prepare=_prepare,
+    volumes=True,
+)

@@ -1,0 +1,133 @@
+"""Non-local means on one tile."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from napari_hush.aliases import Array
+from napari_hush.denoisers.nlm.kernel import GUARD, Patch, Taps, accumulate
+from napari_hush.tile import Tile
+
+#: Rows are a multiple of this long, so that no loop ends in a slow scalar tail.
+_ROW_UNIT = 32
+
+
+@dataclass(frozen=True)
+class NonLocalMeans:
+    """Weights are exp(-max(d - floor, 0) / h²), where d is the windowed mean squared distance."""
+
+    patch_size: int
+    search_size: int
+    alpha: float
+    h: float
+    floor: float
+    patchwise: bool
+    patch_depth: int = 1
+    search_depth: int = 1
+
+    def __call__(self, tile: Tile) -> Array:
+        if tile.pixels.ndim == 2:
+            slab = Tile(tile.pixels[None], (0, *tile.origin), (slice(0, 1), *tile.core))
+            plane: Array = self(slab)[0]
+            return plane
+        z_halo = self.search_depth // 2 + self.patch_depth // 2
+        halo = plane_halo(self.patch_size, self.search_size)
+        depth, height, width = tile.core_shape
+        padded = tile.padded((z_halo, halo, halo))
+        # A spare row at each end takes the reads that run past a row's end.
+        planes, rows, columns = padded.shape
+        block = _aligned_zeros(planes, rows + 2, columns + -columns % _ROW_UNIT)
+        block[:, 1:-1, :columns] = padded
+        top = halo + 1
+
+        spread, stride = self._spread()
+        patch = self._patch(spread, stride)
+        sums = _aligned_zeros(4, *block.shape)
+        accumulate(
+            block.ravel(),
+            block.shape[1:],
+            (z_halo, z_halo + depth, top, top + height),
+            tile.core_origin[1] - top,
+            self._offsets(),
+            patch,
+            sums.reshape(4, -1),
+            _aligned_zeros(4, len(spread) * block.shape[2] + 2 * GUARD),
+        )
+        pull, weight, opposite_pull, opposite_weight = sums
+        if self._paired:
+            pull -= opposite_pull
+            weight += opposite_weight
+        weight = _spread_weights(weight, spread, stride)
+        core = np.s_[z_halo : z_halo + depth, top : top + height, halo : halo + width]
+        result: Array = block[core] + pull[core] / (1 + weight[core])
+        return result
+
+    @property
+    def _paired(self) -> bool:
+        """Whether each offset has its opposite in the window, so that one weight serves both."""
+        return self.search_size % 2 == 1
+
+    def _offsets(self) -> Array:
+        in_plane = range(-(self.search_size // 2), (self.search_size + 1) // 2)
+        across = range(-(self.search_depth // 2), self.search_depth // 2 + 1)
+        offsets = [
+            offset
+            for offset in product(across, in_plane, in_plane)
+            if (offset > (0, 0, 0) if self._paired else any(offset))
+        ]
+        return np.array(offsets).reshape(-1, 3)
+
+    def _patch(self, spread: Array, stride: int) -> Patch:
+        window = gaussian_window(self.patch_size, self.alpha)
+        scale = math.log2(math.e) / self.h**2
+        by_phase = np.pad(spread * stride, (0, -len(spread) % stride)).reshape(-1, stride).T
+        return Patch(
+            _taps(window),
+            _taps(window * scale / self.patch_depth),
+            np.float32(self.floor * scale),
+            self.patch_depth,
+            _taps(spread[::-1]),
+            tuple(map(_taps, by_phase)),
+        )
+
+    def _spread(self) -> tuple[Array, int]:
+        """How a weight is shared among its patch's pixels, and the rows from patch to patch."""
+        if not self.patchwise:
+            return np.ones(1), 1
+        shares = gaussian_window(self.patch_size, self.patch_size / 5)
+        # Patches that overlap by half lose 0.04 dB to patches on every row, at a third of the cost.
+        return np.pad(shares, (0, 1 - self.patch_size % 2)), (self.patch_size + 1) // 2
+
+
+def plane_halo(patch_size: int, search_size: int) -> int:
+    return search_size // 2 + 2 * (patch_size // 2)
+
+
+def gaussian_window(size: int, alpha: float) -> Array:
+    """Taps that sum to one. An even window has its extra tap before the centre."""
+    taps = np.exp(-0.5 * ((np.arange(size) - size // 2) / alpha) ** 2)
+    window: Array = taps / taps.sum()
+    return window
+
+
+def _spread_weights(weights: Array, spread: Array, stride: int) -> Array:
+    if len(spread) == 1:
+        return weights
+    along_rows = correlate1d(weights, spread[::-1], axis=2)
+    spread_weights: Array = correlate1d(along_rows, spread[::-1] * stride, axis=1)
+    return spread_weights
+
+
+def _taps(values: Array) -> Taps:
+    return tuple(values.astype(np.float32))
+
+
+def _aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that fewer vector loads straddle two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)

@@ -1,0 +1,34 @@
+"""How much plain smoothing an image can take, which sets the classical filters' defaults."""
+
+import numpy as np
+from scipy.fft import dctn
+
+from napari_hush.aliases import Array
+from napari_hush.missing import bridged
+from napari_hush.survey import Survey
+
+WIDEST = 3.0
+_WIDTHS = np.geomspace(0.3, WIDEST, 25)
+
+
+def best_width(survey: Survey) -> float:
+    """The Gaussian width of least error, by Stein's unbiased risk estimate on the samples."""
+    risks = np.zeros(len(_WIDTHS))
+    for region in survey.regions:
+        missing = np.isnan(region)
+        power = dctn(bridged(region, missing, max(region.shape)), norm="ortho") ** 2
+        rows, columns = (_responses(length) for length in region.shape)
+        # The sum of power × (1 - response)², less the constant term.
+        residual = ((rows**2 @ power) * columns**2 - 2 * (rows @ power) * columns).sum(1)
+        noise = survey.sigma**2 * (1 - missing.mean())
+        risks += residual + 2 * noise * rows.sum(1) * columns.sum(1)
+    return float(_WIDTHS[risks.argmin()])
+
+
+def _responses(length: int) -> Array:
+    """Each width's gain at each frequency of the cosine transform."""
+    offsets = np.arange(-4 * WIDEST, 4 * WIDEST + 1)
+    taps = np.exp(-0.5 * (offsets / _WIDTHS[:, None]) ** 2)
+    waves = np.cos(np.outer(offsets, np.arange(length) * np.pi / length))
+    gains: Array = taps / taps.sum(1, keepdims=True) @ waves
+    return gains

@@ -1,0 +1,1 @@
+"""Trained models and the file format that holds them."""

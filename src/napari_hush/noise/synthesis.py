@@ -1,0 +1,168 @@
+"""Seeded noise that is a function of the seed and of each pixel's place and value alone."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import correlate1d
+from scipy.optimize import brentq
+
+from napari_hush.aliases import AnyArray, Array, Index, Progress
+from napari_hush.arrays import convert
+from napari_hush.parameters import SEED, Options, Parameter
+from napari_hush.stack import Stack
+from napari_hush.tile import Tile, TileFilter
+from napari_hush.tiling import map_tiles, read_now
+
+#: What a noisy copy of a layer gets after its name.
+LABEL = "noisy"
+#: Tiles and cells have their own random streams, so these two are part of what a seed means.
+_TILE = 512
+_CELL = 64
+
+PARAMETERS = (
+    Parameter(
+        "sigma",
+        "Gaussian noise",
+        "The standard deviation of noise that is the same everywhere, like a camera's read noise, "
+        "in the image's own units.",
+        float,
+        default=0.0,
+    ),
+    Parameter(
+        "gain",
+        "Shot noise gain",
+        "Grey levels per photon. It adds Poisson noise, which grows with brightness; 0 adds none.",
+        float,
+        default=0.0,
+    ),
+    Parameter(
+        "correlation",
+        "Correlation",
+        "How alike the Gaussian noise of neighbouring pixels is: 0 is fine grain, 0.9 is blotchy.",
+        float,
+        default=0.0,
+        high=0.95,
+        advanced=True,
+    ),
+    Parameter(
+        "salt_pepper",
+        "Salt and pepper",
+        "The share of pixels that turn black or white, like dead and hot pixels.",
+        float,
+        default=0.0,
+        high=1,
+        advanced=True,
+    ),
+    Parameter(
+        "clip",
+        "Clip",
+        "Keep values within the range of the image's type, or of a float image's own values, as a "
+        "detector would. This shifts the mean of dark and bright areas.",
+        bool,
+        default=False,
+        advanced=True,
+    ),
+    SEED,
+)
+
+
+def require_some_noise(options: Options) -> None:
+    if not any(options.get(name) for name in ("sigma", "gain", "salt_pepper")):
+        raise ValueError("Nothing to add. Set the Gaussian sigma, a gain or salt and pepper.")
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    sigma: float
+    gain: float
+    correlation: float
+    salt_pepper: float
+    clip: bool
+    seed: int
+
+    def apply(self, stack: Stack, dtype: np.dtype[Any], progress: Progress | None) -> AnyArray:
+        if self.correlation and not self.sigma:
+            raise ValueError("correlation shapes the Gaussian noise, so give a sigma as well.")
+        plan = partial(self._plan, stack, dtype)
+        return map_tiles(stack, plan, halo=(0, 0), chunks=_TILE, dtype=dtype, progress=progress)
+
+    def _plan(self, stack: Stack, dtype: np.dtype[Any], group: Index) -> TileFilter:
+        source = stack.data.dtype
+        limits = extremes = (-np.inf, np.inf)
+        if source.kind != "f":
+            limits = extremes = (np.iinfo(source).min, np.iinfo(source).max)
+        # Wider types rarely fill their range, so salt and pepper take the image's own.
+        if (self.salt_pepper and source.itemsize > 1) or (self.clip and source.kind == "f"):
+            extremes = _own_range(stack.group(group))
+        if source.kind == "f":
+            limits = extremes
+        return partial(self._noisy_tile, stack.samples, limits, extremes, dtype)
+
+    def _noisy_tile(
+        self,
+        samples: int,
+        limits: tuple[float, float],
+        extremes: tuple[float, float],
+        dtype: np.dtype[Any],
+        tile: Tile,
+    ) -> Array:
+        result = tile.pixels.astype(np.float64, order="C")
+        for sample in range(samples):
+            plane = result.reshape(result.shape[-3:])[..., sample]
+            known = np.isfinite(plane)
+            noisy = np.where(known, plane, 0)
+            rng = self._stream(0, sample, *tile.origin)
+            if self.gain:
+                noisy = self.gain * rng.poisson(noisy.clip(0) / self.gain) + noisy.clip(max=0)
+            if self.sigma:
+                noisy += self.sigma * self._gaussian(sample, tile.origin, plane.shape)
+            if self.salt_pepper:
+                draw = rng.random(plane.shape) / self.salt_pepper
+                noisy = np.where(draw < 1, np.where(draw < 0.5, *extremes), noisy)
+            np.copyto(plane, noisy.clip(*limits) if self.clip else noisy, where=known)
+        return convert(result, dtype)
+
+    def _gaussian(self, sample: int, origin: Index, shape: Index) -> Array:
+        """Unit noise. Neighbouring tiles draw the same cells, so a correlation has no seam."""
+        *plane, top, left, _ = origin
+        extra = len(self._taps) - 1
+        rows, columns = (
+            range(start // _CELL, math.ceil((start + length + extra) / _CELL))
+            for start, length in zip((top, left), shape, strict=True)
+        )
+        field = np.block(
+            [
+                [self._stream(1, sample, *plane, y, x).normal(size=(_CELL, _CELL)) for x in columns]
+                for y in rows
+            ]
+        )
+        if extra:
+            field = correlate1d(correlate1d(field, self._taps, axis=0), self._taps, axis=1)
+        return field[extra // 2 :, extra // 2 :][: shape[0], : shape[1]]
+
+    def _stream(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    @cached_property
+    def _taps(self) -> Array:
+        """The Gaussian filter of unit power that gives neighbours the asked correlation."""
+        if self.correlation < 1e-6:
+            return np.ones(1)
+
+        def taps(width: float) -> Array:
+            bell = np.exp(-0.5 * (np.arange(-10, 11) / width) ** 2)
+            unit: Array = bell / np.linalg.norm(bell)
+            return unit
+
+        return taps(brentq(lambda w: taps(w)[1:] @ taps(w)[:-1] - self.correlation, 0.15, 3))
+
+
+def _own_range(planes: AnyArray) -> tuple[float, float]:
+    known = np.isfinite(planes)
+    low, high = read_now(
+        np.where(known, planes, np.inf).min(), np.where(known, planes, -np.inf).max()
+    )
+    return float(low), float(high)

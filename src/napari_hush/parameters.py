@@ -1,0 +1,80 @@
+"""Declared parameters, from which checks, forms, command-line options and the reference come."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, TypeAlias
+
+Options: TypeAlias = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One setting. A default of None means that Hush chooses, from the image if need be."""
+
+    name: str
+    label: str
+    help: str
+    type: type
+    default: Any = None
+    low: float = 0
+    high: float = math.inf
+    odd: bool = False
+    choices: tuple[str, ...] = ()
+    #: Folded away in forms.
+    advanced: bool = False
+    #: Turns the given value, or None, into the one that is used.
+    load: Callable[[Any], Any] | None = None
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if self.type not in (int, float):
+            return {bool: "true or false", str: "text"}.get(self.type, "a file")
+        kind = "an odd number" if self.odd else "a whole number" if self.type is int else "a number"
+        if math.isinf(self.high):
+            return f"{kind}, {self.low:g} or more"
+        return f"{kind} from {self.low:.10g} to {self.high:.10g}"
+
+    def check(self, value: Any) -> Any:
+        if value is None:
+            value = self.default
+        elif not self._accepts(value):
+            raise ValueError(f"{self.name} must be {self.allowed}, not {value!r}.")
+        elif self.type in (int, float):
+            value = self.type(value)
+        return self.load(value) if self.load else value
+
+    def _accepts(self, value: Any) -> bool:
+        if self.choices:
+            return isinstance(value, str) and value in self.choices
+        if self.type is bool:
+            return value in (True, False)
+        if self.type not in (int, float):
+            return True
+        if isinstance(value, bool) or not isinstance(value, Real):
+            return False
+        number = float(value)
+        whole = self.type is float or (number % 2 == 1 if self.odd else number.is_integer())
+        return math.isfinite(number) and self.low <= number <= self.high and whole
+
+
+SEED = Parameter(
+    "seed",
+    "Seed",
+    "The same seed gives the same result again. Change it for another draw.",
+    int,
+    default=0,
+    advanced=True,
+)
+
+
+def check_all(parameters: Iterable[Parameter], given: Options, owner: str) -> dict[str, Any]:
+    declared = {parameter.name: parameter for parameter in parameters}
+    if unknown := sorted(given.keys() - declared.keys()):
+        raise ValueError(
+            f"{owner} has no parameter {unknown[0]!r}. Its parameters are {', '.join(declared)}."
+        )
+    return {name: parameter.check(given.get(name)) for name, parameter in declared.items()}

@@ -1,0 +1,44 @@
+"""An input image with what is known about it, and the way back to the kind of thing it was."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from napari_hush.aliases import AnyArray
+from napari_hush.arrays import as_image
+from napari_hush.stack import Stack
+
+
+@dataclass(frozen=True)
+class Source:
+    data: AnyArray
+    axes: str | None = None
+    #: A voxel's size along Z, Y and X.
+    spacing: tuple[float, ...] | None = None
+
+    @property
+    def stack(self) -> Stack:
+        return Stack.of(self.data, self.axes)
+
+    def deliver(
+        self, result: AnyArray, label: str, overview: Callable[[AnyArray], AnyArray] | None = None
+    ) -> Any:
+        """`overview` makes a coarse level of a lazy result from that level of the input."""
+        return result
+
+
+def open_source(image: Any, axes: str | None = None, role: str = "image") -> Source:
+    if isinstance(image, Source):
+        return image
+    if is_layer(image):
+        from napari_hush.layers import LayerSource
+
+        return LayerSource.of(image, axes)
+    return Source(as_image(image, role), axes)
+
+
+def is_layer(value: object) -> bool:
+    # A layer can only exist once napari is imported, so the core never imports it to ask.
+    layers = sys.modules.get("napari.layers")
+    return layers is not None and isinstance(value, layers.Layer)

@@ -1,0 +1,64 @@
+"""What is measured once on a channel, and the normalised units in which methods work."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_hush.aliases import Array
+from napari_hush.contrast import MODEL_CONTRAST, contrast
+from napari_hush.noise.estimate import white_sigma
+from napari_hush.sampling import Samples
+
+#: Anything further from the level would overflow float32 when squared, and is passed through.
+_FURTHEST = 1e12
+#: Noise below this share of the image's spread is lost in float32's rounding.
+_FAINTEST_NOISE = 1e-6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Maps a channel's values to about ±1, so that gain and offset cannot change a result."""
+
+    level: float
+    unit: float
+
+    def normalise(self, values: Array) -> Array:
+        """As float32, with NaN for what is missing."""
+        with np.errstate(over="ignore"):
+            scaled: Array = ((values - self.level) / self.unit).astype(np.float32)
+        scaled[~(np.abs(scaled) < _FURTHEST)] = np.nan
+        return scaled
+
+    def denormalise(self, scaled: Array) -> Array:
+        return scaled.astype(np.float64) * self.unit + self.level
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A channel's measurements, all in normalised units."""
+
+    scale: Scale
+    #: Sample regions, with NaN for missing, padded and saturated pixels.
+    regions: list[Array]
+    contrast: float
+    sigma: float
+
+    @classmethod
+    def of(cls, samples: Samples, sigma: float | None) -> Self:
+        """Survey a channel whose noise is `sigma` in its own units, or is to be measured."""
+        chosen = samples.live or samples.regions
+        values = np.concatenate([np.empty(0), *(region[np.isfinite(region)] for region in chosen)])
+        values = values[:: len(values) // 20_000 + 1] if len(values) else np.zeros(1)
+        low, level, high = np.quantile(values, [0.01, 0.5, 0.99], method="lower")
+        unit = max(high - low or np.ptp(values), sigma or 0) or 1
+        scale = Scale(float(level), float(unit))
+        regions = [scale.normalise(region) for region in samples.live]
+        noise = white_sigma(regions) if sigma is None else sigma / scale.unit
+        spread = contrast(regions) or contrast(map(scale.normalise, samples.regions))
+        return cls(scale, regions, spread, noise if noise > _FAINTEST_NOISE else 0.0)
+
+    @property
+    def grey_sigma(self) -> float:
+        """The noise as it would be in an 8-bit picture of this image."""
+        return MODEL_CONTRAST * self.sigma / max(self.contrast, self.sigma, _FAINTEST_NOISE)

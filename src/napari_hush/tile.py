@@ -1,0 +1,69 @@
+"""A tile, as a method sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A piece of an image with a halo around it, which ends where the image does.
+
+    `origin` is the place of the first of `pixels` in the whole image, and `core` is the part of
+    `pixels` for which a result is wanted. Both cover the leading, spatial axes.
+    """
+
+    pixels: Array
+    origin: Index
+    core: tuple[slice, ...]
+
+    @classmethod
+    def whole(cls, image: Array) -> Self:
+        return cls(image, (0,) * image.ndim, tuple(slice(0, length) for length in image.shape))
+
+    @property
+    def core_origin(self) -> Index:
+        return tuple(start + part.start for start, part in zip(self.origin, self.core, strict=True))
+
+    @property
+    def core_shape(self) -> Index:
+        return tuple(part.stop - part.start for part in self.core)
+
+    def holding(self, pixels: Array) -> Self:
+        return replace(self, pixels=pixels)
+
+    def narrowed(self, halo: Index) -> Self:
+        """The same core with no more than this halo."""
+        window = tuple(
+            slice(max(part.start - reach, 0), part.stop + reach)
+            for part, reach in zip(self.core, halo, strict=True)
+        )
+        return type(self)(
+            self.pixels[window],
+            tuple(start + part.start for start, part in zip(self.origin, window, strict=True)),
+            tuple(
+                slice(part.start - kept.start, part.stop - kept.start)
+                for part, kept in zip(self.core, window, strict=True)
+            ),
+        )
+
+    def padded(self, halo: Index, mode: Literal["reflect", "symmetric"] = "reflect") -> Array:
+        """The core with exactly this halo, mirrored where the image ends."""
+        tile = self.narrowed(halo)
+        lacking = [
+            (reach - part.start, reach - (length - part.stop))
+            for reach, part, length in zip(halo, tile.core, tile.pixels.shape, strict=True)
+        ]
+        return np.pad(tile.pixels, lacking, mode)
+
+
+#: Takes a float32 tile and returns the result for its core.
+TileFilter: TypeAlias = Callable[[Tile], Array]
+
+
+def unchanged(tile: Tile) -> Array:
+    return tile.pixels[tile.core]

@@ -1,0 +1,26 @@
+"""The Add noise panel."""
+
+from napari.viewer import Viewer
+
+from napari_hush import api
+from napari_hush.noise import synthesis
+from napari_hush.widgets.form import Form, rows
+from napari_hush.widgets.layer_panel import LayerPanel, layer_box
+from napari_hush.widgets.panel import Run
+
+
+class AddNoisePanel(LayerPanel):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        image = layer_box(napari_viewer, "Image", "The layer to copy with noise added.")
+        self.form = Form(synthesis.PARAMETERS)
+        self.form.fields["sigma"].value = "25"
+        super().__init__(napari_viewer, "Add noise", image, [rows(image), self.form])
+
+    def prepare(self) -> Run:
+        options = self.form.values()
+        synthesis.require_some_noise(options)
+        return self.run_on_layer(
+            lambda source, progress: (api.add_noise(source, progress=progress, **options), ""),
+            synthesis.LABEL,
+            axes=None,
+        )

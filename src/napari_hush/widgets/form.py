@@ -1,0 +1,95 @@
+"""Forms made from declared parameters."""
+
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from magicgui import widgets
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLayout, QSizePolicy
+from superqt import QCollapsible
+
+from napari_hush.models.file import SUFFIX
+from napari_hush.parameters import Parameter
+
+
+class Form(widgets.Container[Any]):
+    """A field for each parameter, with the advanced ones folded away."""
+
+    def __init__(self, parameters: Iterable[Parameter]) -> None:
+        self._parameters = tuple(parameters)
+        self.fields = {parameter.name: _field(parameter) for parameter in self._parameters}
+        plain, advanced = (
+            [self.fields[p.name] for p in self._parameters if p.advanced == folded]
+            for folded in (False, True)
+        )
+        super().__init__(widgets=[rows(*plain)], labels=False)
+        self.margins = (0, 0, 0, 0)
+        if advanced:
+            self._advanced = rows(*advanced)
+            self.fold = QCollapsible("More settings")
+            self.fold.setDuration(0)
+            self.fold.addWidget(self._advanced.native)
+            for layout in self.fold.findChildren(QLayout):
+                layout.setContentsMargins(0, 0, 0, 0)
+            self.native.layout().addWidget(self.fold)
+
+    def values(self) -> dict[str, Any]:
+        """What was entered. Fields that were left empty are left out."""
+        entered = {p.name: _read(p, self.fields[p.name].value) for p in self._parameters}
+        return {name: value for name, value in entered.items() if value is not None}
+
+
+def rows(*fields: Any, labels: bool = True) -> widgets.Container[Any]:
+    container = widgets.Container[Any](widgets=fields, labels=labels)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def note(text: str = "") -> widgets.Label:
+    """A label that wraps, and shows users' text as it is, never as markup."""
+    label = widgets.Label(value=text)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setWordWrap(True)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
+    return label
+
+
+def tooltip(text: str) -> str:
+    # Qt only wraps tooltips that are markup.
+    return f"<p>{escape(text, quote=False)}</p>"
+
+
+def _field(parameter: Parameter) -> Any:
+    common: dict[str, Any] = {"name": parameter.name, "label": parameter.label}
+    common["tooltip"] = tooltip(parameter.help)
+    if parameter.choices:
+        return widgets.ComboBox(choices=parameter.choices, value=parameter.default, **common)
+    if parameter.type is bool:
+        return widgets.CheckBox(value=parameter.default, **common)
+    if parameter.type is Path:
+        chooser = widgets.FileEdit(filter=f"*{SUFFIX}", nullable=True, **common)
+        chooser.line_edit.native.setPlaceholderText("built in")
+        return chooser
+    # Text, since no spin box spans intensities from 1e-6 to 60000 or can be left empty.
+    field = widgets.LineEdit(**common)
+    default = parameter.default
+    field.native.setPlaceholderText("automatic" if default is None else f"{default:g}")
+    return field
+
+
+def _read(parameter: Parameter, value: Any) -> Any:
+    if parameter.choices or parameter.type is bool or parameter.type is Path:
+        return value
+    text = value.strip()
+    if not text or parameter.type is str:
+        return text or None
+    try:
+        return parameter.check(int(text) if text.isdecimal() else float(text))
+    except ValueError:
+        hint = " Write decimals with a point, and no thousands separator." if "," in text else ""
+        raise ValueError(
+            f"{parameter.label} must be {parameter.allowed}, not {text!r}.{hint}"
+        ) from None

@@ -1,0 +1,138 @@
+"""What all panels share: a Run button, progress, Cancel and a line of status."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from magicgui import widgets
+from napari.layers import Layer
+from napari.viewer import Viewer
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QProgressBar
+
+from napari_hush.widgets.form import note, tooltip
+from napari_hush.widgets.task import Task
+
+_POLL_MS = 40
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    #: Runs off the GUI thread, so it must not touch layers or widgets.
+    work: Callable[[Task], Any]
+    #: Takes the work's result on the GUI thread, and returns the status to show.
+    finish: Callable[[Any], str]
+    #: The run stops if one of these leaves the viewer.
+    layers: Sequence[Layer]
+    unit: str = "tiles"
+
+
+class Panel(widgets.Container[Any]):
+    def __init__(self, viewer: Viewer, action: str, fields: Sequence[Any]) -> None:
+        self._viewer = viewer
+        self._task: Task | None = None
+        self._stop_reason = ""
+        self.run_button = widgets.PushButton(text=action, name="run_button")
+        self.cancel_button = widgets.PushButton(
+            text="Cancel",
+            name="cancel_button",
+            tooltip=tooltip("Stop, and keep nothing of this run."),
+        )
+        self.status = note()
+        super().__init__(
+            widgets=[*fields, self.run_button, self.cancel_button, self.status], labels=False
+        )
+        self.progress_bar = QProgressBar()
+        layout = self.native.layout()
+        layout.insertWidget(layout.indexOf(self.cancel_button.native), self.progress_bar)
+        layout.addStretch()
+        self.native.setMinimumWidth(320)
+        self._timer = QTimer(self.native)
+        self._timer.timeout.connect(self._poll)
+        self.run_button.changed.connect(self.start)
+        self.cancel_button.changed.connect(self.cancel)
+        for event in ("inserted", "removed", "renamed"):
+            getattr(viewer.layers.events, event).connect(self.reset_choices)
+        self._show_running(False)
+
+    def prepare(self) -> Run:
+        """Read the form, and raise ValueError if it cannot run."""
+        raise NotImplementedError
+
+    def show_progress(self) -> None:
+        """Called on the GUI thread while the work runs, and once after it."""
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None
+
+    def start(self) -> None:
+        if self.running:
+            return
+        try:
+            self._run = self.prepare()
+        except Exception as error:
+            self._show_error(error)
+            return
+        self._task = Task(self._run.work)
+        self.native.destroyed.connect(self._task.cancel)
+        self.status.value = ""
+        self._show_running(True)
+        self._timer.start(_POLL_MS)
+
+    def cancel(self) -> None:
+        self._stop("Cancelled.")
+
+    def _stop(self, reason: str) -> None:
+        if self._task and not self._task.cancelled:
+            self._task.cancel()
+            self._stop_reason = reason
+            self.status.value = "Stopping…"
+
+    def _poll(self) -> None:
+        if (task := self._task) is None:
+            return
+        for layer in self._run.layers:
+            if layer not in self._viewer.layers:
+                self._stop(f"Stopped, because {layer.name!r} was deleted.")
+        running = task.running
+        done, total = task.steps
+        self.progress_bar.setRange(0, total)
+        self.progress_bar.setValue(done)
+        self.progress_bar.setFormat(f"%v of %m {self._run.unit}")
+        self.show_progress()
+        if not running:
+            self._end(task)
+
+    def _end(self, task: Task) -> None:
+        self._timer.stop()
+        self.native.destroyed.disconnect(task.cancel)
+        run, self._task = self._run, None
+        del self._run
+        self._show_running(False)
+        if task.cancelled:
+            self.status.value = self._stop_reason
+        elif task.error:
+            self._show_error(task.error)
+        else:
+            try:
+                self.status.value = run.finish(task.result)
+            except Exception as error:
+                self._show_error(error)
+
+    def _show_error(self, error: Exception) -> None:
+        if isinstance(error, ValueError):
+            self.status.value = str(error)
+        else:
+            _log.error("A Hush panel failed", exc_info=error)
+            self.status.value = (
+                f"It failed, and nothing was changed. {type(error).__name__}: {error}"
+            )
+
+    def _show_running(self, running: bool) -> None:
+        self.run_button.enabled = not running
+        self.cancel_button.native.setVisible(running)
+        self.progress_bar.setRange(0, 0)
+        self.progress_bar.setVisible(running)

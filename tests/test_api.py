@@ -1,0 +1,134 @@
+import subprocess
+import sys
+import threading
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import napari_hush as hush
+from napari_hush.arrays import convert
+from napari_hush.stack import Stack
+from napari_hush.tiling import map_tiles
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(64))
+
+
+def test_the_core_imports_neither_qt_nor_napari():
+    program = (
+        "import sys, numpy, napari_hush as hush\n"
+        "image = hush.add_noise(numpy.zeros((20, 20)), 1)\n"
+        "[hush.psnr(image, hush.denoise(image, name)) for name in hush.methods()]\n"
+        "print(sorted({'napari', 'qtpy', 'magicgui', 'tensorflow'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (IMAGE, {"method": "bm3d"}, "no method 'bm3d'.*nlm"),
+        (IMAGE, {"patch_size": 7}, "no parameter 'patch_size'.*stride"),
+        (IMAGE, {"stride": 9}, "stride must be a whole number from 1 to 8"),
+        (IMAGE, {"method": "median", "size": 4}, "odd"),
+        (IMAGE, {"method": "nlm", "h": np.nan}, "h must be"),
+        (IMAGE, {"sigma": -1}, "sigma must be"),
+        (IMAGE, {"sigma": "25"}, "sigma must be"),
+        (IMAGE, {"sigma": [1, 2]}, "one for each channel"),
+        (IMAGE, {"sigma": 1, "noise": hush.NoiseModel(1)}, "only one"),
+        (IMAGE, {"axes": "ZYX"}, "names 3 axes, but the image has 2"),
+        (IMAGE, {"axes": "YY"}, "twice"),
+        (IMAGE, {"axes": "YQ"}, "unknown letter 'Q'"),
+        (IMAGE, {"axes": "ZX"}, "Y and X"),
+        (IMAGE, {"chunks": 0}, "chunks must be"),
+        (IMAGE, {"dtype": "uint8"}, "'same'"),
+        (IMAGE, {"color": True}, "RGB"),
+        (IMAGE, {"method": "nlm", "volume": True}, "Z axis"),
+        (IMAGE[None], {"volume": True, "axes": "ZYX"}, "plane by plane"),
+        (IMAGE[0], {}, "two axes"),
+        (IMAGE[:0], {}, "empty"),
+        (IMAGE > 0, {}, "bool"),
+        (IMAGE * 1j, {}, "complex"),
+        ("cells.tif", {}, "integers or floats"),
+    ],
+)
+def test_bad_input_names_its_cause(image, options, message):
+    with pytest.raises(ValueError, match=message):
+        hush.denoise(image, **options)
+
+
+def test_a_small_last_axis_is_colour_only_where_napari_says_so():
+    assert Stack.of(np.zeros((31, 31, 3)), None).rgb
+    assert not Stack.of(np.zeros((30, 31, 3)), None).rgb
+
+
+def test_masked_pixels_count_as_missing():
+    masked = np.ma.masked_greater(IMAGE, 150)
+    np.testing.assert_array_equal(np.isnan(hush.denoise(masked, "nlm")), masked.mask)
+
+
+@pytest.mark.parametrize("name", ["i1", "u2", "i8", "u8"])
+def test_conversion_never_wraps(name):
+    low, high = convert(np.array([-1e30, 1e30]), np.dtype(name))
+    assert low == np.iinfo(name).min
+    assert high == pytest.approx(np.iinfo(name).max)
+
+
+def test_progress_counts_tiles_and_raising_stops_the_work():
+    seen = []
+    hush.denoise(IMAGE, "gaussian", chunks=16, progress=lambda *counts: seen.append(counts))
+    assert (seen[0], seen[-1]) == ((0, 16), (16, 16))
+
+    filtered = []
+
+    def work(tile):
+        filtered.append(tile.origin)
+        time.sleep(0.01)
+        return tile.pixels
+
+    def stop(done, _total):
+        if done:
+            raise KeyError
+
+    options = {"halo": (0, 0), "chunks": 8, "dtype": IMAGE.dtype, "progress": stop}
+    with dask.config.set(num_workers=2), pytest.raises(KeyError):
+        map_tiles(Stack.of(IMAGE, None), lambda _: work, **options)
+    assert len(filtered) <= 3
+
+
+def test_numpy_input_runs_in_parallel_and_leaves_blas_as_it_was():
+    before = threadpool_info()
+    together = threading.Barrier(2, timeout=30)
+
+    def work(tile):
+        together.wait()
+        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
+        return tile.pixels
+
+    stack = Stack.of(np.zeros((300, 300)), None)
+    with dask.config.set(num_workers=2):
+        map_tiles(stack, lambda _: work, halo=(0, 0), chunks=None, dtype=np.dtype(float))
+    assert threadpool_info() == before
+
+
+def test_processes_give_the_same_result():
+    with dask.config.set(scheduler="processes", num_workers=2):
+        result = hush.denoise(da.from_array(IMAGE, chunks=40), chunks=32).compute()
+    np.testing.assert_allclose(result, hush.denoise(IMAGE), atol=1e-3)
+
+
+def test_one_tile_of_a_large_slide_reads_little_of_it():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        return noisy(np.zeros((256, 256)), seed=block_id)
+
+    slide = da.map_blocks(read, chunks=((256,) * 80,) * 2, meta=IMAGE[:0, :0])
+    result = hush.denoise(slide, "nlm")
+    assert result[:100, :100].compute().std() < 10
+    assert len(reads) < 40

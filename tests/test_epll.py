@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import multivariate_normal
+
+import napari_hush as hush
+from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.splitting import Splitting
+from napari_hush.models.prior import Prior, patch_order
+from napari_hush.tile import Tile
+from tests.images import best_blur, gain_db, noisy, photo, rms
+
+SHIPPED = Prior.load()
+
+
+def serpentine(patch):
+    return np.concatenate([column[:: (-1) ** n] for n, column in enumerate(patch.T)])
+
+
+def equations_7_and_8(y, prior, sigma):
+    """Zhang et al.'s five rounds, on every patch and with every component."""
+    corners = list(np.ndindex(y.shape[0] - 7, y.shape[1] - 7))
+    back = np.argsort(serpentine(np.arange(64).reshape(8, 8)))
+    x = y
+    for beta in np.array([1, 4, 8, 16, 32]) / sigma**2:
+        patches = np.array([serpentine(x[r : r + 8, c : c + 8]) for r, c in corners])
+        means = patches.mean(1, keepdims=True)
+        noisy_covariances = prior.covariances + np.eye(64) / beta
+        likelihoods = [
+            multivariate_normal(cov=c).logpdf(patches - means) for c in noisy_covariances
+        ]
+        best = (np.log(prior.weights)[:, None] + likelihoods).argmax(0)
+        totals, coverage = np.zeros_like(y), np.zeros_like(y)
+        for (r, c), patch, mean, k in zip(corners, patches, means, best, strict=True):
+            z = np.linalg.solve(noisy_covariances[k], prior.covariances[k] @ (patch - mean)) + mean
+            totals[r : r + 8, c : c + 8] += z[back].reshape(8, 8)
+            coverage[r : r + 8, c : c + 8] += 1
+        x = (y / sigma**2 + beta * totals / coverage) / (1 / sigma**2 + beta)
+    return x
+
+
+def test_every_patch_and_component_is_the_papers_algorithm():
+    prior = Prior(SHIPPED.weights[::12], SHIPPED.covariances[::12], "serpentine")
+    image = noisy(photo()[40:60, 30:53], 25)
+    found = Splitting(PatchStep(prior, stride=1, shortlist=99), gain=1, sigma=25)(Tile.whole(image))
+    np.testing.assert_allclose(found, equations_7_and_8(image.astype(float), prior, 25), atol=0.02)
+
+
+def test_the_shortlist_costs_almost_nothing():
+    clean = photo()
+    tile = Tile.whole(noisy(clean, 25))
+    full = Splitting(PatchStep(SHIPPED, stride=4, shortlist=999), gain=1, sigma=25)(tile)
+    assert gain_db(clean, full, Splitting(PatchStep(SHIPPED, 4), gain=1, sigma=25)(tile)) > -0.06
+
+
+def test_serpentine_neighbours_are_neighbours_in_the_patch():
+    rows, columns = np.divmod(patch_order("serpentine"), 8)
+    assert (np.abs(np.diff(rows)) + np.abs(np.diff(columns)) == 1).all()
+    assert list(patch_order("column")[:10]) == [0, 8, 16, 24, 32, 40, 48, 56, 1, 9]
+    assert SHIPPED.order == "serpentine"
+
+
+def test_it_is_the_default_and_beats_blur_and_nlm():
+    clean = photo(192)
+    image = noisy(clean, 25)
+    result = hush.denoise(image)
+    np.testing.assert_array_equal(result, hush.denoise(image, "epll"))
+    assert gain_db(clean, best_blur(clean, image), result) > 2
+    assert gain_db(clean, hush.denoise(image, "nlm"), result) > 0.2
+    assert gain_db(clean, result, hush.denoise(image, stride=1)) > 0.02
+
+
+@given(st.integers(1, 8), st.integers(8, 40), st.integers(8, 40), st.integers(0, 4))
+def test_every_pixel_is_covered_in_every_round(stride, height, width, round_):
+    image = noisy(np.zeros((height, width)), 1)
+    estimate = PatchStep(SHIPPED, stride)(Tile.whole(image), 625.0, round_, 0)
+    assert (estimate != image).all()
+
+
+@pytest.mark.parametrize("stride", [1, 3, 8])
+def test_tiles_agree_at_any_stride(stride):
+    image = noisy(photo(100))
+    whole = hush.denoise(image, stride=stride, chunks=100)
+    assert rms(hush.denoise(image, stride=stride, chunks=43) - whole) < 0.02
+
+
+def test_a_lone_bright_spot_keeps_its_intensity():
+    image = noisy(np.zeros((1100, 1100)), 1)
+    image[3, 3] += 500
+    assert hush.denoise(image, stride=8)[3, 3] == pytest.approx(500, abs=5)

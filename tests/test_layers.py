@@ -1,0 +1,75 @@
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+from npe2 import PluginManager
+
+import napari_hush as hush
+from napari_hush.layers import LayerSource
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(64))
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "axes"),
+    [
+        ((2, 3, 40, 40), {}, "??YX"),
+        ((2, 3, 40, 40), {"axis_labels": ("Time", "channel", "y", "x")}, "TCYX"),
+        ((2, 40, 40), {"axis_labels": ("Z", "-2", "-1")}, "ZYX"),
+        ((40, 40, 5), {"axis_labels": ("y", "x", "z")}, "YXZ"),
+        ((40, 40, 3), {"rgb": False}, "?YX"),
+        ((8, 8, 3), {"rgb": True}, "YXS"),
+    ],
+)
+def test_axes_come_from_labels_and_rgb(shape, options, axes):
+    layer = Image(np.zeros(shape, np.uint8), **options)
+    assert LayerSource.of(layer).axes == axes
+    assert hush.denoise(layer, "median").rgb == layer.rgb
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "resolution": (10, 10), "metadata": {"spacing": 0.4}},
+        {"ome": True, "metadata": {"PhysicalSizeZ": 400, "PhysicalSizeZUnit": "nm"}},
+    ],
+)
+def test_a_tiffs_axes_and_spacing_are_read_again_and_handed_on(tmp_path, options):
+    metadata = {"axes": "ZCYX", "PhysicalSizeX": 0.1, "PhysicalSizeY": 0.1, **options["metadata"]}
+    data = np.broadcast_to(IMAGE, (5, 2, 64, 64))
+    tifffile.imwrite(tmp_path / "a.tif", data, **{**options, "metadata": metadata})
+    PluginManager.instance().discover()
+    (layer,) = ViewerModel().open(tmp_path / "a.tif")
+    for source in map(LayerSource.of, (layer, hush.add_noise(layer, 1))):
+        assert source.axes == "ZCYX"
+        assert source.spacing == pytest.approx((0.4, 0.1, 0.1))
+
+
+def test_spacing_follows_the_layers_scale_and_units():
+    options = {"scale": (1, 250, 250), "units": ("um", "nm", "nm"), "axis_labels": tuple("zyx")}
+    assert LayerSource.of(Image(np.zeros((2, 9, 9)), **options)).spacing == pytest.approx(
+        (1000, 250, 250)
+    )
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+def test_a_pyramid_is_denoised_at_full_resolution(wrap):
+    layer = Image([wrap(IMAGE), wrap(IMAGE[::2, ::2])], multiscale=True)
+    result = hush.denoise(layer, "nlm")
+    assert [level.shape for level in result.data] == [(64, 64), (32, 32)]
+    np.testing.assert_array_equal(result.data[0], hush.denoise(IMAGE, "nlm"))
+
+
+def test_the_console_functions_take_layers():
+    clean = Image(photo(64), name="cells")
+    spoilt = hush.add_noise(clean, sigma=20)
+    result = hush.denoise(spoilt)
+    assert result.name == "cells (noisy) (EPLL)"
+    assert hush.estimate_noise(spoilt).sigma == pytest.approx(20, rel=0.15)
+    assert hush.psnr(clean, result) > hush.psnr(clean, spoilt) + 4
+    assert hush.ssim(clean, result) > hush.ssim(clean, spoilt)
+    with pytest.raises(ValueError, match="not an Image layer"):
+        hush.denoise(Labels(np.zeros((9, 9), int)))

@@ -1,0 +1,53 @@
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+import napari_hush as hush
+from tests.images import noisy, photo
+
+CLEAN = (photo() / 2).astype(np.uint8)
+NOISY = noisy(CLEAN)
+
+
+def test_the_peak_is_255_for_8_bits_and_else_the_references_range():
+    assert hush.psnr(np.zeros((4, 4), np.uint8), np.full((4, 4), 25.5)) == pytest.approx(20)
+    twelve_bit = np.array([[100, 4100]], np.uint16)
+    assert hush.psnr(twelve_bit, twelve_bit - 40) == pytest.approx(40)
+    assert hush.psnr(twelve_bit, twelve_bit + 40, data_range=400) == pytest.approx(20)
+
+
+@given(st.integers(20, 128), st.integers(20, 128))
+def test_psnr_streams_over_any_chunks(first, second):
+    expected = peak_signal_noise_ratio(CLEAN.astype(float), NOISY.astype(float), data_range=255)
+    lazy = da.from_array(NOISY, chunks=second)
+    assert hush.psnr(da.from_array(CLEAN, chunks=first), lazy) == pytest.approx(expected)
+    assert hush.psnr(CLEAN, lazy) == pytest.approx(expected)
+
+
+def test_ssim_is_scikit_images_also_across_blocks():
+    clean, image = (np.tile(array, (9, 1)).astype(float) for array in (CLEAN, NOISY))
+    expected = structural_similarity(clean, image, data_range=255)
+    assert hush.ssim(clean, image, data_range=255) == pytest.approx(expected)
+    colour = [np.stack([array] * 3, axis=-1) for array in (clean, image)]
+    assert hush.ssim(*colour, data_range=255) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("image", [CLEAN, np.ones((9, 9)), np.array([[1, np.nan]])])
+def test_identical_images_are_perfect(image):
+    assert hush.psnr(image, image) == np.inf
+    assert hush.ssim(image, image) == 1
+
+
+@pytest.mark.parametrize("metric", ["psnr", "ssim"])
+def test_missing_pixels_are_left_out_and_unlike_shapes_named(metric):
+    score = getattr(hush, metric)
+    holed = NOISY.copy()
+    holed[100:] = np.nan
+    assert score(CLEAN, holed) == pytest.approx(score(CLEAN[:100], NOISY[:100]))
+    with pytest.raises(ValueError, match=r"\(128, 128\).*\(100, 128\)"):
+        score(CLEAN, NOISY[:100])
+    with pytest.raises(ValueError, match="constant"):
+        score(np.ones((128, 128)), NOISY)

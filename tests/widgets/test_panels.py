@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from npe2 import PluginManifest
+from qtpy.QtCore import Qt
+
+import napari_hush as hush
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(64))
+TITLES = [w.display_name for w in PluginManifest.from_file("napari.yaml").contributions.widgets]
+
+
+def test_from_sample_to_scores(viewer, open_panel, click):
+    clean, _ = viewer.open_sample("napari-hush", "tissue")
+    denoise, add, quality = map(open_panel, ["Denoise", "Add noise", "Measure quality"])
+    add.image.value = clean
+    add.form.fields["sigma"].value = " 30 "
+    click(add)
+    assert denoise.image.value.name == "tissue (noisy)"
+    assert "Measured noise: σ 30" in click(denoise)
+    assert denoise.image.value.name == "tissue (noisy)"
+
+    click(quality)
+    table = {name: scores for name, *scores in quality.table.data.to_list()}
+    result = viewer.layers["tissue (noisy) (EPLL)"]
+    assert float(table[result.name][0]) == pytest.approx(hush.psnr(clean, result), abs=0.01)
+    assert float(table[result.name][1]) == pytest.approx(hush.ssim(clean, result), abs=1e-4)
+    assert table["tissue (noisy)"][::2] == ["18.58", "255"]
+
+
+@pytest.mark.parametrize("method", hush.methods().values(), ids=hush.methods())
+def test_each_method_has_its_own_entry(viewer, open_panel, click, method):
+    viewer.add_image(IMAGE, name="cells", scale=(2, 3))
+    panel = open_panel(method.title)
+    fields = panel.forms[method.name].fields
+    assert all(len(field.tooltip) > 30 for field in fields.values())
+    fields["sigma"].value = "1.5e1"
+    click(panel)
+    result = viewer.layers[f"cells ({method.title})"]
+    np.testing.assert_array_equal(result.data, hush.denoise(IMAGE, method.name, sigma=15))
+    assert list(result.scale) == [2, 3]
+
+
+def test_the_form_follows_the_method_and_folds_rare_settings(viewer, open_panel, click):
+    viewer.add_image(IMAGE.clip(0).astype(np.uint16))
+    panel = open_panel("Denoise")
+    panel.method.value = "nlm"
+    form = panel.forms["nlm"]
+    assert form.native.isVisibleTo(panel.native)
+    assert not panel.forms["epll"].native.isVisibleTo(panel.native)
+    assert not form.fold.isExpanded()
+    assert form.fold.isAncestorOf(form.fields["alpha"].native)
+    form.fields["keep_type"].value = True
+    click(panel)
+    assert viewer.layers[-1].data.dtype == np.uint16
+
+
+@pytest.mark.parametrize("title", TITLES)
+def test_an_empty_viewer_gets_a_message(open_panel, click, title):
+    assert "Open " in click(open_panel(title))
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "message"),
+    [
+        ("sigma", "2,5", "decimals with a point"),
+        ("sigma", "nan", "Noise level must be"),
+        ("stride", "12", "from 1 to 8"),
+        ("axes", "TZYX", "names 4 axes"),
+        ("model", "absent.hush", "no model file"),
+    ],
+)
+def test_bad_input_gets_a_message(viewer, open_panel, click, field, text, message):
+    viewer.add_image(IMAGE)
+    panel = open_panel("EPLL")
+    panel.forms["epll"].fields[field].value = text
+    assert message in click(panel)
+    assert len(viewer.layers) == 1
+    assert panel.run_button.enabled
+
+
+def test_names_stay_text_and_one_bad_layer_spoils_no_other(viewer, open_panel, click):
+    viewer.add_image(photo(64))
+    panel = open_panel("Measure quality")
+    viewer.add_image(IMAGE).name = "<b>007</b>"
+    viewer.add_image(IMAGE[:50], name="1e3")
+    assert "<b>007</b>" in [panel.reference.native.itemText(n) for n in range(3)]
+    assert "(50, 64)" in click(panel)
+    assert panel.status.native.textFormat() == Qt.TextFormat.PlainText
+    cells = [[panel.table.native.item(row, n).text() for n in range(2)] for row in range(2)]
+    assert cells == [["<b>007</b>", f"{hush.psnr(photo(64), IMAGE):.2f}"], ["1e3", "–"]]
