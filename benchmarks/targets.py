@@ -15,9 +15,9 @@ from skimage.restoration import denoise_nl_means
 from threadpoolctl import threadpool_limits
 
 import napari_hush as hush
-from benchmarks.protocol import best_times, mean_psnr, noisy_copies, processor, table
+from benchmarks.protocol import best_times, mean_psnr, noisy_copies, processor, psnr, table
 from napari_hush.aliases import Array
-from scripts.datasets import evaluation_set
+from scripts.datasets import evaluation_set, image_files
 
 SIGMA = 25
 
@@ -57,6 +57,18 @@ def quality(data: Path) -> Iterator[Figure]:
     yield Figure(
         "bsd68, `epll` with `stride=1`, dB", _score(images, SIGMA, "epll", stride=1), 28.55
     )
+
+
+def real_noise(data: Path) -> Iterator[Figure]:
+    frames, truths = (evaluation_set(data, f"fmd/{part}") for part in ("noisy", "truth"))
+    names = image_files(data / "test/fmd/noisy")
+    unseen = np.array(["BPAE_B" not in path.name for path in names])
+    for method in (None, *hush.methods()):
+        results = (hush.denoise(frame, method) if method else frame for frame in frames)
+        scores = np.array(list(map(psnr, truths, results)))
+        name = f"`{method}`" if method else "noisy"
+        yield Figure(f"FMD, {name}, all 48, dB", scores.mean())
+        yield Figure(f"FMD, {name}, the 36 without BPAE_B, dB", scores[unseen].mean())
 
 
 @contextmanager
@@ -128,7 +140,7 @@ def tiles(data: Path) -> Iterator[Figure]:
         yield Figure(f"`{method}`, two threads against one at 2048 × 2048", one / two, 1.6)
 
 
-PARTS = {part.__name__: part for part in (quality, speed, tiles)}
+PARTS = {part.__name__: part for part in (quality, real_noise, speed, tiles)}
 
 
 def main(data: Path, *parts: str) -> None:

@@ -44,10 +44,11 @@ def test_pixelwise_is_the_papers_equation(patch, search):
     np.testing.assert_allclose(found, equations_1_and_2(image, *settings.values()), atol=2e-3)
 
 
-@pytest.mark.parametrize(("patch", "search"), [(5, 5), (4, 4)])
+@pytest.mark.parametrize(("patch", "search"), [(5, 5), (4, 4), (5, 17)])
 def test_patchwise_lets_each_weight_act_on_its_patch(patch, search):
     image, sigma, h, alpha = noisy(photo()[40:52, 30:43]), 20, 18, 2
-    margin, stride, reach = 20, (patch + 1) // 2, search // 2
+    margin, reach = 30, search // 2
+    stride = patch - 1 if search >= 17 else (patch + 1) // 2
     v = np.pad(image.astype(float), margin, "reflect")
     totals, weights = v.copy(), np.ones_like(v)
 
@@ -58,7 +59,7 @@ def test_patchwise_lets_each_weight_act_on_its_patch(patch, search):
     for dy, dx in product(range(-reach, search - reach), repeat=2):
         if (dy, dx) == (0, 0) or (search % 2 and (dy, dx) < (0, 0)):
             continue
-        for y, x in product(range(-8, 21), repeat=2):
+        for y, x in product(range(-11, 25), repeat=2):
             if (y - dx - dy) % stride:
                 continue
             here, there = patch_at(y, x), patch_at(y + dy, x + dx)

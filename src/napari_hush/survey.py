@@ -48,8 +48,8 @@ class Survey:
     def of(cls, samples: Samples, sigma: float | None) -> Self:
         """Survey a channel whose noise is `sigma` in its own units, or is to be measured."""
         chosen = samples.live or samples.regions
-        values = np.concatenate([np.empty(0), *(region[np.isfinite(region)] for region in chosen)])
-        values = values[:: len(values) // 20_000 + 1] if len(values) else np.zeros(1)
+        values = np.concatenate([np.empty(0), *(_some_values(region) for region in chosen)])
+        values = values if len(values) else np.zeros(1)
         low, level, high = np.quantile(values, [0.01, 0.5, 0.99], method="lower")
         unit = max(high - low or np.ptp(values), sigma or 0) or 1
         scale = Scale(float(level), float(unit))
@@ -62,3 +62,8 @@ class Survey:
     def grey_sigma(self) -> float:
         """The noise as it would be in an 8-bit picture of this image."""
         return MODEL_CONTRAST * self.sigma / max(self.contrast, self.sigma, _FAINTEST_NOISE)
+
+
+def _some_values(region: Array) -> Array:
+    values: Array = region[np.isfinite(region)]
+    return values[:: len(values) // 1000 + 1]

@@ -54,7 +54,7 @@ class DenoisePanel(LayerPanel):
             label="Method",
             choices=[(method.title, method.name) for method in offered],
             value=self.only or DEFAULT_METHOD,
-            tooltip=tooltip("How to denoise. The one chosen at first gives the cleanest result."),
+            tooltip=tooltip("How to denoise. The line below says what each method is good for."),
         )
         self._description = note()
         self.forms = {method.name: _form(method) for method in offered}

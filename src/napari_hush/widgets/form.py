@@ -7,6 +7,7 @@ from typing import Any
 
 from magicgui import widgets
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QLayout, QSizePolicy
 from superqt import QCollapsible
 
@@ -28,7 +29,7 @@ class Form(widgets.Container[Any]):
         self.margins = (0, 0, 0, 0)
         if advanced:
             self._advanced = rows(*advanced)
-            self.fold = QCollapsible("More settings")
+            self.fold = QCollapsible("More settings…", None, QIcon(), QIcon())
             self.fold.setDuration(0)
             self.fold.addWidget(self._advanced.native)
             for layout in self.fold.findChildren(QLayout):
@@ -41,8 +42,10 @@ class Form(widgets.Container[Any]):
         return {name: value for name, value in entered.items() if value is not None}
 
 
-def rows(*fields: Any, labels: bool = True) -> widgets.Container[Any]:
-    container = widgets.Container[Any](widgets=fields, labels=labels)
+def rows(*fields: Any) -> widgets.Container[Any]:
+    container = widgets.Container[Any]()
+    # Unlike the constructor, this lines up the labels.
+    container.extend(fields)
     container.margins = (0, 0, 0, 0)
     return container
 

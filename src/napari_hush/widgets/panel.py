@@ -32,7 +32,7 @@ class Run:
 class Panel(widgets.Container[Any]):
     def __init__(self, viewer: Viewer, action: str, fields: Sequence[Any]) -> None:
         self._viewer = viewer
-        self._task: Task | None = None
+        self._active: tuple[Run, Task] | None = None
         self._stop_reason = ""
         self.run_button = widgets.PushButton(text=action, name="run_button")
         self.cancel_button = widgets.PushButton(
@@ -66,18 +66,19 @@ class Panel(widgets.Container[Any]):
 
     @property
     def running(self) -> bool:
-        return self._task is not None
+        return self._active is not None
 
     def start(self) -> None:
         if self.running:
             return
         try:
-            self._run = self.prepare()
+            run = self.prepare()
         except Exception as error:
             self._show_error(error)
             return
-        self._task = Task(self._run.work)
-        self.native.destroyed.connect(self._task.cancel)
+        task = Task(run.work)
+        self._active = run, task
+        self.native.destroyed.connect(task.cancel)
         self.status.value = ""
         self._show_running(True)
         self._timer.start(_POLL_MS)
@@ -86,31 +87,31 @@ class Panel(widgets.Container[Any]):
         self._stop("Cancelled.")
 
     def _stop(self, reason: str) -> None:
-        if self._task and not self._task.cancelled:
-            self._task.cancel()
+        if self._active and not (task := self._active[1]).cancelled:
+            task.cancel()
             self._stop_reason = reason
             self.status.value = "Stopping…"
 
     def _poll(self) -> None:
-        if (task := self._task) is None:
+        if self._active is None:
             return
-        for layer in self._run.layers:
+        run, task = self._active
+        for layer in run.layers:
             if layer not in self._viewer.layers:
                 self._stop(f"Stopped, because {layer.name!r} was deleted.")
         running = task.running
         done, total = task.steps
         self.progress_bar.setRange(0, total)
         self.progress_bar.setValue(done)
-        self.progress_bar.setFormat(f"%v of %m {self._run.unit}")
+        self.progress_bar.setFormat(f"%v of %m {run.unit}")
         self.show_progress()
         if not running:
-            self._end(task)
+            self._end(run, task)
 
-    def _end(self, task: Task) -> None:
+    def _end(self, run: Run, task: Task) -> None:
         self._timer.stop()
         self.native.destroyed.disconnect(task.cancel)
-        run, self._task = self._run, None
-        del self._run
+        self._active = None
         self._show_running(False)
         if task.cancelled:
             self.status.value = self._stop_reason

@@ -3,7 +3,8 @@
 from magicgui import widgets
 from napari.layers import Image
 from napari.viewer import Viewer
-from qtpy.QtWidgets import QHeaderView
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from napari_hush import metrics
 from napari_hush.aliases import Progress
@@ -27,17 +28,26 @@ class QualityPanel(Panel):
             choices=layer_choices(napari_viewer, Image),
             tooltip=tooltip("The layers to score. With none selected, all the others are scored."),
         )
-        self.layers.max_height = 110
+        self.layers.max_height = 90
         self.form = Form([metrics.DATA_RANGE])
         super().__init__(napari_viewer, "Measure", [rows(self.reference, self.layers), self.form])
-        self.table = widgets.Table(value={"data": [], "columns": _COLUMNS})
+        self.table = widgets.Table()
         self.table.read_only = True
         self.table.min_height = 150
         self.table.native.verticalHeader().hide()
+        self.table.native.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.table.native.setWordWrap(False)
+        # magicgui's own would reformat a layer name that looks like a number.
+        self.table.native.setItemDelegate(QStyledItemDelegate(self.table.native))
+        self.insert(len(self) - 1, self.table)
+        self.native.layout().setStretchFactor(self.table.native, 1)
+        self._show([])
+
+    def _show(self, scores: list[Row]) -> None:
+        self.table.value = (scores, range(len(scores)), _COLUMNS)
         header = self.table.native.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.insert(len(self) - 1, self.table)
 
     def prepare(self) -> Run:
         reference = chosen(self.reference)
@@ -52,7 +62,7 @@ class QualityPanel(Panel):
             return [_score(name, truth, source, peak, task.progress) for name, source in sources]
 
         def finish(scored: list[tuple[Row, str]]) -> str:
-            self.table.value = {"data": [row for row, _ in scored], "columns": _COLUMNS}
+            self._show([row for row, _ in scored])
             problems = [problem for _, problem in scored if problem]
             return "\n".join([f"Compared with {reference.name!r}.", *problems])
 

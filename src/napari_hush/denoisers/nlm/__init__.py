@@ -20,6 +20,8 @@ def tuned(options: Options, sigma: float, grey_sigma: float, h: float | None) ->
     if patchwise:
         alpha = patch * np.interp(grey_sigma, (5, 25), (0.3, 0.7))
         strength = 0.8 * (25 / max(grey_sigma, 6)) ** 0.25 * (5 / patch) ** 0.6
+        # A wider search lets in more poor matches.
+        strength *= min(11 / search, 1) ** 0.25
     else:
         alpha, strength = patch * 0.27, 1.15
     # Patches span planes only where those are about as close as pixels.

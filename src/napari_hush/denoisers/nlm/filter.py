@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.nlm.kernel import GUARD, Patch, Taps, accumulate
+from napari_hush.denoisers.nlm.kernel import GUARD, Patch, Taps, accumulate, spread_weights
 from napari_hush.tile import Tile
 
 #: Rows are a multiple of this long, so that no loop ends in a slow scalar tail.
 _ROW_UNIT = 32
+_WIDE_SEARCH = 17
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ class NonLocalMeans:
         if self._paired:
             pull -= opposite_pull
             weight += opposite_weight
-        weight = _spread_weights(weight, spread, stride)
+        spread_weights(weight.ravel(), block.shape[2], patch.spread, opposite_weight.ravel())
         core = np.s_[z_halo : z_halo + depth, top : top + height, halo : halo + width]
-        result: Array = block[core] + pull[core] / (1 + weight[core])
+        result: Array = block[core] + pull[core] / (1 + stride * weight[core])
         return result
 
     @property
@@ -97,9 +97,12 @@ class NonLocalMeans:
         """How a weight is shared among its patch's pixels, and the rows from patch to patch."""
         if not self.patchwise:
             return np.ones(1), 1
-        shares = gaussian_window(self.patch_size, self.patch_size / 5)
         # Patches that overlap by half lose 0.04 dB to patches on every row, at a third of the cost.
-        return np.pad(shares, (0, 1 - self.patch_size % 2)), (self.patch_size + 1) // 2
+        # A wide search finds so many partners that the patches hardly need to overlap.
+        wide = self.search_size >= _WIDE_SEARCH
+        stride = max(self.patch_size - 1, 1) if wide else (self.patch_size + 1) // 2
+        shares = gaussian_window(self.patch_size, self.patch_size / 5)
+        return np.pad(shares, (0, 1 - self.patch_size % 2)), stride
 
 
 def plane_halo(patch_size: int, search_size: int) -> int:
@@ -111,14 +114,6 @@ def gaussian_window(size: int, alpha: float) -> Array:
     taps = np.exp(-0.5 * ((np.arange(size) - size // 2) / alpha) ** 2)
     window: Array = taps / taps.sum()
     return window
-
-
-def _spread_weights(weights: Array, spread: Array, stride: int) -> Array:
-    if len(spread) == 1:
-        return weights
-    along_rows = correlate1d(weights, spread[::-1], axis=2)
-    spread_weights: Array = correlate1d(along_rows, spread[::-1] * stride, axis=1)
-    return spread_weights
 
 
 def _taps(values: Array) -> Taps:

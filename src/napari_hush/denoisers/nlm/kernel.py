@@ -95,6 +95,18 @@ def _pull(
 
 
 @inner_loop
+def spread_weights(weights: Array, pitch: int, spread: Taps, scratch: Array) -> None:
+    """Spread weights over their patches in place, except in the outermost rows."""
+    reach = len(spread) // 2
+    _filter_row(weights, 0, len(weights) - 2 * reach, spread, scratch, reach)
+    for i in range(uint64(len(weights) - 2 * reach * pitch)):
+        total = np.float32(0)
+        for k in range(len(spread)):
+            total += spread[k] * scratch[uint64(k * pitch) + i]
+        weights[uint64(reach * pitch) + i] = total
+
+
+@inner_loop
 def accumulate(
     pixels: Array,
     plane: tuple[int, int],
