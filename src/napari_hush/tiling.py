@@ -9,8 +9,8 @@ from functools import partial
 from itertools import accumulate, pairwise, product
 from typing import Any
 
-import dask.config
 import dask.array as da
+import dask.config
 import numpy as np
 from dask.base import compute as dask_compute
 from dask.delayed import delayed

@@ -63,7 +63,7 @@ def _prepare(options: Options, survey: Survey) -> TileFilter:
 EPLL = Method(
     name="epll",
     title="EPLL",
-    description="Fits each patch to a model of what clean images look like. Best on even, fine noise.",
+    description="Fits each patch to a model of clean images. Best on even, fine noise.",
     citation="Zoran and Weiss, ICCV (2011), with the patch order of Zhang, Jiang, Zheng, Wang and "
     "Xie, A new operator extracting image patch based on EPLL.",
     parameters=(SIGMA, STRIDE, MODEL),
