@@ -7,6 +7,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+import zarr
 from threadpoolctl import threadpool_info
 
 import napari_hush as hush
@@ -53,7 +54,8 @@ def test_the_core_imports_neither_qt_nor_napari():
         (IMAGE[:0], {}, "empty"),
         (IMAGE > 0, {}, "bool"),
         (IMAGE * 1j, {}, "complex"),
-        ("cells.tif", {}, "integers or floats"),
+        ("cells.tif", {}, "is a file name"),
+        (zarr.group(), {}, "Zarr group"),
     ],
 )
 def test_bad_input_names_its_cause(image, options, message):
@@ -69,6 +71,8 @@ def test_a_small_last_axis_is_colour_only_where_napari_says_so():
 def test_masked_pixels_count_as_missing():
     masked = np.ma.masked_greater(IMAGE, 150)
     np.testing.assert_array_equal(np.isnan(hush.denoise(masked, "nlm")), masked.mask)
+    lazy = hush.denoise(da.from_array(masked, chunks=20, asarray=False), "nlm")
+    np.testing.assert_array_equal(np.isnan(lazy.compute()), masked.mask)
 
 
 @pytest.mark.parametrize("name", ["i1", "u2", "i8", "u8"])

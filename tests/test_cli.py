@@ -1,4 +1,4 @@
-import imageio.v3 as iio
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -24,7 +24,7 @@ def test_without_a_display_the_demo_scores_every_method(monkeypatch, capsys):
     rows = [line.split() for line in capsys.readouterr().out.replace("│", " ").splitlines()]
     scores = {row[0]: row[1] for row in rows if len(row) > 1}
     assert all(float(scores[name]) > float(scores["noisy"]) + 4 for name in hush.methods())
-    assert iio.imread("hush-demo.png").std() > 10
+    assert imagecodecs.imread("hush-demo.png").std() > 10
 
 
 def test_denoise_keeps_axes_and_calibration():
@@ -36,8 +36,41 @@ def test_denoise_keeps_axes_and_calibration():
         np.testing.assert_array_equal(file.asarray(), hush.denoise(STACK, "nlm", **options))
 
 
+def test_a_deep_colour_png_keeps_its_values():
+    imagecodecs.imwrite("b.png", noisy(np.full((40, 40, 3), 2000)).astype(np.uint16))
+    main(["denoise", "b.png", "-o", "b.tif"])
+    assert tifffile.imread("b.tif").mean() == pytest.approx(2000, abs=2)
+
+
+def test_float_colour_stays_calibrated_for_imagej(folder):
+    options = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}
+    tifffile.imwrite("b.tif", np.full((40, 50, 3), (9, 99, 199), np.uint8), **options)
+    (folder / "b.tif").write_bytes((folder / "b.tif").read_bytes().replace(b"=um", b"=\xb5m"))
+    main(["add-noise", "b.tif", "-o", "c.tif", "--sigma", "1"])
+    with tifffile.TiffFile("c.tif") as file:
+        assert (file.series[0].axes, file.imagej_metadata["unit"]) == ("CYX", "\\u00b5m")
+        assert file.asarray().mean((1, 2)) == pytest.approx([9, 99, 199], abs=0.1)
+
+
+def test_given_axes_are_written_and_a_thumbnail_is_ignored():
+    with tifffile.TiffWriter("b.tif") as file:
+        file.write(STACK[:, 0], photometric="minisblack")
+        file.write(STACK[0, 0, ::5, ::5], subfiletype=1)
+    main(["denoise", "b.tif", "-o", "c.tif", "--axes", "tyx"])
+    with tifffile.TiffFile("c.tif") as file:
+        assert file.series[0].axes == "TYX"
+
+
+@pytest.mark.parametrize("kind", [{"imagej": True}, {"ome": True}, {"metadata": None}])
+def test_a_truncated_stack_is_refused(folder, kind):
+    tifffile.imwrite("b.tif", STACK.reshape(6, 40, 40), **kind)
+    (folder / "b.tif").write_bytes((folder / "b.tif").read_bytes()[:10_000])
+    with pytest.raises(SystemExit, match="cannot be read"):
+        main(["denoise", "b.tif", "-o", "c.tif"])
+
+
 def test_add_noise_and_psnr(capsys):
-    iio.imwrite("b.png", photo(200).astype(np.uint8))
+    imagecodecs.imwrite("b.png", photo(200).astype(np.uint8))
     main(["add-noise", "b.png", "-o", "[b].tif", "--sigma", "25.5"])
     main(["psnr", "b.png", "[b].tif"])
     name, score, *rest = capsys.readouterr().out.splitlines()[-1].split()

@@ -49,6 +49,23 @@ def flat_regions_keep_their_mean(denoise, method):
 
 
 @clause
+def sparse_photons_keep_their_mean(denoise, method):
+    if method == "median":
+        return
+    for photons in (0.02, 0.1, 0.5):
+        image = np.random.default_rng(0).poisson(photons, (128, 128))
+        assert abs(denoise(image).mean() - image.mean()) < 0.05 * image.std()
+
+
+@clause
+def a_hot_pixel_matters_only_nearby(denoise, _):
+    image = NOISY.copy()
+    image[3, 3] = 65535
+    far = np.s_[40:, 40:]
+    assert gain_db(CLEAN[far], denoise(NOISY)[far], denoise(image)[far]) > -0.6
+
+
+@clause
 def every_type_is_accepted(denoise, _):
     image = (NOISY[:40, :40] / 3).clip(0, 100).round()
     expected = denoise(image)

@@ -47,6 +47,8 @@ def test_missing_pixels_are_left_out_and_unlike_shapes_named(metric):
     holed = NOISY.copy()
     holed[100:] = np.nan
     assert score(CLEAN, holed) == pytest.approx(score(CLEAN[:100], NOISY[:100]))
+    holed[100:] = np.finfo(np.float32).min
+    assert score(holed, NOISY + 1) == pytest.approx(score(NOISY[:100], NOISY[:100] + 1))
     with pytest.raises(ValueError, match=r"\(128, 128\).*\(100, 128\)"):
         score(CLEAN, NOISY[:100])
     with pytest.raises(ValueError, match="constant"):

@@ -71,6 +71,10 @@ def spoil(kind):
             return np.pad(image, ((1500, 700), (300, 1900)))
         case "mask":
             image[np.hypot(*np.indices(image.shape) - 128) > 70] = 0
+        case "a mask of small cells":
+            image[np.hypot(*np.indices(image.shape) % 16 - 8) > 6] = 0
+        case "gutters":
+            image[::32] = image[:, ::32] = 0
         case "saturation":
             image = (image + np.linspace(0, 60, 256)).clip(max=1035)
         case "hot pixels":
@@ -85,7 +89,18 @@ def spoil(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["padding", "mask", "saturation", "hot pixels", "holes", "sentinels", "one row"]
+    "kind",
+    [
+        "padding",
+        "mask",
+        "a mask of small cells",
+        "gutters",
+        "saturation",
+        "hot pixels",
+        "holes",
+        "sentinels",
+        "one row",
+    ],
 )
 def test_the_estimate_is_not_fooled_by(kind):
     assert hush.estimate_noise(spoil(kind)).sigma == pytest.approx(10, rel=0.06)

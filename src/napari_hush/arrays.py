@@ -1,9 +1,11 @@
 """What counts as an image, and which type a result has."""
 
+from os import PathLike
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.array.utils import meta_from_array
 from numpy.typing import DTypeLike
 
 from napari_hush.aliases import AnyArray, Array
@@ -29,13 +31,22 @@ def as_image(image: Any, role: str = "image") -> AnyArray:
 
 
 def as_array(values: Any) -> AnyArray:
+    if isinstance(values, str | PathLike):
+        raise ValueError(f"{values} is a file name. Open the file, and pass its array or layer.")
+    if hasattr(values, "array_keys"):
+        raise ValueError("That is a Zarr group. Pass one of its arrays, such as group['0'].")
     if isinstance(values, da.Array):
-        return values
+        masked = isinstance(meta_from_array(values), np.ma.MaskedArray)
+        return da.ma.filled(as_floats(values), np.nan) if masked else values
     if getattr(values, "chunks", None):
         return da.from_array(values, chunks=values.chunks, name=False)
     if np.ma.is_masked(values):
-        return values.astype(np.promote_types(values.dtype, np.float32)).filled(np.nan)
+        return as_floats(values).filled(np.nan)
     return np.asarray(values)
+
+
+def as_floats(array: AnyArray) -> AnyArray:
+    return array.astype(np.promote_types(array.dtype, np.float32))
 
 
 def is_lazy(array: AnyArray) -> bool:

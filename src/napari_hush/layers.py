@@ -93,8 +93,12 @@ def _known_layout(layer: Image, data: AnyArray) -> tiff.TiffLayout | None:
     if _KEY in layer.metadata:
         facts = layer.metadata[_KEY]
         layout = tiff.TiffLayout(facts["shape"], facts["axes"], facts["spacing"])
-    elif path.suffix.lower() in tiff.SUFFIXES and path.is_file():
-        layout = tiff.read_layout(path)
+    elif path.suffix.lower() in tiff.SUFFIXES:
+        try:
+            layout = tiff.read_layout(path)
+        except (OSError, ValueError):
+            # The file has gone or changed since it was opened.
+            return None
     else:
         return None
     return layout if layout.shape == data.shape else None

@@ -9,6 +9,7 @@ from scipy.ndimage import minimum_filter
 from skimage.metrics import mean_squared_error, structural_similarity
 
 from napari_hush.aliases import AnyArray, Array, Progress
+from napari_hush.missing import is_known
 from napari_hush.parameters import Parameter
 from napari_hush.stack import Stack
 from napari_hush.tiling import compute, reduce_pairs
@@ -49,19 +50,21 @@ def difference(
             "Compare images of the same shape."
         )
     peak = DATA_RANGE.check(data_range)
+    if peak == 0:
+        raise ValueError("The peak, data_range, must be above 0.")
     blocks = reduce_pairs(_block_statistics, reference, image, progress)
     squares, counts, lows, highs = np.array(blocks).T
     if not counts.any():
-        raise ValueError("No pixel is finite in both images, so there is nothing to compare.")
+        raise ValueError("No pixel is known in both images, so there is nothing to compare.")
     if peak is None:
         peak = 255 if reference.dtype.itemsize == 1 else highs.max() - lows.min()
     return Difference(float(squares.sum() / counts.sum()), float(peak))
 
 
 def _block_statistics(reference: Array, image: Array) -> tuple[float, int, float, float]:
-    known = np.isfinite(reference)
+    known = is_known(reference)
     values = reference[known].astype(np.float64)
-    both = known & np.isfinite(image)
+    both = known & is_known(image)
     count = int(both.sum())
     pair = (array[both].astype(np.float64) for array in (reference, image))
     squares = count * mean_squared_error(*pair) if count else 0
@@ -97,7 +100,7 @@ def similarity(
 
 
 def _local_similarities(first: Array, second: Array, window: int, peak: float) -> Array:
-    known = np.isfinite(first) & np.isfinite(second)
+    known = is_known(first) & is_known(second)
     _, scores = structural_similarity(
         np.where(known, first, 0),
         np.where(known, second, 0),

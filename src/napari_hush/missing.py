@@ -1,10 +1,16 @@
-"""Bridging missing pixels, so that a method can run across them."""
+"""Missing pixels, and bridging them so that a method can run across them."""
 
 import numpy as np
 from scipy.ndimage import distance_transform_cdt
 
 from napari_hush.aliases import Array
 from napari_hush.compiled import kernel
+
+
+def is_known(values: Array) -> Array:
+    """False for NaN, infinities and no-data values such as -3.4e38."""
+    known: Array = np.abs(values) < np.float64(1e36)
+    return known
 
 
 def bridged(pixels: Array, missing: Array, reach: int) -> Array:

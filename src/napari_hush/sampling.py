@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.compiled import kernel
+from napari_hush.missing import is_known
 from napari_hush.tiling import read_now
 
 _EDGE = 128
@@ -18,8 +19,6 @@ _MOST_REGIONS = 512
 #: Noise never leaves a square of this edge constant, even at a tenth of a photon per pixel.
 _FLAT_EDGE = 9
 _PRIMES = [n for n in range(2, 320) if all(n % m for m in range(2, n))]
-#: Sentinels such as -3.4e38 mark missing data.
-LARGEST_VALUE = 1e36
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,15 @@ def sample(planes: AnyArray, channel: Callable[[Array], Array]) -> Samples:
             break
         for piece in read_now(*batch):
             values = channel(piece)
-            known = np.abs(values) < LARGEST_VALUE
-            alive = known & ~_flat(np.where(known, values, LARGEST_VALUE))
+            known = is_known(values)
+            alive = known & ~_flat(np.where(known, values, np.finfo(float).max))
             if alive.any():
                 regions.append(np.where(known, values, np.nan))
                 live.append(np.where(alive, values, np.nan))
                 pixels += alive.sum()
             elif known.any() and len(blank) < batch_size:
                 blank.append(np.where(known, values, np.nan))
-    return Samples(regions + blank, _without_saturation(live))
+    return Samples(regions + blank, _without_saturation(_without_fill(regions, live)))
 
 
 def _windows(shape: Index) -> Iterator[tuple[int | slice, ...]]:
@@ -100,6 +99,35 @@ def _flat(values: Array) -> Array:
             if stacked[x] >= rows:
                 flat[y - rows + 1 : y + 1, x - columns + 1 : x + 1] = True
     return flat
+
+
+def _without_fill(regions: list[Array], live: list[Array]) -> list[Array]:
+    """Blank a mask's value also in gaps too narrow to be flat.
+
+    Its pixels lie together, whereas the zeros of a low photon count are scattered.
+    """
+    if not live:
+        return live
+    for value in {0, min(map(np.nanmin, regions)), max(map(np.nanmax, regions))}:
+        places = [region == value for region in regions]
+        filled = sum(map(np.count_nonzero, places))
+        if filled < _FLAT_EDGE**2:
+            continue
+        share = filled / sum(np.count_nonzero(np.isfinite(region)) for region in regions)
+        # Adding zero times the region leaves missing pixels out.
+        steps = np.concatenate(
+            [_neighbour_steps(at + 0 * region) for at, region in zip(places, regions, strict=True)]
+        )
+        if len(steps) and np.mean(steps != 0) < 0.6 * 2 * share * (1 - share):
+            live = [np.where(at, np.nan, region) for at, region in zip(places, live, strict=True)]
+    return [region for region in live if np.isfinite(region).any()]
+
+
+def _neighbour_steps(region: Array) -> Array:
+    """The differences between known pixels that are side by side or one above the other."""
+    steps = np.concatenate([np.diff(region, axis=axis).ravel() for axis in (0, 1)])
+    known: Array = steps[np.isfinite(steps)]
+    return known
 
 
 def _without_saturation(regions: list[Array]) -> list[Array]:

@@ -1,5 +1,6 @@
 """What is measured once on a channel, and the normalised units in which methods work."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -57,6 +58,18 @@ class Survey:
         noise = white_sigma(regions) if sigma is None else sigma / scale.unit
         spread = contrast(regions) or contrast(map(scale.normalise, samples.regions))
         return cls(scale, regions, spread, noise if noise > _FAINTEST_NOISE else 0.0)
+
+    @property
+    def grain(self) -> float:
+        """The noise among the pixels that differ from their neighbours at all.
+
+        It is σ, except at low photon counts. There a single photon is many σ high, and a filter
+        that took it for an outlier would lose light.
+        """
+        pairs = [(r[:, 1:], r[:, :-1]) if r.shape[1] > 1 else (r[1:], r[:-1]) for r in self.regions]
+        alike = sum(np.count_nonzero(first == second) for first, second in pairs)
+        unlike = sum(np.count_nonzero(np.abs(first - second) > 0) for first, second in pairs)
+        return self.sigma * math.sqrt(1 + alike / unlike) if unlike else self.sigma
 
     @property
     def grey_sigma(self) -> float:

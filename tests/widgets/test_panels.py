@@ -89,3 +89,13 @@ def test_names_stay_text_and_one_bad_layer_spoils_no_other(viewer, open_panel, c
     assert panel.status.native.textFormat() == Qt.TextFormat.PlainText
     cells = [[panel.table.native.item(row, n).text() for n in range(2)] for row in range(2)]
     assert cells == [["<b>007</b>", f"{hush.psnr(photo(64), IMAGE):.2f}"], ["1e3", "–"]]
+
+
+def test_renaming_a_layer_keeps_it_chosen(viewer, open_panel):
+    _, second, third = (viewer.add_image(IMAGE, name=name) for name in "abc")
+    denoise, quality = open_panel("Denoise"), open_panel("Measure quality")
+    denoise.image.value = quality.reference.value = second
+    quality.layers.value = [third]
+    second.name, third.name = "d", "e"
+    assert denoise.image.current_choice == quality.reference.current_choice == "d"
+    assert quality.layers.value == [third]

@@ -21,7 +21,7 @@ from napari_hush.source import Source
 from napari_hush.tiling import CHUNKS
 
 Output = Annotated[Path, cyclopts.Parameter(name=["--output", "-o"])]
-ResultType = Literal["same", "float32", "float64"] | None
+ResultType = Literal["same", "float32"] | None
 
 
 @with_options({name: (*method.parameters, CHUNKS) for name, method in methods().items()})
@@ -100,14 +100,17 @@ def _convert(
         source = Source(as_image(file.data), axes or file.axes, file.spacing)
         with progress_bar(f"File {number} of {len(inputs)}") as progress:
             result = function(source, progress=progress, **options)
-        write_like(file, result, target)
+        write_like(file, result, source.stack.input_axes, target)
         print(f"Wrote {target}")
 
 
 def _pair(inputs: list[Path], output: Path, overwrite: bool) -> list[tuple[Path, Path]]:
     """Each input with its target, all checked before any work starts."""
-    if missing := [path for path in inputs if not path.is_file()]:
-        raise ValueError(f"There is no file {missing[0]}.")
+    for path in inputs:
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder. Name its files; a Zarr store needs Python.")
+        if not path.exists():
+            raise ValueError(f"There is no file {path}.")
     if output.is_dir() or not output.suffix:
         targets = [output / f"{path.stem}.tif" for path in inputs]
     elif output.suffix.lower() in tiff.SUFFIXES:

@@ -38,7 +38,7 @@ def _prepare(options: Options, survey: Survey) -> TileFilter:
         _bilateral,
         radii,
         (_HALVINGS_PER_VARIANCE * distance).astype(np.float32),
-        np.float32(_HALVINGS_PER_VARIANCE / (options["tolerance"] * survey.sigma) ** 2),
+        np.float32(_HALVINGS_PER_VARIANCE / (options["tolerance"] * survey.grain) ** 2),
     )
 
 

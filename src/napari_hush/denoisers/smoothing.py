@@ -8,6 +8,8 @@ from napari_hush.missing import bridged
 from napari_hush.survey import Survey
 
 WIDEST = 3.0
+#: A pixel this many σ beyond all its neighbours is a defect.
+_SPECK = 10
 _WIDTHS = np.geomspace(0.3, WIDEST, 25)
 
 
@@ -16,13 +18,21 @@ def best_width(survey: Survey) -> float:
     risks = np.zeros(len(_WIDTHS))
     for region in survey.regions:
         missing = np.isnan(region)
-        power = dctn(bridged(region, missing, max(region.shape)), norm="ortho") ** 2
+        filled = bridged(region, missing, max(region.shape))
+        power = dctn(_without_specks(filled, _SPECK * survey.sigma), norm="ortho") ** 2
         rows, columns = (_responses(length) for length in region.shape)
         # The sum of power × (1 - response)², less the constant term.
         residual = ((rows**2 @ power) * columns**2 - 2 * (rows @ power) * columns).sum(1)
         noise = survey.sigma**2 * (1 - missing.mean())
         risks += residual + 2 * noise * rows.sum(1) * columns.sum(1)
     return float(_WIDTHS[risks.argmin()])
+
+
+def _without_specks(region: Array, height: float) -> Array:
+    """Sparing one hot pixel would otherwise count for more than the noise of a whole image."""
+    padded = np.pad(region, 1, "reflect")
+    around = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
+    return np.clip(region, np.min(around, axis=0) - height, np.max(around, axis=0) + height)
 
 
 def _responses(length: int) -> Array:

@@ -1,5 +1,6 @@
 """What a TIFF file says about its axes and calibration."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ SUFFIXES = (".tif", ".tiff")
 _IMAGEJ_KEYS = {
     *("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "fps", "xorigin", "yorigin"),
     *("zorigin", "mode", "min", "max", "Ranges", "LUTs", "Labels", "Info"),
+    *("cf", "c0", "c1", "c2", "c3", "c4", "vunit"),
 }
 _MICRONS = {"nm": 1e-3, "µm": 1.0, "mm": 1e3}
 
@@ -42,10 +44,15 @@ def calibration(file: tifffile.TiffFile) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if all(page.resolution):
         options = {"resolution": page.resolution, "resolutionunit": page.resolutionunit}
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        options["photometric"] = "miniswhite"
     if file.ome_metadata:
         return {**options, "ome": True, "metadata": _ome_calibration(file.ome_metadata)}
     if file.imagej_metadata:
         kept = {key: value for key, value in file.imagej_metadata.items() if key in _IMAGEJ_KEYS}
+        # ImageJ's header is ASCII, and it spells µm with an escape.
+        for key in [key for key in kept if key.endswith("unit")]:
+            kept[key] = json.dumps(str(kept[key]))[1:-1].replace("\\\\", "\\")
         return {**options, "imagej": True, "metadata": kept}
     return options
 

@@ -5,13 +5,14 @@ from napari.viewer import Viewer
 from napari_hush import api
 from napari_hush.noise import synthesis
 from napari_hush.widgets.form import Form, rows
-from napari_hush.widgets.layer_panel import LayerPanel, layer_box
+from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.layer_panel import LayerPanel
 from napari_hush.widgets.panel import Run
 
 
 class AddNoisePanel(LayerPanel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        image = layer_box(napari_viewer, "Image", "The layer to copy with noise added.")
+        image = LayerBox(napari_viewer, "Image", "The layer to copy with noise added.")
         self.form = Form(synthesis.PARAMETERS)
         self.form.fields["sigma"].value = "25"
         super().__init__(napari_viewer, "Add noise", image, [rows(image), self.form])

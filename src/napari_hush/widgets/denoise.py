@@ -13,7 +13,8 @@ from napari_hush.parameters import Parameter
 from napari_hush.source import Source
 from napari_hush.tiling import CHUNKS
 from napari_hush.widgets.form import Form, note, rows, tooltip
-from napari_hush.widgets.layer_panel import AXES, LayerPanel, layer_box
+from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.layer_panel import AXES, LayerPanel
 from napari_hush.widgets.panel import Run
 
 _VOLUME = Parameter(
@@ -49,7 +50,7 @@ class DenoisePanel(LayerPanel):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         offered = [methods()[self.only]] if self.only else list(methods().values())
-        image = layer_box(napari_viewer, "Image", "The layer to denoise. It is never changed.")
+        image = LayerBox(napari_viewer, "Image", "The layer to denoise. It is never changed.")
         self.method = widgets.ComboBox(
             label="Method",
             choices=[(method.title, method.name) for method in offered],

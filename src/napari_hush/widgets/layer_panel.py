@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import psutil
-from magicgui import widgets
 from napari.layers import Image, Layer
 from napari.viewer import Viewer
-from qtpy.QtWidgets import QComboBox
 
 from napari_hush.aliases import AnyArray, Progress
 from napari_hush.arrays import is_lazy, result_type
@@ -17,7 +15,7 @@ from napari_hush.noise import synthesis
 from napari_hush.parameters import Parameter
 from napari_hush.source import Source
 from napari_hush.tiling import compute
-from napari_hush.widgets.form import tooltip
+from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
@@ -34,29 +32,8 @@ AXES = Parameter(
 Operation = Callable[[Source, Progress], tuple[AnyArray, str]]
 
 
-def layer_choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
-    return lambda _: [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kind)]
-
-
-def layer_box(
-    viewer: Viewer, label: str, help_: str, kind: type[Layer] = Image
-) -> widgets.ComboBox:
-    box = widgets.ComboBox(label=label, choices=layer_choices(viewer, kind), tooltip=tooltip(help_))
-    # A long name must not widen the dock.
-    box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return box
-
-
-def chosen(box: widgets.ComboBox, remedy: str = "Open an image first.") -> Layer:
-    if box.value is None:
-        raise ValueError(f"There is no layer to choose under {box.label}. {remedy}")
-    return box.value
-
-
 class LayerPanel(Panel):
-    def __init__(
-        self, viewer: Viewer, action: str, image: widgets.ComboBox, fields: Sequence[Any]
-    ) -> None:
+    def __init__(self, viewer: Viewer, action: str, image: LayerBox, fields: Sequence[Any]) -> None:
         self.image = image
         super().__init__(viewer, action, fields)
         if isinstance(active := viewer.layers.selection.active, Image):
@@ -72,7 +49,7 @@ class LayerPanel(Panel):
     def run_on_layer(
         self, operation: Operation, label: str, axes: str | None, others: Sequence[Layer] = ()
     ) -> Run:
-        layer = chosen(self.image)
+        layer = self.image.chosen()
         source = LayerSource.of(layer, axes)
         _check_fits(source)
         start = time.perf_counter()

@@ -1,7 +1,6 @@
 """The Measure quality panel."""
 
 from magicgui import widgets
-from napari.layers import Image
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
@@ -11,8 +10,8 @@ from napari_hush.aliases import Progress
 from napari_hush.layers import LayerSource
 from napari_hush.source import Source
 from napari_hush.stack import Stack
-from napari_hush.widgets.form import Form, rows, tooltip
-from napari_hush.widgets.layer_panel import chosen, layer_box, layer_choices
+from napari_hush.widgets.form import Form, rows
+from napari_hush.widgets.layer_choice import LayerBox, LayerList
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
@@ -22,13 +21,10 @@ Row = list[str]
 
 class QualityPanel(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        self.reference = layer_box(napari_viewer, "Reference", "The clean image to compare with.")
-        self.layers = widgets.Select(
-            label="Layers",
-            choices=layer_choices(napari_viewer, Image),
-            tooltip=tooltip("The layers to score. With none selected, all the others are scored."),
+        self.reference = LayerBox(napari_viewer, "Reference", "The clean image to compare with.")
+        self.layers = LayerList(
+            napari_viewer, "Layers", "The layers to score. With none selected, all the others are."
         )
-        self.layers.max_height = 90
         self.form = Form([metrics.DATA_RANGE])
         super().__init__(napari_viewer, "Measure", [rows(self.reference, self.layers), self.form])
         self.table = widgets.Table()
@@ -44,13 +40,13 @@ class QualityPanel(Panel):
         self._show([])
 
     def _show(self, scores: list[Row]) -> None:
-        self.table.value = (scores, range(len(scores)), _COLUMNS)
+        self.table.value = {name: [row[n] for row in scores] for n, name in enumerate(_COLUMNS)}
         header = self.table.native.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def prepare(self) -> Run:
-        reference = chosen(self.reference)
+        reference = self.reference.chosen()
         layers = self.layers.value or [one for one in self.layers.choices if one != reference]
         if not layers:
             raise ValueError("There is no other Image layer to compare with the reference.")

@@ -12,7 +12,7 @@ from napari_hush.tile import TileFilter, unchanged
 _SIZES = ((10, 5, 7), (32, 5, 9), (np.inf, 7, 11))
 
 
-def tuned(options: Options, sigma: float, grey_sigma: float, h: float | None) -> NonLocalMeans:
+def _tuned(options: Options, sigma: float, grey_sigma: float, h: float | None) -> NonLocalMeans:
     """The filter for this noise, with the settings that were left open chosen to suit it."""
     _, patch, search = next(sizes for sizes in _SIZES if grey_sigma < sizes[0])
     patch, search = options["patch_size"] or patch, options["search_size"] or search
@@ -44,7 +44,7 @@ def _prepare(options: Options, survey: Survey) -> TileFilter:
         return unchanged
     # Below this, 1 / h² would overflow float32, and the weights are already all or nothing.
     h = h and max(h / survey.scale.unit, 1e-7)
-    return tuned(options, survey.sigma, survey.grey_sigma, h)
+    return _tuned(options, survey.grain, survey.grey_sigma, h)
 
 
 def _halo(options: Options) -> int:
