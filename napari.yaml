@@ -18,6 +18,9 @@ contributions:
     - id: napari-hush.nlm
       title: Non-local means
       python_name: napari_hush.widgets.denoise:nlm
+    - id: napari-hush.learned_nlm
+      title: Learned NLM
+      python_name: napari_hush.widgets.denoise:learned_nlm
     - id: napari-hush.epll
       title: EPLL
       python_name: napari_hush.widgets.denoise:epll
@@ -39,6 +42,7 @@ contributions:
     - {command: napari-hush.median, display_name: Median}
     - {command: napari-hush.bilateral, display_name: Bilateral}
     - {command: napari-hush.nlm, display_name: Non-local means}
+    - {command: napari-hush.learned_nlm, display_name: Learned NLM}
     - {command: napari-hush.epll, display_name: EPLL}
     - {command: napari-hush.add_noise, display_name: Add noise}
     - {command: napari-hush.quality, display_name: Measure quality}

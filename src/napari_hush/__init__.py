@@ -4,11 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from napari_hush.api import add_noise, denoise, estimate_noise, psnr, ssim
+    from napari_hush.api import add_noise, denoise, estimate_noise, psnr, restore, ssim
     from napari_hush.denoisers import methods
     from napari_hush.noise.model import NoiseModel
 
-__all__ = ["NoiseModel", "add_noise", "denoise", "estimate_noise", "methods", "psnr", "ssim"]
+__all__ = [
+    "NoiseModel",
+    "add_noise",
+    "denoise",
+    "estimate_noise",
+    "methods",
+    "psnr",
+    "restore",
+    "ssim",
+]
 
 _HOMES = {"methods": "denoisers", "NoiseModel": "noise.model"}
 

@@ -1,13 +1,14 @@
 """The public functions. Each takes a NumPy, dask or Zarr array, or a napari Image layer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from napari_hush import metrics
+from napari_hush import metrics, restoration
 from napari_hush.aliases import Progress
 from napari_hush.arrays import result_type
 from napari_hush.denoisers import DEFAULT_METHOD, find_method
@@ -16,7 +17,9 @@ from napari_hush.noise import synthesis
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all
 from napari_hush.pipeline import Job, measure_noise
-from napari_hush.source import open_source
+from napari_hush.restoration import holes
+from napari_hush.restoration.psf import checked_psf, gaussian_psf
+from napari_hush.source import is_layer, open_source, pixels_of
 from napari_hush.stack import Stack
 from napari_hush.tiling import CHUNKS
 
@@ -85,6 +88,65 @@ def denoise(
         chosen.title,
         overview=lambda level: job(Stack.of(level, source.axes), noise=None).run(chunks, None),
     )
+
+
+def restore(
+    image: Any,
+    *,
+    psf: Any = None,
+    mask: Any = None,
+    sigma: ArrayLike | None = None,
+    noise: NoiseModel | None = None,
+    axes: str | None = None,
+    chunks: int | None = None,
+    dtype: DTypeLike | None = None,
+    progress: Progress | None = None,
+    **parameters: Any,
+) -> Any:
+    """Undo a blur, fill in missing pixels, or both, plane by plane, and remove the noise.
+
+    With neither a blur nor a mask, the NaN pixels are filled. With only a blur, they stay NaN.
+    The remaining arguments are as for `denoise` with EPLL.
+
+    Parameters
+    ----------
+    psf
+        The blur, as one plane of up to 65 × 65 pixels. It is scaled to sum to one.
+    width
+        In place of `psf`, the standard deviation of a Gaussian blur in pixels.
+    mask
+        An array that is true where pixels are known, or a Labels layer that is painted where they
+        are not. Those and the NaN pixels are filled, in holes up to 48 pixels across.
+    sigma
+        By default the noise is measured. With 0 and no blur, known pixels stay as they are.
+    """
+    options = check_all(restoration.PARAMETERS, parameters, "restore")
+    source = open_source(image, axes)
+    stack = source.stack
+    if psf is not None and options["width"]:
+        raise ValueError("psf and width both describe the blur. Give only one.")
+    if psf is not None:
+        psf = checked_psf(pixels_of(psf), stack.data.shape[-3:-1])
+    elif options["width"]:
+        psf = gaussian_psf(options["width"])
+    result = result_type(stack.data.dtype, rgb=stack.rgb, asked=dtype)
+    fills = mask is not None or psf is None
+    if mask is not None:
+        known = pixels_of(mask) == 0 if is_layer(mask, "Labels") else pixels_of(mask)
+        stack = replace(stack, data=holes.without_unknown(stack, known))
+    elif fills and stack.data.dtype.kind != "f":
+        raise ValueError("There is nothing to restore. Give a blur (psf or width) or a mask.")
+    if fills:
+        holes.check_in_memory(stack)
+    job = Job(
+        stack,
+        partial(restoration.prepare, options, psf, fills),
+        restoration.halo(psf, fills=fills),
+        _given_noise(sigma, noise),
+        result,
+        missing="fill" if fills else "keep",
+    )
+    return source.deliver(job.run(chunks, progress), restoration.LABEL)
 
 
 def estimate_noise(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari_hush.aliases import AnyArray
-from napari_hush.arrays import as_image
+from napari_hush.arrays import as_array, as_image
 from napari_hush.stack import Stack
 
 
@@ -38,7 +38,14 @@ def open_source(image: Any, axes: str | None = None, role: str = "image") -> Sou
     return Source(as_image(image, role), axes)
 
 
-def is_layer(value: object) -> bool:
+def pixels_of(value: Any) -> AnyArray:
+    """An array as it is, or a layer's array at full resolution."""
+    if not is_layer(value):
+        return as_array(value)
+    return as_array(value.data[0] if getattr(value, "multiscale", False) else value.data)
+
+
+def is_layer(value: object, kind: str = "Layer") -> bool:
     # A layer can only exist once napari is imported, so the core never imports it to ask.
     layers = sys.modules.get("napari.layers")
-    return layers is not None and isinstance(value, layers.Layer)
+    return layers is not None and isinstance(value, getattr(layers, kind))

@@ -63,6 +63,11 @@ class Stack:
         return cls(image.transpose(order), "".join(axes[axis] for axis in order), order)
 
     @property
+    def input_axes(self) -> str:
+        axes = "".join(self.axes[self._order.index(axis)] for axis in range(len(self.axes)))
+        return axes if self.rgb else axes[:-1]
+
+    @property
     def rgb(self) -> bool:
         return bool(self.data.shape[-1] > 1)
 

@@ -6,12 +6,13 @@ from types import MappingProxyType
 from napari_hush.denoisers.bilateral import BILATERAL
 from napari_hush.denoisers.epll import EPLL
 from napari_hush.denoisers.gaussian import GAUSSIAN
+from napari_hush.denoisers.learned_nlm import LEARNED_NLM
 from napari_hush.denoisers.median import MEDIAN
 from napari_hush.denoisers.method import Method
 from napari_hush.denoisers.nlm import NLM
 
 DEFAULT_METHOD = EPLL.name
-_METHODS = (GAUSSIAN, MEDIAN, BILATERAL, NLM, EPLL)
+_METHODS = (GAUSSIAN, MEDIAN, BILATERAL, NLM, LEARNED_NLM, EPLL)
 
 
 def methods() -> Mapping[str, Method]:

@@ -2,7 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
 
+from napari_hush.models.network import Network
+from napari_hush.models.prior import Prior
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter
@@ -29,6 +34,34 @@ class Method:
     #: between planes in pixels.
     prepare: Callable[[Options, Survey], TileFilter]
     volumes: bool = False
+
+
+def model_parameter(kind: type[Prior] | type[Network]) -> Parameter:
+    return Parameter(
+        "model",
+        "Model",
+        "A model file that you trained on your own images, in place of the built-in one.",
+        Path,
+        advanced=True,
+        load=partial(_load_model, kind),
+    )
+
+
+def _load_model(kind: type[Prior] | type[Network], model: object) -> Prior | Network:
+    if model is None:
+        return _shipped(kind)
+    if isinstance(model, str | PathLike):
+        return kind.load(model)
+    if not isinstance(model, kind):
+        raise ValueError(
+            f"model must be a {kind.__name__} or its file, not {type(model).__name__}."
+        )
+    return model
+
+
+@cache
+def _shipped(kind: type[Prior] | type[Network]) -> Prior | Network:
+    return kind.load()
 
 
 def across_planes(reach: int, options: Options) -> tuple[int, ...]:

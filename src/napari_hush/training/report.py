@@ -1,8 +1,10 @@
 """What a trainer tells its caller along the way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
+
+from napari_hush.models.network import Network
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,8 @@ class Report:
     total: int
     loss: float | None = None
     validation_loss: float | None = None
+    #: The best network so far, for a checkpoint.
+    best: Network | None = field(default=None, repr=False)
 
 
 #: It stops the training by raising.

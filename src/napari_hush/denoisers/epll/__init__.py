@@ -1,32 +1,16 @@
 """Expected patch log likelihood: denoising with a Gaussian mixture as the prior on patches."""
 
-from functools import cache
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.epll.splitting import HALO, Splitting, in_steps
-from napari_hush.denoisers.method import SIGMA, Method
+from napari_hush.denoisers.method import SIGMA, Method, model_parameter
 from napari_hush.models.prior import PATCH, Prior
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter, unchanged
-
-_shipped = cache(Prior.load)
-
-
-def _load(model: Any) -> Prior:
-    if model is None:
-        return _shipped()
-    if isinstance(model, str | PathLike):
-        return Prior.load(model)
-    if not isinstance(model, Prior):
-        raise ValueError(f"model must be an EPLL prior or its file, not {type(model).__name__}.")
-    return model
-
 
 STRIDE = Parameter(
     "stride",
@@ -39,13 +23,16 @@ STRIDE = Parameter(
     high=PATCH,
     advanced=True,
 )
-MODEL = Parameter(
-    "model",
-    "Model",
-    "A prior that you trained on your own images, in place of the built-in one.",
-    Path,
+MODEL = model_parameter(Prior)
+_BETA = Parameter(
+    "beta",
+    "Schedule β",
+    "How far each round trusts the one before: a fixed schedule, which is cleaner, or estimated "
+    "from the noise that is left after each round.",
+    str,
+    default="fixed",
+    choices=("fixed", "estimated"),
     advanced=True,
-    load=_load,
 )
 
 
@@ -57,7 +44,12 @@ def splitting(options: Options, survey: Survey) -> Splitting:
 
 
 def _prepare(options: Options, survey: Survey) -> TileFilter:
-    return splitting(options, survey) if survey.sigma else unchanged
+    if not survey.sigma:
+        return unchanged
+    fixed = splitting(options, survey)
+    if options["beta"] == "fixed" or not survey.regions:
+        return fixed
+    return replace(fixed, betas=fixed.estimated_betas(survey.regions))
 
 
 EPLL = Method(
@@ -66,7 +58,7 @@ EPLL = Method(
     description="Fits each patch to a model of clean images. Best on even, fine noise.",
     citation="Zoran and Weiss, ICCV (2011), with the patch order of Zhang, Jiang, Zheng, Wang and "
     "Xie, A new operator extracting image patch based on EPLL.",
-    parameters=(SIGMA, STRIDE, MODEL),
+    parameters=(SIGMA, STRIDE, _BETA, MODEL),
     halo=lambda _: HALO,
     prepare=_prepare,
 )

@@ -1,0 +1,47 @@
+"""Retrain the shipped learned NLM network: python -m scripts.train_network DATA"""
+
+from pathlib import Path
+
+import cyclopts
+
+from napari_hush.aliases import Array
+from napari_hush.models.network import SHIPPED_NETWORK
+from napari_hush.training.keras_network import Settings, fit_network
+from napari_hush.training.report import Report
+from scripts.datasets import at_model_contrast, drawn_specimens, split
+
+SETTINGS = Settings(
+    inputs="means",
+    loss="squared",
+    epochs=50,
+    patience=50,
+    batch_size=512,
+    blocks_per_image=2000,
+    learning_rate=7e-4,
+    width=256,
+    seed=0,
+)
+
+
+def planes(data: Path, *, validation: bool) -> list[Array]:
+    photos, flowers, micrographs = (
+        split(data, name, validation=validation) for name in ("photos", "flowers", "microscopy")
+    )
+    drawn = drawn_specimens(4 if validation else 30, seed=validation)
+    return at_model_contrast(3 * photos + flowers + micrographs + drawn)
+
+
+def main(data: Path, output: Path = SHIPPED_NETWORK) -> None:
+    """Train on DATA/train, and save the best network after every epoch."""
+
+    def checkpoint(report: Report) -> None:
+        if report.best:
+            print(report, flush=True)
+            report.best.save(output)
+
+    training, validation = (planes(data, validation=side) for side in (False, True))
+    fit_network(training, validation, SETTINGS, checkpoint)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

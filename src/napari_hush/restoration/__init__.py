@@ -1,0 +1,38 @@
+"""Deblurring and inpainting with EPLL's prior."""
+
+from napari_hush.aliases import Array, Index
+from napari_hush.contrast import MODEL_CONTRAST
+from napari_hush.denoisers.epll import MODEL, STRIDE
+from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.method import SIGMA
+from napari_hush.parameters import Options, Parameter
+from napari_hush.restoration.holes import DEEPEST
+from napari_hush.restoration.psf import WIDEST_GAUSSIAN, ringing_reach
+from napari_hush.restoration.splitting import Restoration, schedule
+from napari_hush.survey import Survey
+from napari_hush.tile import TileFilter
+
+LABEL = "restored"
+WIDTH = Parameter(
+    "width",
+    "Blur width",
+    "The standard deviation, in pixels, of the Gaussian blur to undo. It is the blur's full width "
+    "at half maximum over 2.355. Too high a value gives halos.",
+    float,
+    low=0.1,
+    high=WIDEST_GAUSSIAN,
+)
+PARAMETERS = (WIDTH, SIGMA, STRIDE, MODEL)
+_WIDEST_HALO = 384
+
+
+def halo(psf: Array | None, *, fills: bool) -> Index:
+    """A pixel's influence never quite ends here, but at this distance it has faded from sight."""
+    reaches = (0, 0) if psf is None else ringing_reach(psf)
+    return tuple(min(40 + 2 * reach + 2 * DEEPEST * fills, _WIDEST_HALO) for reach in reaches)
+
+
+def prepare(options: Options, psf: Array | None, fills: bool, survey: Survey) -> TileFilter:
+    gain = MODEL_CONTRAST / (max(survey.contrast, 2 * survey.sigma) or 1)
+    rounds = schedule(gain * survey.sigma, blurred=psf is not None, fills=fills)
+    return Restoration(PatchStep(options["model"], options["stride"]), gain, rounds, psf, fills)

@@ -1,0 +1,59 @@
+"""The image step of half-quadratic splitting when H is a blur."""
+
+import numpy as np
+from scipy.fft import irfft2, next_fast_len, rfft2
+
+from napari_hush.aliases import Array
+
+_MOST_ITERATIONS = 40
+_TOLERANCE = 0.01
+
+
+class Deconvolution:
+    """Minimises |Hx - y|² over the known pixels plus `tie` × |x - z|².
+
+    x reaches beyond y by the PSF's radius. Nothing is assumed about what lies there, since a wrong
+    guess, such as a mirrored or periodic image, is what rings at the borders.
+    """
+
+    def __init__(self, psf: Array, observed: Array, known: Array) -> None:
+        radii = [length // 2 for length in psf.shape]
+        self._size = [next_fast_len(int(n), real=True) for n in np.add(known.shape, psf.shape) + 8]
+        padding = [(r, n - m - r) for r, n, m in zip(radii, self._size, known.shape, strict=True)]
+        self._known = np.pad(known, padding).astype(np.float32)
+        self._observed = np.pad(np.where(known, observed, 0), padding)
+        wrapped = np.zeros(self._size, np.float32)
+        wrapped[: psf.shape[0], : psf.shape[1]] = psf
+        self._transfer = rfft2(np.roll(wrapped, np.negative(radii), (0, 1)))
+        self._power = np.abs(self._transfer) ** 2
+        self._multipliers = np.zeros(self._size, np.float32)
+
+    def __call__(self, prior_image: Array, tie: float) -> Array:
+        """x is z + Hᵀu, where (HHᵀ + tie) u = y - Hz on the known pixels."""
+        misfit = self._known * (self._observed - self._filter(prior_image, self._transfer))
+        self._solve(misfit, np.float32(tie))
+        change = self._filter(self._multipliers, self._transfer.conj())
+        image: Array = prior_image + change[: prior_image.shape[0], : prior_image.shape[1]]
+        return image
+
+    def _solve(self, target: Array, tie: np.float32) -> None:
+        """Conjugate gradients from the last round's u, preconditioned as if all were known."""
+        forward = self._power + tie
+        inverse = 1 / forward
+        residual = target - self._known * self._filter(self._multipliers, forward)
+        direction, previous = np.zeros_like(target), 1.0
+        for _ in range(_MOST_ITERATIONS):
+            if np.abs(residual).max() <= _TOLERANCE * np.sqrt(tie):
+                break
+            step = self._known * self._filter(residual, inverse)
+            energy = np.vdot(residual, step)
+            direction = step + energy / previous * direction
+            response = self._known * self._filter(direction, forward)
+            length = energy / np.vdot(direction, response)
+            self._multipliers += length * direction
+            residual -= length * response
+            previous = energy
+
+    def _filter(self, image: Array, gains: Array) -> Array:
+        filtered: Array = irfft2(rfft2(image, self._size) * gains, self._size)
+        return filtered

@@ -1,0 +1,64 @@
+"""Point spread functions, checked and centred."""
+
+import math
+
+import numpy as np
+from scipy.fft import irfft2, rfft2
+
+from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.denoisers.nlm.filter import gaussian_window
+
+LARGEST_PSF = 65
+WIDEST_GAUSSIAN = 8
+
+
+def gaussian_psf(width: float) -> Array:
+    taps = gaussian_window(2 * math.ceil(4 * width) + 1, width)
+    return np.outer(taps, taps)
+
+
+def ringing_reach(psf: Array) -> Index:
+    """How far along each axis undoing this blur carries. A sharp-edged PSF carries furthest."""
+    power = np.abs(rfft2(psf, (1024, 1024))) ** 2
+    energy = irfft2(power / (power + 1e-3))[:512, :512] ** 2
+    tails = (energy.sum(across)[::-1].cumsum() / energy.sum() for across in (1, 0))
+    return tuple(
+        max(int((tail > 1e-5).sum()), length // 2)
+        for tail, length in zip(tails, psf.shape, strict=True)
+    )
+
+
+def checked_psf(given: AnyArray, plane: Index) -> Array:
+    """A PSF that sums to one, of odd size, without margins of zeros."""
+    if given.size == 0:
+        raise ValueError("The PSF is empty. Give an image of a single point of light.")
+    if given.dtype.kind not in "buif" or given.ndim < 2 or math.prod(given.shape[:-2]) > 1:
+        raise ValueError(
+            f"The PSF must be one plane of numbers, not {given.dtype} of shape {given.shape}. "
+            "Give its plane of best focus, or a Gaussian's width as width."
+        )
+    size = " × ".join(map(str, given.shape[-2:]))
+    if np.greater(given.shape[-2:], plane).any():
+        raise ValueError(
+            f"The PSF ({size}) is larger than the image ({plane[0]} × {plane[1]}). "
+            "Crop it, or check that the two are not swapped."
+        )
+    values = np.asarray(given, float).reshape(given.shape[-2:])
+    if not np.isfinite(values).all():
+        raise ValueError("The PSF is not finite. Replace its NaN and infinite values by 0.")
+    if not values.any():
+        raise ValueError("The PSF is empty: all its values are 0.")
+    # A measured PSF has some negative noise, but a blur adds light up.
+    if values.sum() < 0.1 * np.abs(values).sum():
+        raise ValueError("The PSF is largely negative. Give a bright point on a dark background.")
+    # The centre of an even PSF is the later of its two middle pixels, as in scipy.ndimage.
+    offsets = np.argwhere(values) - np.array(values.shape) // 2
+    radii = np.abs(offsets).max(0)
+    if 2 * radii.max() + 1 > LARGEST_PSF:
+        raise ValueError(
+            f"The PSF ({size}) is past the limit of {LARGEST_PSF} × {LARGEST_PSF}. "
+            "Crop it around its centre."
+        )
+    centred = np.zeros(2 * radii + 1)
+    centred[*(offsets + radii).T] = values[values != 0]
+    return np.asarray(centred / centred.sum())
