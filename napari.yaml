@@ -24,6 +24,12 @@ contributions:
     - id: napari-hush.epll
       title: EPLL
       python_name: napari_hush.widgets.denoise:epll
+    - id: napari-hush.restore
+      title: Deblur and inpaint
+      python_name: napari_hush.widgets.restore:RestorePanel
+    - id: napari-hush.train
+      title: Train
+      python_name: napari_hush.widgets.train:TrainPanel
     - id: napari-hush.add_noise
       title: Add noise
       python_name: napari_hush.widgets.add_noise:AddNoisePanel
@@ -44,6 +50,8 @@ contributions:
     - {command: napari-hush.nlm, display_name: Non-local means}
     - {command: napari-hush.learned_nlm, display_name: Learned NLM}
     - {command: napari-hush.epll, display_name: EPLL}
+    - {command: napari-hush.restore, display_name: Deblur and inpaint}
+    - {command: napari-hush.train, display_name: Train}
     - {command: napari-hush.add_noise, display_name: Add noise}
     - {command: napari-hush.quality, display_name: Measure quality}
   sample_data:
@@ -52,6 +60,7 @@ contributions:
   menus:
     napari/layers/filter:
       - command: napari-hush.denoise
+      - command: napari-hush.restore
       - command: napari-hush.add_noise
     napari/layers/measure:
       - command: napari-hush.quality

@@ -3,12 +3,33 @@
 import platform
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 import napari_hush as hush
 from napari_hush.aliases import Array
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    at_least: float | None = None
+    under: float | None = None
+
+    @property
+    def met(self) -> bool:
+        low, high = self.at_least, self.under
+        return (low is None or self.value >= low) and (high is None or self.value < high)
+
+    def row(self) -> list[str]:
+        target = "" if self.at_least is None else f"≥ {self.at_least:g}"
+        target += "" if self.under is None else f"< {self.under:g}"
+        verdict = target and ("met" if self.met else "MISSED")
+        shown = f"{self.value:.2f}" if abs(self.value) >= 0.01 else f"{self.value:.2g}"
+        return [self.name, shown, target, verdict]
 
 
 def noisy_copies(images: Sequence[Array], sigma: float, *, clip: bool = False) -> list[Array]:
@@ -22,6 +43,12 @@ def psnr(clean: Array, result: Array) -> float:
 
 def mean_psnr(cleans: Sequence[Array], results: Iterable[Array]) -> float:
     return float(np.mean([psnr(*pair) for pair in zip(cleans, results, strict=True)]))
+
+
+def seam(whole: Array, tiled: Array, chunks: int) -> float:
+    """The RMS difference within two pixels of the tiles' borders."""
+    near = [(np.arange(length) + 2) % chunks < 4 for length in whole.shape]
+    return float(np.sqrt(np.mean((tiled - whole)[near[0][:, None] | near[1]] ** 2)))
 
 
 def best_times(runs: Sequence[Callable[[], object]], repeats: int) -> list[float]:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,31 +14,21 @@ from skimage.restoration import denoise_nl_means
 from threadpoolctl import threadpool_limits
 
 import napari_hush as hush
-from benchmarks.protocol import best_times, mean_psnr, noisy_copies, processor, psnr, table
+from benchmarks.protocol import (
+    Figure,
+    best_times,
+    mean_psnr,
+    noisy_copies,
+    processor,
+    psnr,
+    seam,
+    table,
+)
+from benchmarks.restoration import restoration
 from napari_hush.aliases import Array
 from scripts.datasets import evaluation_set, image_files
 
 SIGMA = 25
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    at_least: float | None = None
-    under: float | None = None
-
-    @property
-    def met(self) -> bool:
-        low, high = self.at_least, self.under
-        return (low is None or self.value >= low) and (high is None or self.value < high)
-
-    def row(self) -> list[str]:
-        target = "" if self.at_least is None else f"≥ {self.at_least:g}"
-        target += "" if self.under is None else f"< {self.under:g}"
-        verdict = target and ("met" if self.met else "MISSED")
-        shown = f"{self.value:.2f}" if abs(self.value) >= 0.1 else f"{self.value:.2g}"
-        return [self.name, shown, target, verdict]
 
 
 def _score(images: list[Array], sigma: float, method: str, **options: object) -> float:
@@ -57,6 +46,15 @@ def quality(data: Path) -> Iterator[Figure]:
     yield Figure(
         "bsd68, `epll` with `stride=1`, dB", _score(images, SIGMA, "epll", stride=1), 28.55
     )
+
+
+def learned(data: Path) -> Iterator[Figure]:
+    flowers = evaluation_set(data, "flowers")
+    for sigma, target in [(20, 0), (40, 0.5), (60, 0.5)]:
+        plain, ours = (_score(flowers, sigma, method) for method in ("nlm", "learned_nlm"))
+        yield Figure(f"flowers at σ {sigma}, `nlm`, dB", plain)
+        yield Figure(f"flowers at σ {sigma}, `learned_nlm`, dB", ours)
+        yield Figure(f"flowers at σ {sigma}, the gain, dB", ours - plain, target)
 
 
 def real_noise(data: Path) -> Iterator[Figure]:
@@ -116,12 +114,6 @@ def speed(data: Path) -> Iterator[Figure]:
         yield Figure(f"{ours}, times as fast as {peer}", seconds[peer] / seconds[ours], target)
 
 
-def seam(whole: Array, tiled: Array, chunks: int) -> float:
-    """The RMS difference within two pixels of the tiles' borders."""
-    near = [(np.arange(length) + 2) % chunks < 4 for length in whole.shape]
-    return float(np.sqrt(np.mean((tiled - whole)[near[0][:, None] | near[1]] ** 2)))
-
-
 def tiles(data: Path) -> Iterator[Figure]:
     lena = evaluation_set(data, "set12")[7]
     image, large = noisy_copies([lena, np.tile(lena, (4, 4))], SIGMA)
@@ -140,7 +132,7 @@ def tiles(data: Path) -> Iterator[Figure]:
         yield Figure(f"`{method}`, two threads against one at 2048 × 2048", one / two, 1.6)
 
 
-PARTS = {part.__name__: part for part in (quality, real_noise, speed, tiles)}
+PARTS = {part.__name__: part for part in (quality, learned, real_noise, restoration, speed, tiles)}
 
 
 def main(data: Path, *parts: str) -> None:

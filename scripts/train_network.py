@@ -11,6 +11,7 @@ from napari_hush.training.report import Report
 from scripts.datasets import at_model_contrast, drawn_specimens, split
 
 SETTINGS = Settings(
+    start="scratch",
     inputs="means",
     loss="squared",
     epochs=50,
@@ -18,7 +19,6 @@ SETTINGS = Settings(
     batch_size=512,
     blocks_per_image=2000,
     learning_rate=7e-4,
-    width=256,
     seed=0,
 )
 

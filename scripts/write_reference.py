@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import napari_hush as hush
+from napari_hush import restoration, training
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Parameter
+from napari_hush.training.trainers import TRAINERS
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
 
@@ -26,6 +28,12 @@ def reference() -> str:
         *(
             section(f"`{m.name}`", f"{m.description}\n\nSource: {m.citation}", m.parameters)
             for m in hush.methods().values()
+        ),
+        section("`restore`", "It also takes `psf` and `mask`.", restoration.PARAMETERS),
+        section("`train`", "These choose the images for either model.", training.IMAGE_PARAMETERS),
+        *(
+            section(f"`train` for `{t.name}`", f"{t.title}.", t.parameters)
+            for t in TRAINERS.values()
         ),
         section("`add_noise`", "The kinds of noise can be combined.", synthesis.PARAMETERS),
     ]

@@ -31,3 +31,12 @@ def gain_db(clean, before, after):
 def best_blur(clean, image):
     blurs = (gaussian_filter(image, width) for width in np.arange(0.3, 3, 0.1))
     return min(blurs, key=lambda blurred: rms(blurred - clean))
+
+
+def stripes(size, seed):
+    """Fine diagonal fibres, which no shipped model has seen much of."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices((size, size))
+    phase, envelope = gaussian_filter(rng.normal(size=(2, size, size)), (0, 12, 12))
+    fibres = 30 * np.sin(0.8 * (x + y) + 2 * phase / phase.std())
+    return (128 + fibres + 90 * envelope / np.abs(envelope).max()).astype(np.float32)

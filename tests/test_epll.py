@@ -61,6 +61,29 @@ def test_serpentine_neighbours_are_neighbours_in_the_patch():
     assert SHIPPED.order == "serpentine"
 
 
+def test_a_prior_in_column_order_denoises_alike(tmp_path):
+    places = np.argsort(patch_order("serpentine"))[patch_order("column")]
+    Prior(SHIPPED.weights, SHIPPED.covariances[:, places][:, :, places], "column").save(
+        tmp_path / "c"
+    )
+    image = noisy(photo(64))
+    assert rms(hush.denoise(image, model=tmp_path / "c") - hush.denoise(image)) < 0.02
+    mislabelled = Prior(SHIPPED.weights, SHIPPED.covariances, "column")
+    assert rms(hush.denoise(image, model=mislabelled) - hush.denoise(image)) > 2
+
+
+def test_estimated_betas_follow_the_noise_left_and_tiles_agree():
+    clean = photo()
+    image = noisy(clean, 25)
+    betas = Splitting(PatchStep(SHIPPED, 4), gain=1, sigma=25).estimated_betas([image])
+    # The first round keeps half of the noise, and the second a fifth.
+    assert betas[:3] == pytest.approx((1, 4, 25), rel=0.3)
+    result = hush.denoise(image, beta="estimated", chunks=128)
+    assert gain_db(clean, best_blur(clean, image), result) > 1.5
+    assert rms(result - hush.denoise(image)) > 0.5
+    assert rms(result - hush.denoise(image, beta="estimated", chunks=45)) < 0.02
+
+
 def test_it_is_the_default_and_beats_blur_and_nlm():
     clean = photo(192)
     image = noisy(clean, 25)

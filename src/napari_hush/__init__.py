@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from napari_hush.api import add_noise, denoise, estimate_noise, psnr, restore, ssim
     from napari_hush.denoisers import methods
     from napari_hush.noise.model import NoiseModel
+    from napari_hush.training import train
 
 __all__ = [
     "NoiseModel",
@@ -17,9 +18,10 @@ __all__ = [
     "psnr",
     "restore",
     "ssim",
+    "train",
 ]
 
-_HOMES = {"methods": "denoisers", "NoiseModel": "noise.model"}
+_HOMES = {"methods": "denoisers", "NoiseModel": "noise.model", "train": "training"}
 
 
 def __getattr__(name: str) -> Any:

@@ -134,7 +134,7 @@ def restore(
     if mask is not None:
         known = pixels_of(mask) == 0 if is_layer(mask, "Labels") else pixels_of(mask)
         stack = replace(stack, data=holes.without_unknown(stack, known))
-    elif fills and stack.data.dtype.kind != "f":
+    elif fills and not holes.may_have_holes(stack):
         raise ValueError("There is nothing to restore. Give a blur (psf or width) or a mask.")
     if fills:
         holes.check_in_memory(stack)

@@ -47,6 +47,10 @@ class LayerSource(Source):
         state["metadata"] = dict(layer.metadata)
         return cls(data, axes, spacing, tuple(coarse), state, tuple(layer.contrast_limits_range))
 
+    @property
+    def name(self) -> str:
+        return str(self.state["name"])
+
     def deliver(
         self, result: AnyArray, label: str, overview: Callable[[AnyArray], AnyArray] | None = None
     ) -> Image:
@@ -62,7 +66,7 @@ class LayerSource(Source):
             "spacing": self.spacing,
         }
         changes = {
-            "name": f"{self.state['name']} ({label})",
+            "name": f"{self.name} ({label})",
             "visible": True,
             "metadata": {**self.state["metadata"], _KEY: facts},
         }

@@ -55,7 +55,7 @@ class Job:
             if self.color:
                 sigmas = np.sqrt(_OPPONENT**2 @ sigmas**2)
         surveys = (
-            _survey(self.stack, group, index, sigma, color=self.color)
+            survey_channel(self.stack, group, index, sigma, color=self.color)
             for index, sigma in enumerate(sigmas)
         )
         channels = [
@@ -71,11 +71,15 @@ def measure_noise(stack: Stack, progress: Progress | None = None) -> NoiseModel:
 
 
 def _sigmas(stack: Stack, group: Index) -> list[float]:
-    surveys = (_survey(stack, group, index, None, color=False) for index in range(stack.samples))
+    surveys = (
+        survey_channel(stack, group, index, None, color=False) for index in range(stack.samples)
+    )
     return [survey.sigma * survey.scale.unit for survey in surveys]
 
 
-def _survey(stack: Stack, group: Index, index: int, sigma: float | None, *, color: bool) -> Survey:
+def survey_channel(
+    stack: Stack, group: Index, index: int, sigma: float | None, *, color: bool
+) -> Survey:
     return Survey.of(sample(stack.group(group), partial(_channel, index=index, color=color)), sigma)
 
 

@@ -36,7 +36,7 @@ def sample(planes: AnyArray, channel: Callable[[Array], Array]) -> Samples:
     Regions are read until they hold enough live pixels, so a small specimen on a large blank
     slide is found too.
     """
-    windows = _windows(planes.shape[:-1])
+    windows = spread_windows(planes.shape[:-1], _EDGE)
     area = min(planes.shape[-3], _EDGE) * min(planes.shape[-2], _EDGE)
     batch_size = min(math.ceil(_WANTED_PIXELS / area), _MOST_REGIONS)
     regions: list[Array] = []
@@ -60,10 +60,10 @@ def sample(planes: AnyArray, channel: Callable[[Array], Array]) -> Samples:
     return Samples(regions + blank, _without_saturation(_without_fill(regions, live)))
 
 
-def _windows(shape: Index) -> Iterator[tuple[int | slice, ...]]:
+def spread_windows(shape: Index, edge: int) -> Iterator[tuple[int | slice, ...]]:
     """Every cell of a grid over all planes, in an order whose every start is evenly spread."""
     *leading, height, width = shape
-    grid = (*leading, max(round(height / _EDGE), 1), max(round(width / _EDGE), 1))
+    grid = (*leading, max(round(height / edge), 1), max(round(width / edge), 1))
     cells = math.prod(grid)
     # Steps of irrational ratio cover a grid evenly. The sweep after them leaves no cell out.
     ratios = np.sqrt(_PRIMES[: len(grid)]) % 1

@@ -18,6 +18,10 @@ class Source:
     spacing: tuple[float, ...] | None = None
 
     @property
+    def name(self) -> str | None:
+        return None
+
+    @property
     def stack(self) -> Stack:
         return Stack.of(self.data, self.axes)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cyclopts
 
-from napari_hush.cli import images
+from napari_hush.cli import images, train
 
 app = cyclopts.App(
     name="hush",
@@ -18,6 +18,7 @@ app = cyclopts.App(
 app.command(images.denoise)
 app.command(images.add_noise)
 app.command(images.psnr)
+app.command(train.train)
 
 
 @app.command

@@ -30,6 +30,11 @@ def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
     return np.where(known, as_floats(stack.data), np.nan)
 
 
+def may_have_holes(stack: Stack) -> bool:
+    floats = stack.data.dtype.kind == "f"
+    return floats and (is_lazy(stack.data) or not is_known(stack.data).all())
+
+
 def check_in_memory(stack: Stack) -> None:
     """Refuse before any work starts. A lazy image is checked tile by tile instead."""
     if not is_lazy(stack.data):

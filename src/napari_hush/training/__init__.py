@@ -1,1 +1,104 @@
 """Fitting models to clean images."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from napari_hush.models.file import SUFFIX
+from napari_hush.models.network import Network
+from napari_hush.models.prior import Prior
+from napari_hush.parameters import Options, Parameter, check_all
+from napari_hush.training.images import Entry, collect, list_entries
+from napari_hush.training.report import Listener, Report
+from napari_hush.training.trainers import TRAINERS, Trainer
+
+IMAGE_PARAMETERS = (
+    Parameter(
+        "average",
+        "Average repeated frames",
+        "Turn each stack of repeated frames of one scene into a single clean image first.",
+        bool,
+        default=False,
+    ),
+    Parameter(
+        "max_noise",
+        "Noise limit",
+        "Images with more noise than this, in 255ths of their contrast, are left out. Raise it "
+        "only for clean images whose fine texture is taken for noise.",
+        float,
+        default=4.0,
+        high=255,
+        advanced=True,
+    ),
+)
+
+
+def train(
+    images: Any,
+    method: str = "epll",
+    *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    axes: str | None = None,
+    progress: Listener | None = None,
+    **parameters: Any,
+) -> Prior | Network:
+    """Fit a model to clean images. It, or its file, is what the method's `model` takes.
+
+    Noisy images are left out with a warning, since they would teach a model to keep the noise.
+
+    Parameters
+    ----------
+    images
+        An array, a layer, a file or a folder, or a list of them.
+    method
+        "epll" or "learned_nlm". Further keywords are its trainer's parameters, such as `seed`.
+    output
+        The .hush file to write. It is checked before the training starts.
+    average
+        Average each stack of repeated frames into one clean image.
+    progress
+        Called with a `Report` of the steps done and the losses. It may raise to stop.
+    """
+    target = None if output is None else checked_output(Path(output), overwrite=overwrite)
+    listener = progress or (lambda _: None)
+    model, refusals = fit(list_entries(images, axes), find_trainer(method), parameters, listener)
+    if target:
+        model.save(target)
+    if refusals:
+        warnings.warn(refusals, stacklevel=2)
+    return model
+
+
+def find_trainer(method: str) -> Trainer:
+    if not isinstance(method, str) or method not in TRAINERS:
+        raise ValueError(f"{method!r} cannot be trained. Choose one of {', '.join(TRAINERS)}.")
+    return TRAINERS[method]
+
+
+def fit(
+    entries: Sequence[Entry], trainer: Trainer, parameters: Options, listener: Listener
+) -> tuple[Prior | Network, str]:
+    """The model, and which images were left out and why."""
+    options = check_all((*trainer.parameters, *IMAGE_PARAMETERS), parameters, trainer.title)
+    choosing = {parameter.name: options.pop(parameter.name) for parameter in IMAGE_PARAMETERS}
+    images = collect(entries, tick=lambda: listener(Report(0, 0)), **choosing)
+    return trainer.fit(images, options, listener), images.refusals
+
+
+def checked_output(path: Path, *, overwrite: bool) -> Path:
+    """Where a model will go, found to be writable before any time is spent on it."""
+    path = path.expanduser()
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder. Name a file in it, such as model{SUFFIX}.")
+    if path.suffix.lower() != SUFFIX:
+        path = path.with_name(path.name + SUFFIX)
+    if path.exists() and not overwrite:
+        raise ValueError(f"{path} exists. Choose another name, or allow it to be overwritten.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ValueError(f"{path} cannot be written. Choose another folder.")
+    return path

@@ -16,10 +16,12 @@ from napari_hush.training.report import Listener, Report
 _LOSSES = {"squared": "mean_squared_error", "logarithmic": "mean_squared_logarithmic_error"}
 _VALIDATION_BLOCKS = 120_000
 _HIDDEN_LAYERS = 3
+_WIDTH = 256
 
 
 @dataclass(frozen=True)
 class Settings:
+    start: str
     inputs: str
     loss: str
     epochs: int
@@ -27,7 +29,6 @@ class Settings:
     batch_size: int
     blocks_per_image: int
     learning_rate: float
-    width: int
     seed: int
 
 
@@ -40,7 +41,7 @@ class KerasNetwork:
         seeds = keras.random.SeedGenerator(settings.seed % 2**31)
         self._layers = [
             keras.layers.Dense(
-                settings.width, "relu", kernel_initializer=keras.initializers.HeUniform(seeds)
+                _WIDTH, "relu", kernel_initializer=keras.initializers.HeUniform(seeds)
             )
             for _ in range(_HIDDEN_LAYERS)
         ]
@@ -56,6 +57,15 @@ class KerasNetwork:
         # It starts as plain NLM if it is given that, and otherwise as the mean of a flat block.
         start = np.eye(count, PIXELS, -2 * PIXELS if settings.inputs == "means" else 0)
         self._shortcut.set_weights([start])
+        if settings.start == "shipped":
+            self._adopt(Network.load())
+
+    def _adopt(self, network: Network) -> None:
+        if network.features != self.features:
+            raise ValueError("The built-in network has other inputs. Start from scratch.")
+        for layer, weights in zip(self._layers, network.layers, strict=True):
+            layer.set_weights(weights)
+        self._shortcut.set_weights([network.shortcut])
 
     def export(self, errors: Array) -> Network:
         layers = tuple((matrix, bias) for matrix, bias in (x.get_weights() for x in self._layers))
@@ -90,7 +100,8 @@ def fit_network(
         if score < lowest:
             record = {**asdict(settings), "images": len(training), "best_epoch": epoch + 1}
             best, lowest, stale = replace(network.export(errors), training=record), score, 0
-        listener(Report(epoch + 1, settings.epochs, np.average(losses, weights=sizes), score, best))
+        loss = float(np.average(losses, weights=sizes))
+        listener(Report(epoch + 1, settings.epochs, loss, score, best))
         if stale >= settings.patience or not math.isfinite(score):
             break
         if stale and stale % 3 == 0:

@@ -33,9 +33,10 @@ def fit_mixture(
 ) -> Prior:
     """Fit a prior to planes of contrast 255, with two EM iterations in each step."""
     rng = np.random.default_rng(seed)
+    patches = max(patches, PATCHES_PER_COMPONENT * components)
     vectors = draw_patches(planes, patches, rng)[:, patch_order(order)]
     mixture = GaussianMixture(
-        components, reg_covar=_RIDGE, max_iter=2, tol=0, warm_start=True, random_state=seed
+        components, reg_covar=_RIDGE, max_iter=2, tol=0, warm_start=True, random_state=seed % 2**32
     )
     for step, share in enumerate(np.geomspace(1, _FIRST_SHARE, steps)[::-1]):
         listener(Report(step, steps))

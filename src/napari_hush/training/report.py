@@ -18,6 +18,11 @@ class Report:
     #: The best network so far, for a checkpoint.
     best: Network | None = field(default=None, repr=False)
 
+    def __str__(self) -> str:
+        losses = {"loss": self.loss, "held out": self.validation_loss}
+        known = (f", {name} {loss:.5g}" for name, loss in losses.items() if loss is not None)
+        return f"{self.done} of {self.total}{''.join(known)}"
+
 
 #: It stops the training by raising.
 Listener: TypeAlias = Callable[[Report], None]

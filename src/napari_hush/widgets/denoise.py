@@ -12,7 +12,7 @@ from napari_hush.denoisers.method import Method
 from napari_hush.parameters import Parameter
 from napari_hush.source import Source
 from napari_hush.tiling import CHUNKS
-from napari_hush.widgets.form import Form, note, rows, tooltip
+from napari_hush.widgets.form import Form, FormSwitch, note, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import AXES, LayerPanel
 from napari_hush.widgets.panel import Run
@@ -58,19 +58,17 @@ class DenoisePanel(LayerPanel):
             tooltip=tooltip("How to denoise. The line below says what each method is good for."),
         )
         self._description = note()
-        self.forms = {method.name: _form(method) for method in offered}
+        self.forms = FormSwitch(self.method, {method.name: _form(method) for method in offered})
         head = rows(image) if self.only else rows(image, self.method)
         fields = [head, self._description, *self.forms.values()]
         super().__init__(napari_viewer, "Denoise", image, fields)
-        self.method.changed.connect(self._show_method)
-        self._show_method()
+        self.method.changed.connect(self._describe_method)
+        self._describe_method()
 
-    def _show_method(self) -> None:
+    def _describe_method(self) -> None:
         method = methods()[self.method.value]
         self._description.value = method.description
         self._description.tooltip = tooltip(method.citation)
-        for name, form in self.forms.items():
-            form.native.setVisible(name == method.name)
 
     def prepare(self) -> Run:
         method = methods()[self.method.value]

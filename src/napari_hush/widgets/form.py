@@ -42,6 +42,21 @@ class Form(widgets.Container[Any]):
         return {name: value for name, value in entered.items() if value is not None}
 
 
+class FormSwitch(dict[str, Form]):
+    """Forms by name, of which only the one that a box names is shown."""
+
+    def __init__(self, box: widgets.ComboBox, forms: dict[str, Form]) -> None:
+        super().__init__(forms)
+        box.changed.connect(self._show)
+        for name, form in forms.items():
+            if name != box.value:
+                form.native.hide()
+
+    def _show(self, chosen: str) -> None:
+        for name, form in self.items():
+            form.native.setHidden(name != chosen)
+
+
 def rows(*fields: Any) -> widgets.Container[Any]:
     container = widgets.Container[Any]()
     # Unlike the constructor, this lines up the labels.

@@ -33,12 +33,15 @@ Operation = Callable[[Source, Progress], tuple[AnyArray, str]]
 
 
 class LayerPanel(Panel):
+    follows_new_layers = True
+
     def __init__(self, viewer: Viewer, action: str, image: LayerBox, fields: Sequence[Any]) -> None:
         self.image = image
         super().__init__(viewer, action, fields)
         if isinstance(active := viewer.layers.selection.active, Image):
             image.value = active
-        viewer.layers.events.inserted.connect(self._offer)
+        if self.follows_new_layers:
+            viewer.layers.events.inserted.connect(self._offer)
 
     def _offer(self, event: Any) -> None:
         """Switch to a new input, but not to a result: a second click would filter it twice."""

@@ -1,0 +1,50 @@
+"""The train command."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from napari_hush import training
+from napari_hush.cli.images import Output, progress_bar
+from napari_hush.cli.options import with_options
+from napari_hush.training.images import list_entries
+from napari_hush.training.report import Report
+from napari_hush.training.trainers import TRAINERS
+
+
+@with_options({n: (*t.parameters, *training.IMAGE_PARAMETERS) for n, t in TRAINERS.items()})
+def train(
+    images: list[Path],
+    /,
+    *,
+    output: Output,
+    method: str = "epll",
+    axes: str | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> None:
+    """Fit a model to clean images, for denoise --model. Ctrl-C cancels and writes nothing.
+
+    Parameters
+    ----------
+    images
+        Image files, or folders of them.
+    output
+        The .hush file to write.
+    method
+        epll or learned_nlm.
+    """
+    trainer = training.find_trainer(method)
+    target = training.checked_output(output, overwrite=overwrite)
+    with progress_bar(trainer.title) as progress:
+
+        def show(report: Report) -> None:
+            progress(report.done, report.total or 1)
+            if report.loss is not None:
+                print(report, flush=True)
+
+        model, refusals = training.fit(list_entries(images, axes), trainer, options, show)
+    model.save(target)
+    if refusals:
+        print(refusals, file=sys.stderr)
+    print(f"Wrote {target}")

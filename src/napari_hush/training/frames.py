@@ -1,0 +1,46 @@
+"""Averaging repeated frames of one scene into a clean image."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from napari_hush.stack import UNNAMED, Stack
+from napari_hush.tiling import read_now
+
+_COMPARED_EDGE = 512
+
+
+def frame_axis(stack: Stack) -> int | None:
+    """The axis that would hold repeats. ImageJ saves them as Z unless it is told otherwise."""
+    candidates = (
+        axis
+        for name in ("T", UNNAMED, "Z")
+        for axis, found in enumerate(stack.axes)
+        if found == name and stack.data.shape[axis] > 1
+    )
+    return next(candidates, None)
+
+
+def averaged(stack: Stack) -> Stack | None:
+    """The mean of the frames, or None if they do not show the same scene."""
+    axis = frame_axis(stack)
+    if axis is None:
+        return stack
+    frames = np.moveaxis(stack.data, axis, 0)
+    middle = (
+        *(length // 2 for length in frames.shape[1:-3]),
+        *(
+            slice(max((n - _COMPARED_EDGE) // 2, 0), (n + _COMPARED_EDGE) // 2)
+            for n in frames.shape[-3:-1]
+        ),
+    )
+    pieces = read_now(*(frames[index][middle] for index in (0, len(frames) // 2, -1)))
+    first, *later = (np.nan_to_num(piece.astype(float), posinf=0, neginf=0) for piece in pieces)
+    scene = np.ptp(gaussian_filter(first, (3, 3, 0)))
+    for frame in later:
+        # A blur removes most of any noise, but little of a change in the scene.
+        change = gaussian_filter(frame - first, (3, 3, 0)).std()
+        if change > max(0.35 * (frame - first).std(), 0.01 * scene):
+            return None
+    mean = frames.mean(0, dtype=np.float64)
+    kept = stack.axes[:axis] + stack.axes[axis + 1 :]
+    return Stack.of(mean, kept) if stack.rgb else Stack.of(mean[..., 0], kept[:-1])

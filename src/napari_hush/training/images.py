@@ -1,0 +1,148 @@
+"""Turning a user's images into clean training planes of contrast 255."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hush.aliases import Array
+from napari_hush.arrays import as_image
+from napari_hush.contrast import MODEL_CONTRAST, contrast
+from napari_hush.io.files import SUFFIXES, read_image
+from napari_hush.missing import bridged
+from napari_hush.pipeline import survey_channel
+from napari_hush.sampling import spread_windows
+from napari_hush.source import Source, open_source
+from napari_hush.stack import Stack
+from napari_hush.survey import Survey
+from napari_hush.tiling import read_now
+from napari_hush.training.frames import averaged, frame_axis
+
+SMALLEST_SIDE = 32
+_EDGE = 512
+#: Shared among the images, this bounds memory however large they are.
+_MOST_PIECES = 512
+_MOST_MISSING = 0.05
+
+#: An image's name, and how to open it.
+Entry = tuple[str, Callable[[], Source]]
+
+
+@dataclass
+class TrainingImages:
+    planes: list[Array] = field(default_factory=list)
+    #: Why images were left out, by their names.
+    refused: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def refusals(self) -> str:
+        lines = [f"Left out {name!r}: {reason}" for name, reason in islice(self.refused.items(), 4)]
+        more = len(self.refused) - len(lines)
+        return "\n".join(lines + [f"Left out {more} more."] * bool(more))
+
+    def require(self, needed: int, remedy: str) -> None:
+        pixels = sum(plane.size for plane in self.planes)
+        if pixels < needed:
+            side = int(np.ceil(np.sqrt(needed)))
+            raise ValueError(
+                f"Too little clean data: {pixels:,} pixels, where {needed:,} are needed (one image "
+                f"of {side} × {side}). {remedy}\n{self.refusals}".strip()
+            )
+
+
+def list_entries(images: Any, axes: str | None) -> list[Entry]:
+    """Name each of the arrays, layers, files or folders' files given. No file is read yet."""
+    entries: list[Entry] = []
+    for number, image in enumerate(images if isinstance(images, list | tuple) else [images], 1):
+        if isinstance(image, str | PathLike):
+            entries += [(str(p), partial(_open_file, p, axes)) for p in _files(Path(image))]
+        else:
+            source = open_source(image, axes)
+            entries.append((source.name or f"image {number}", partial(open_source, source)))
+    return entries
+
+
+def _files(path: Path) -> list[Path]:
+    path = path.expanduser()
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise ValueError(f"There is no file or folder {path}.")
+    # Names that start with a dot are the system's own, such as macOS's ._ companions.
+    files = [p for p in sorted(path.glob("[!.]*")) if p.suffix.lower() in SUFFIXES and p.is_file()]
+    if not files:
+        raise ValueError(f"{path} holds no images ({', '.join(SUFFIXES)}). Choose another folder.")
+    return files
+
+
+def _open_file(path: Path, axes: str | None) -> Source:
+    file = read_image(path)
+    return Source(as_image(file.data), axes or file.axes)
+
+
+def collect(
+    entries: Sequence[Entry], *, average: bool, max_noise: float, tick: Callable[[], None]
+) -> TrainingImages:
+    """Measure every channel, and cut the clean ones into pieces. `tick` may raise to stop."""
+    found = TrainingImages()
+    for name, open_ in entries:
+        stack = open_().stack
+        if min(stack.data.shape[-3:-1]) < SMALLEST_SIDE:
+            found.refused[name] = f"it is smaller than {SMALLEST_SIDE} × {SMALLEST_SIDE}."
+            continue
+        if average:
+            if (mean := averaged(stack)) is None:
+                found.refused[name] = (
+                    "its frames differ by more than noise, so they cannot be averaged."
+                )
+                continue
+            stack = mean
+        channels = list(np.ndindex(*stack.group_shape, stack.samples))
+        share = max(_MOST_PIECES // len(entries), 1)
+        channels = channels[:: -(-len(channels) // max(share, 8))]
+        for *group, sample in channels:
+            tick()
+            survey = survey_channel(stack, tuple(group), sample, None, color=False)
+            if survey.grey_sigma > max_noise:
+                found.refused[name] = _too_noisy(stack, survey, max_noise, len(channels), average)
+            else:
+                planes = stack.group(tuple(group))[..., sample]
+                found.planes += _scaled(
+                    _pieces(planes, survey, max(share // len(channels), 1)), survey
+                )
+    return found
+
+
+def _too_noisy(stack: Stack, survey: Survey, limit: float, channels: int, average: bool) -> str:
+    reason = (
+        f"{'it' if channels == 1 else 'a plane or channel of it'} is too noisy "
+        f"({survey.grey_sigma:.1f} of 255 grey levels, the limit being {limit:g}), and a model "
+        "would learn to keep the noise."
+    )
+    if not average and (axis := frame_axis(stack)) is not None:
+        count = stack.data.shape[axis]
+        reason += (
+            f" If its {count} frames show the same scene, switch on 'average' to make a clean one."
+        )
+    return reason
+
+
+def _pieces(planes: Any, survey: Survey, count: int) -> Iterator[Array]:
+    windows = islice(spread_windows(planes.shape, _EDGE), count)
+    for piece in read_now(*(planes[window] for window in windows)):
+        values = survey.scale.normalise(piece.astype(np.float64))
+        missing = np.isnan(values)
+        if missing.mean() <= _MOST_MISSING and contrast([values]) > 0:
+            yield bridged(values, missing, _EDGE)
+
+
+def _scaled(pieces: Iterator[Array], survey: Survey) -> list[Array]:
+    kept = list(pieces)
+    spread = max(survey.contrast, contrast(kept))
+    low = min((piece.min() for piece in kept), default=0)
+    return [(piece - low) * np.float32(MODEL_CONTRAST / spread) for piece in kept]

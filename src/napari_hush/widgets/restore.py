@@ -1,0 +1,93 @@
+"""The Deblur and inpaint panel."""
+
+from typing import Any
+
+from magicgui import widgets
+from napari.layers import Labels
+from napari.viewer import Viewer
+
+from napari_hush import api, restoration
+from napari_hush.aliases import AnyArray, Progress
+from napari_hush.restoration.holes import LARGEST_HOLE
+from napari_hush.restoration.psf import LARGEST_PSF
+from napari_hush.source import Source, pixels_of
+from napari_hush.tiling import CHUNKS
+from napari_hush.widgets.form import Form, rows, tooltip
+from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.layer_panel import AXES, LayerPanel
+from napari_hush.widgets.panel import Run
+
+GAUSSIAN, PSF, NO_BLUR = "Gaussian", "PSF layer", "none"
+NOTHING, PAINTED, NAN = "nothing", "painted pixels", "NaN pixels"
+
+
+class RestorePanel(LayerPanel):
+    # A second image is likely the PSF.
+    follows_new_layers = False
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        image = LayerBox(napari_viewer, "Image", "The layer to restore. It is never changed.")
+        self.blur = widgets.ComboBox(
+            label="Blur",
+            choices=(GAUSSIAN, PSF, NO_BLUR),
+            tooltip=tooltip("The blur to undo: a Gaussian of known width, or a measured one."),
+        )
+        self.psf = LayerBox(
+            napari_viewer,
+            "PSF",
+            "A centred image of one point of light, without background, at the image's pixel size "
+            f"and up to {LARGEST_PSF} pixels across.",
+        )
+        self.fill = widgets.ComboBox(
+            label="Fill in",
+            choices=(NOTHING, PAINTED, NAN),
+            tooltip=tooltip(
+                f"The pixels to replace from their surroundings, in holes up to {LARGEST_HOLE} "
+                "across. Filled pixels are guesses, so do not measure on them."
+            ),
+        )
+        self.painted = LayerBox(
+            napari_viewer, "Labels", "A Labels layer, painted where the image is damaged.", Labels
+        )
+        self.form = Form([*restoration.PARAMETERS, AXES, CHUNKS])
+        self.form.fields["width"].native.setPlaceholderText("in pixels")
+        head = rows(image, self.fill, self.painted, self.blur, self.psf)
+        super().__init__(napari_viewer, "Restore", image, [head, self.form])
+        self.blur.changed.connect(self._show_fields)
+        self.fill.changed.connect(self._show_fields)
+        self._show_fields()
+
+    def _show_fields(self) -> None:
+        self.psf.visible = self.blur.value == PSF
+        self.form.fields["width"].visible = self.blur.value == GAUSSIAN
+        self.painted.visible = self.fill.value == PAINTED
+
+    def prepare(self) -> Run:
+        image = self.image.chosen()
+        options: dict[str, Any] = self.form.values()
+        width, axes = options.pop("width", None), options.pop("axes", None)
+        used = []
+        if self.blur.value == GAUSSIAN:
+            if width is None:
+                raise ValueError(f"Enter the blur's width, or set Blur to {NO_BLUR}.")
+            options["width"] = width
+        elif self.blur.value == PSF:
+            if (psf := self.psf.chosen()) == image:
+                raise ValueError("The PSF is the image itself. Open the PSF, and choose that.")
+            options["psf"] = pixels_of(psf)
+            used.append(psf)
+        elif self.fill.value == NOTHING:
+            raise ValueError("There is nothing to restore. Choose a blur, or what to fill in.")
+        painted = None
+        if self.fill.value == PAINTED:
+            used.append(self.painted.chosen("Add a Labels layer, and paint the damage."))
+            painted = pixels_of(used[-1])
+        fills_nan = self.fill.value == NAN
+
+        def operation(source: Source, progress: Progress) -> tuple[AnyArray, str]:
+            # NaN is the one value that differs from itself.
+            mask = source.data == source.data if fills_nan else None
+            mask = mask if painted is None else painted == 0
+            return api.restore(source, mask=mask, progress=progress, **options), ""
+
+        return self.run_on_layer(operation, restoration.LABEL, axes, used)

@@ -1,0 +1,101 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import napari_hush as hush
+from napari_hush.models.network import SHIPPED_NETWORK, Network
+from napari_hush.models.prior import SHIPPED_PRIOR, Prior
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(32))
+SHIPPED = {"epll": SHIPPED_PRIOR, "learned_nlm": SHIPPED_NETWORK}
+
+
+@pytest.mark.parametrize(("method", "kind"), [("epll", Prior), ("learned_nlm", Network)])
+def test_a_saved_model_gives_the_same_result(tmp_path, method, kind):
+    kind.load().save(tmp_path / "new" / "µ.hush")
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["µ.hush"]
+    result = hush.denoise(IMAGE, method, model=str(tmp_path / "new" / "µ.hush"))
+    np.testing.assert_array_equal(result, hush.denoise(IMAGE, method))
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def fill_the_disk(path, content):
+        with path.open("wb") as file:
+            file.write(content[:100])
+        raise OSError("no space left")
+
+    (tmp_path / "a.hush").write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="no space"):
+        Prior.load().save(tmp_path / "a.hush")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def write_spoilt(kind, source, path):
+    arrays = load_file(source)
+    with safe_open(source, "numpy") as file:
+        header = json.loads(file.metadata()["hush"])
+    name = min(arrays)
+    match kind:
+        case "cut short":
+            return path.write_bytes(source.read_bytes()[:-1000])
+        case "cut in its header":
+            return path.write_bytes(source.read_bytes()[:80])
+        case "empty":
+            return path.touch()
+        case "a pickle":
+            return path.write_bytes(pickle.dumps(Trap(path.with_name("ran"))))
+        case "another program's":
+            return save_file(arrays, path)
+        case "oversized":
+            with path.open("wb") as file:
+                return file.truncate(2**26 + 1)
+        case "newer":
+            header["version"] = 2
+        case "for another method":
+            header["kind"] = "deep"
+        case "incomplete":
+            del arrays[name]
+        case "misshapen":
+            arrays[name] = arrays[name][:3]
+        case "not finite":
+            arrays[name] = arrays[name] * np.nan
+    return save_file(arrays, path, {"hush": json.dumps(header)})
+
+
+@pytest.mark.parametrize("method", SHIPPED)
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("cut short", "truncated"),
+        ("cut in its header", "truncated"),
+        ("empty", "truncated"),
+        ("a pickle", "not a Hush model"),
+        ("another program's", "not a Hush model"),
+        ("oversized", "too large"),
+        ("newer", "newer Hush"),
+        ("for another method", "a model for deep"),
+        ("incomplete", "damaged: it lacks"),
+        ("misshapen", "damaged"),
+        ("not finite", "damaged"),
+    ],
+)
+def test_a_bad_file_is_named_as_such(tmp_path, method, kind, message):
+    write_spoilt(kind, SHIPPED[method], tmp_path / "a.hush")
+    with pytest.raises(ValueError, match=message):
+        hush.denoise(IMAGE, method, model=tmp_path / "a.hush")
+    assert not (tmp_path / "ran").exists()

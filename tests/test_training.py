@@ -1,0 +1,151 @@
+import importlib.util
+
+import dask.array as da
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from scipy.ndimage import gaussian_filter
+
+import napari_hush as hush
+from napari_hush.cli import main
+from napari_hush.models.network import Network
+from napari_hush.models.prior import Prior
+from napari_hush.training import trainers
+from napari_hush.training.blocks import draw_blocks
+from tests.images import best_blur, gain_db, noisy, rms, stripes
+
+QUICK = {"components": 4, "patches": 4000, "steps": 3}
+CLEAN = stripes(256, seed=0)
+UNSEEN = stripes(96, seed=1)
+needs_tensorflow = pytest.mark.skipif(
+    importlib.util.find_spec("tensorflow") is None, reason="TensorFlow has no build here"
+)
+
+
+def gain_over(peer, method, model):
+    image = noisy(UNSEEN, 40)
+    return gain_db(UNSEEN, peer(image), hush.denoise(image, method, sigma=40, model=model))
+
+
+@pytest.mark.parametrize("order", ["serpentine", "column"])
+def test_a_prior_learns_the_images_and_beats_the_shipped_one_on_them(tmp_path, order):
+    reports = []
+    options = {"order": order, "progress": reports.append, **QUICK}
+    hush.train(40 * CLEAN + 3000, output=tmp_path / "mine", **options)
+    assert Prior.load(tmp_path / "mine.hush").order == order
+    assert gain_over(hush.denoise, "epll", tmp_path / "mine.hush") > 0.3
+    assert [report.done for report in reports if report.loss is not None] == [1, 2, 3]
+
+
+def test_a_seed_makes_a_prior_repeatable():
+    first, again, other = (hush.train(CLEAN, seed=seed, **QUICK) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first.covariances, again.covariances)
+    assert not np.array_equal(first.covariances, other.covariances)
+
+
+@needs_tensorflow
+def test_the_tuned_preset_improves_on_the_shipped_network():
+    model = hush.train(CLEAN, "learned_nlm", epochs=3)
+    assert gain_over(lambda image: hush.denoise(image, "learned_nlm"), "learned_nlm", model) > 0.2
+
+
+@needs_tensorflow
+def test_the_papers_preset_trains_repeatably():
+    first, again = (hush.train(CLEAN, "learned_nlm", preset="paper", epochs=10) for _ in range(2))
+    recipe = {"loss": "logarithmic", "batch_size": 128, "blocks_per_image": 2000}
+    assert recipe.items() <= first.training.items()
+    assert first.features.count == 129
+    np.testing.assert_array_equal(first.layers[0][0], again.layers[0][0])
+    assert gain_over(lambda image: best_blur(UNSEEN, image), "learned_nlm", first) > 1
+
+
+@needs_tensorflow
+def test_training_stops_early_and_keeps_the_best_epoch():
+    reports = []
+    options = {"epochs": 50, "patience": 1, "learning_rate": 0.05, "blocks_per_image": 200}
+    model = hush.train(CLEAN, "learned_nlm", progress=reports.append, **options)
+    losses = [report.validation_loss for report in reports if report.loss is not None]
+    assert len(losses) < 50
+    assert model.training["best_epoch"] == np.argmin(losses) + 1 == len(losses) - 1
+
+
+@needs_tensorflow
+def test_denoising_computes_what_keras_does():
+    from napari_hush.training.keras_network import KerasNetwork, Settings
+
+    settings = Settings("shipped", "means", "squared", 1, 1, 1, 1, 1, 0)
+    shipped = Network.load()
+    blocks = next(draw_blocks([CLEAN], 100, shipped.features, np.random.default_rng(0)))
+    expected = KerasNetwork(settings).model([blocks.inputs, blocks.noisy, blocks.sigmas])
+    found = blocks.noisy - blocks.sigmas * shipped(blocks.inputs)
+    np.testing.assert_allclose(found, expected.numpy(), atol=0.01)
+    assert rms(found - blocks.clean) < rms(blocks.noisy - blocks.clean)
+
+
+def test_without_tensorflow_it_says_so(monkeypatch):
+    monkeypatch.setattr(trainers, "find_spec", lambda _: None)
+    with pytest.raises(ValueError, match="needs TensorFlow"):
+        hush.train(CLEAN, "learned_nlm")
+
+
+@pytest.mark.parametrize("method", ["epll", "learned_nlm"])
+def test_too_little_data_says_how_much_is_needed(method):
+    with pytest.raises(ValueError, match=r"9,216 pixels, where 65,536 are needed .*256 × 256"):
+        hush.train([UNSEEN, np.ones((300, 300))], method)
+
+
+def test_noisy_images_are_refused_and_have_no_effect():
+    with pytest.raises(ValueError, match="too noisy"):
+        hush.train(noisy(CLEAN, 10), **QUICK)
+    with pytest.warns(UserWarning, match="'image 2': it is too noisy"):
+        mixed = hush.train([CLEAN, noisy(CLEAN, 10)], **QUICK)
+    np.testing.assert_array_equal(mixed.covariances, hush.train(CLEAN, **QUICK).covariances)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+def test_averaging_is_offered_for_repeated_frames(wrap):
+    frames = wrap(noisy(np.broadcast_to(CLEAN, (30, 256, 256)), 10))
+    with pytest.raises(ValueError, match=r"its 30 frames .* 'average'"):
+        hush.train(frames, axes="TYX", **QUICK)
+    assert gain_over(hush.denoise, "epll", hush.train(frames, average=True, **QUICK)) > 0.2
+
+
+def test_different_scenes_are_not_averaged():
+    scenes = gaussian_filter(noisy(np.zeros((9, 256, 256))), (0, 4, 4))
+    with pytest.raises(ValueError, match="differ by more than noise"):
+        hush.train(scenes, average=True, **QUICK)
+
+
+def test_cancelling_writes_nothing_and_a_bad_output_is_refused_first(tmp_path):
+    def cancel(report):
+        if report.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hush.train(CLEAN, output=tmp_path / "a.hush", progress=cancel, **QUICK)
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "a.hush").touch()
+    for output, message in [
+        ("a.hush", "exists"),
+        ("a.hush/b", "cannot be written"),
+        ("", "folder"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            hush.train(CLEAN, output=tmp_path / output, progress=pytest.fail)
+
+
+def test_the_command_trains_on_a_folder_as_users_have_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    imagecodecs.imwrite("in/a.png", CLEAN.astype(np.uint8))
+    tifffile.imwrite("in/B.TIF", noisy(UNSEEN))
+    for clutter in ("._a.png", "notes.txt"):
+        (tmp_path / "in" / clutter).write_text("no image")
+    main(["train", "in", "-o", "mine.hush", "--components", "4", "--steps", "2", "--seed", "3"])
+    printed = capsys.readouterr()
+    assert "2 of 2, loss" in printed.out
+    assert "B.TIF': it is too noisy" in printed.err
+    main(["denoise", "in/B.TIF", "-o", "out.tif", "--model", "mine.hush"])
+    expected = hush.denoise(noisy(UNSEEN), model="mine.hush")
+    np.testing.assert_array_equal(tifffile.imread("out.tif"), expected)
