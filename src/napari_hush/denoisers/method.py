@@ -49,7 +49,7 @@ def model_parameter(kind: type[Prior] | type[Network]) -> Parameter:
 
 def _load_model(kind: type[Prior] | type[Network], model: object) -> Prior | Network:
     if model is None:
-        return _shipped(kind)
+        return _shipped(kind.load)
     if isinstance(model, str | PathLike):
         return kind.load(model)
     if not isinstance(model, kind):
@@ -60,8 +60,8 @@ def _load_model(kind: type[Prior] | type[Network], model: object) -> Prior | Net
 
 
 @cache
-def _shipped(kind: type[Prior] | type[Network]) -> Prior | Network:
-    return kind.load()
+def _shipped(load: Callable[[], Prior | Network]) -> Prior | Network:
+    return load()
 
 
 def across_planes(reach: int, options: Options) -> tuple[int, ...]:

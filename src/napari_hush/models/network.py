@@ -82,14 +82,15 @@ class Network:
 
     @classmethod
     def load(cls, path: str | PathLike[str] = SHIPPED_NETWORK) -> Self:
-        def build(arrays: dict[str, Array], header: dict[str, Any]) -> Self:
-            depths = range(sum(name.startswith("matrix") for name in arrays))
-            return cls(
-                Features(**header["features"]),
-                tuple((arrays[f"matrix{depth}"], arrays[f"bias{depth}"]) for depth in depths),
-                arrays["shortcut"],
-                arrays["errors"],
-                header["training"],
-            )
+        return read_model(path, "learned_nlm", cls._from_file)
 
-        return read_model(path, "learned_nlm", build)
+    @classmethod
+    def _from_file(cls, arrays: dict[str, Array], header: dict[str, Any]) -> Self:
+        depths = range(sum(name.startswith("matrix") for name in arrays))
+        return cls(
+            Features(**header["features"]),
+            tuple((arrays[f"matrix{depth}"], arrays[f"bias{depth}"]) for depth in depths),
+            arrays["shortcut"],
+            arrays["errors"],
+            header["training"],
+        )

@@ -41,7 +41,7 @@ class Deconvolution:
         forward = self._power + tie
         inverse = 1 / forward
         residual = target - self._known * self._filter(self._multipliers, forward)
-        direction, previous = np.zeros_like(target), 1.0
+        direction, previous = np.zeros_like(target), np.float32(1)
         for _ in range(_MOST_ITERATIONS):
             if np.abs(residual).max() <= _TOLERANCE * np.sqrt(tie):
                 break

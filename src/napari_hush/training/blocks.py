@@ -46,7 +46,7 @@ def _from_crop(plane: Array, count: int, features: Features, rng: np.random.Gene
     reach = margin(features)
     edge = _CROP + 2 * reach
     top, left = (rng.integers(max(length - edge, 0) + 1) for length in plane.shape)
-    clean = np.rot90(plane[top : top + edge, left : left + edge], rng.integers(4))
+    clean = np.rot90(plane[top : top + edge, left : left + edge], int(rng.integers(4)))
     clean = clean[:: rng.choice([-1, 1])]
     clean = np.pad(clean, [(0, edge - length) for length in clean.shape], "symmetric")
     if rng.random() < 0.5:

@@ -85,7 +85,8 @@ def fit_network(
     per_epoch = len(training) * settings.blocks_per_image
     best, lowest, stale, damping = None, math.inf, 0, 1.0
     for epoch in range(settings.epochs):
-        losses, sizes = [], []
+        losses: list[float] = []
+        sizes: list[int] = []
         for blocks in draw_blocks(training, settings.blocks_per_image, network.features, rng):
             listener(Report(epoch, settings.epochs))
             decay = math.cos(math.pi / 2 * (epoch + sum(sizes) / per_epoch) / settings.epochs) ** 2

@@ -72,18 +72,21 @@ def _fit_network(images: TrainingImages, options: Options, listener: Listener) -
     if settings["inputs"] != INPUTS[-1] and "start" not in given:
         settings["start"] = "scratch"
     settings.setdefault("learning_rate", _LEARNING_RATES[settings["start"]])
-    return fit_network(*_split(images.planes, options["seed"]), Settings(**settings), listener)
+    return fit_network(*_split(images.planes), Settings(**settings), listener)
 
 
-def _split(planes: list[Array], seed: int) -> tuple[list[Array], list[Array]]:
+def _split(planes: list[Array]) -> tuple[list[Array], list[Array]]:
     """Planes for training and for validation. A few large ones are halved until they can share."""
     planes = list(planes)
     while len(planes) < _HELD_OUT_ONE_IN:
         largest = planes.pop(int(np.argmax([plane.size for plane in planes])))
         planes += np.array_split(largest, 2, axis=int(np.argmax(largest.shape)))
-    shuffled = [planes[index] for index in np.random.default_rng(seed).permutation(len(planes))]
-    held_out = len(planes) // _HELD_OUT_ONE_IN
-    return shuffled[held_out:], shuffled[:held_out]
+    # Chance could hold out nothing but background, so they are picked across all levels of detail.
+    planes.sort(key=lambda plane: np.abs(np.diff(plane)).mean())
+    held_out = slice(_HELD_OUT_ONE_IN // 2, None, _HELD_OUT_ONE_IN)
+    validation = planes[held_out]
+    del planes[held_out]
+    return planes, validation
 
 
 def _choice(name: str, label: str, help_: str, choices: tuple[str, ...]) -> Parameter:

@@ -1,8 +1,10 @@
 """The Train panel."""
 
+from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from napari.viewer import Viewer
 
 from napari_hush import training
@@ -40,13 +42,13 @@ class TrainPanel(Panel):
         )
         self.folder = widgets.FileEdit(
             label="Folder",
-            mode="d",
+            mode=FileDialogMode.EXISTING_DIRECTORY,
             nullable=True,
             tooltip=tooltip("A folder of clean TIFF, PNG or JPEG images to learn from."),
         )
         self.output = widgets.FileEdit(
             label="Save as",
-            mode="w",
+            mode=FileDialogMode.OPTIONAL_FILE,
             filter=f"*{SUFFIX}",
             nullable=True,
             tooltip=tooltip("The model file to write. Choose it later as the denoiser's Model."),
@@ -69,9 +71,9 @@ class TrainPanel(Panel):
         images = [*self.layers.value, *filter(None, [self.folder.value])]
         if not images:
             raise ValueError("Open clean images and select them under Layers, or choose a folder.")
-        if not self.output.value:
+        if not isinstance(output := self.output.value, Path):
             raise ValueError("Choose a file for the model under Save as.")
-        target = training.checked_output(self.output.value, overwrite=options.pop("overwrite"))
+        target = training.checked_output(output, overwrite=options.pop("overwrite"))
         entries = list_entries(images, options.pop("axes", None))
         self._reports, self._unit = [], trainer.unit
 
