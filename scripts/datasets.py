@@ -64,4 +64,6 @@ def drawn_specimens(count: int, seed: int, size: int = 256) -> list[Array]:
 
 
 def at_model_contrast(planes: list[Array]) -> list[Array]:
-    return [(plane - plane.min()) * (MODEL_CONTRAST / contrast([plane])) for plane in planes]
+    return [
+        (plane - plane.min()) * (MODEL_CONTRAST / contrast([plane], specks=0)) for plane in planes
+    ]

@@ -38,5 +38,5 @@ def stripes(size, seed):
     rng = np.random.default_rng(seed)
     y, x = np.indices((size, size))
     phase, envelope = gaussian_filter(rng.normal(size=(2, size, size)), (0, 12, 12))
-    fibres = 30 * np.sin(0.8 * (x + y) + 2 * phase / phase.std())
+    fibres = 30 * np.sin(0.65 * (x + y) + 2 * phase / phase.std())
     return (128 + fibres + 90 * envelope / np.abs(envelope).max()).astype(np.float32)

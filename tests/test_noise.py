@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from tests.images import noisy, photo, steps
@@ -115,6 +116,20 @@ def test_low_counts_are_not_taken_for_padding(photons):
 def test_an_image_without_noise_measures_zero_and_is_left_alone():
     assert hush.estimate_noise(steps()).sigma == 0
     np.testing.assert_array_equal(hush.denoise(steps()), steps())
+
+
+@pytest.mark.parametrize("width", [0.7, 1, 2])
+def test_simulated_beads_are_not_noise(width):
+    beads = gaussian_filter(1.0 * (np.random.default_rng(0).random((256, 256)) < 3e-4), width)
+    assert hush.estimate_noise((1000 * beads / beads.max()).round() + 100).sigma == 0
+
+
+def test_a_mask_of_middling_value_is_found_at_any_offset():
+    image = noisy(photo(256) - 128, 10).astype(float)
+    image[:, np.arange(256) % 16 < 8] = 0
+    expected = hush.estimate_noise(np.where(image == 0, np.nan, image)).sigma
+    for offset in (0, 1000):
+        assert hush.estimate_noise(image + offset).sigma == pytest.approx(expected)
 
 
 def test_channels_are_measured_apart_and_time_together():

@@ -1,3 +1,5 @@
+from functools import partial
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from skimage.restoration import inpaint_biharmonic, wiener
 import napari_hush as hush
 from napari_hush.restoration.deconvolution import Deconvolution
 from napari_hush.restoration.psf import checked_psf, gaussian_psf
+from tests import test_contract as contract
 from tests.images import gain_db, noisy, photo, rms
 
 SCENE = photo(168)
@@ -45,8 +48,56 @@ def test_the_image_step_is_equation_8():
     y, z = (100 * rng.random(shape, np.float32) for shape in [(6, 7), (8, 9)])
     columns = [convolve(unit.reshape(8, 9), psf)[1:-1, 1:-1][known] for unit in np.eye(72)]
     h = np.transpose(columns)
-    expected = np.linalg.solve(h.T @ h + 0.1 * np.eye(72), h.T @ y[known] + 0.1 * z.ravel())
-    np.testing.assert_allclose(Deconvolution(psf, y, known)(z, 0.1).ravel(), expected, atol=0.03)
+    doubt = rng.choice(np.float32([1, 1, 30]), known.shape)
+    trusted = h.T / doubt[known]
+    expected = np.linalg.solve(trusted @ h + 0.1 * np.eye(72), trusted @ y[known] + 0.1 * z.ravel())
+    found = Deconvolution(psf, y, known, doubt)(z, 0.1)
+    np.testing.assert_allclose(found.ravel(), expected, atol=0.03)
+
+
+def test_shot_noise_in_bright_objects_is_not_amplified():
+    clean = 5.0 + 2000 * (np.hypot(*np.indices((128, 128)) - 64) < 14)
+    image = np.random.default_rng(0).poisson(gaussian_filter(clean, 1.6))
+    result = hush.restore(image, width=1.6)
+    assert gain_db(clean, image, result) > 3
+    assert result[58:70, 58:70].std() < image[58:70, 58:70].std()
+
+
+def test_a_saturated_bead_stays_brightest_in_its_middle():
+    clean = np.full((64, 64), 10.0)
+    clean[32, 32] = 15000
+    image = noisy(gaussian_filter(clean, 1.9), 2).clip(0, 255).astype(np.uint8)
+    result = hush.restore(image, width=1.6)
+    assert result[32, 32] > 0.95 * result.max() > 240
+    assert result.min() > -80
+
+
+def test_padding_and_a_hot_pixel_do_not_ring():
+    padded = hush.restore(np.pad(BLURRED + 100, 16), width=1.6)
+    assert -100 < padded.min() < padded.max() < 450
+    image = BLURRED.copy()
+    image[60, 60] = 65535
+    result = hush.restore(image, width=1.6)
+    others = image < 65535
+    assert gain_db(CLEAN[others], BLURRED[others], result[others]) > 2
+    assert rms(hush.restore(image, width=1.6, chunks=62) - result) < 0.05
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        contract.gain_and_offset_are_kept,
+        contract.the_same_type_rounds_and_never_wraps,
+        contract.the_input_is_never_written,
+        contract.axes_may_come_in_any_order,
+        contract.unnamed_planes_are_measured_apart,
+        contract.lazy_input_gives_a_lazy_result,
+        contract.a_constant_comes_back_unchanged,
+        contract.a_layer_keeps_its_place,
+    ],
+)
+def test_deblurring_keeps_the_contract(check):
+    check(partial(hush.restore, width=1), "restore")
 
 
 def test_inpainting_beats_biharmonic_and_keeps_known_pixels():
@@ -54,6 +105,9 @@ def test_inpainting_beats_biharmonic_and_keeps_known_pixels():
     assert gain_db(CLEAN, inpaint_biharmonic(CLEAN, ~KNOWN), result) > 0.5
     np.testing.assert_allclose(result[KNOWN], CLEAN[KNOWN], atol=1e-3)
     np.testing.assert_array_equal(hush.restore(np.where(KNOWN, CLEAN, np.nan), sigma=0), result)
+    np.testing.assert_array_equal(
+        hush.restore(CLEAN, mask=np.where(KNOWN, 1, np.nan), sigma=0), result
+    )
     painted = hush.restore(Image(CLEAN, scale=(2, 2)), mask=Labels(3 * ~KNOWN), sigma=0)
     np.testing.assert_array_equal(painted.data, result)
     assert list(painted.scale) == [2, 2]
@@ -116,6 +170,8 @@ def test_the_largest_hole_is_filled_within_the_images_range():
         ({"psf": np.ones((67, 67))}, "limit of 65"),
         ({"psf": np.ones((3, 5, 5))}, "one plane"),
         ({"psf": [[-1, 2, -1]]}, "negative"),
+        ({"psf": 100 + 9000 * gaussian_psf(2)}, "flat background"),
+        ({"psf": 1 - 20 * gaussian_psf(2)}, "inverted"),
         ({"psf": np.ones((3, 3)), "width": 1}, "only one"),
         ({"width": 9}, "from 0.1 to 8"),
         ({"mask": KNOWN[:9]}, r"\(9, 128\).*\(128, 128\)"),

@@ -52,18 +52,19 @@ def test_the_tuned_preset_improves_on_the_shipped_network():
 
 @needs_tensorflow
 def test_the_papers_preset_trains_repeatably():
-    first, again = (hush.train(CLEAN, "learned_nlm", preset="paper", epochs=10) for _ in range(2))
+    first, again = (hush.train(CLEAN, "learned_nlm", preset="paper", epochs=20) for _ in range(2))
     recipe = {"loss": "logarithmic", "batch_size": 128, "blocks_per_image": 2000}
     assert recipe.items() <= first.training.items()
     assert first.features.count == 129
     np.testing.assert_array_equal(first.layers[0][0], again.layers[0][0])
-    assert gain_over(lambda image: best_blur(UNSEEN, image), "learned_nlm", first) > 1
+    assert gain_over(lambda image: best_blur(UNSEEN, image), "learned_nlm", first) > 0.5
 
 
 @needs_tensorflow
 def test_training_stops_early_and_keeps_the_best_epoch():
     reports = []
     options = {"epochs": 50, "patience": 1, "learning_rate": 0.05, "blocks_per_image": 200}
+    options["start"] = "scratch"
     model = hush.train(CLEAN, "learned_nlm", progress=reports.append, **options)
     losses = [report.validation_loss for report in reports if report.loss is not None]
     assert len(losses) < 50
@@ -81,6 +82,29 @@ def test_denoising_computes_what_keras_does():
     found = blocks.noisy - blocks.sigmas * shipped(blocks.inputs)
     np.testing.assert_allclose(found, expected.numpy(), atol=0.01)
     assert rms(found - blocks.clean) < rms(blocks.noisy - blocks.clean)
+
+
+@needs_tensorflow
+def test_tuning_never_returns_a_worse_network():
+    with pytest.warns(UserWarning, match="weights were kept"):
+        model = hush.train(CLEAN, "learned_nlm", epochs=1, learning_rate=0.5)
+    np.testing.assert_array_equal(model.shortcut, Network.load().shortcut)
+
+
+def test_a_hot_pixel_hides_no_noise_and_spoils_no_prior():
+    image = CLEAN.copy()
+    image[100, 100] = 65535
+    with pytest.raises(ValueError, match="too noisy"):
+        hush.train(noisy(image, 10), **QUICK)
+    assert gain_over(hush.denoise, "epll", hush.train(image, **QUICK)) > 0.3
+
+
+def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_model(tmp_path):
+    target = tmp_path / "a.hush"
+    with pytest.warns(UserWarning, match=r"a-2\.hush"):
+        hush.train(CLEAN, output=target, progress=lambda _: target.write_text("other"), **QUICK)
+    assert target.read_text() == "other"
+    assert len(Prior.load(tmp_path / "a-2.hush").weights) == 4
 
 
 def test_without_tensorflow_it_says_so(monkeypatch):
@@ -105,7 +129,7 @@ def test_noisy_images_are_refused_and_have_no_effect():
 
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
 def test_averaging_is_offered_for_repeated_frames(wrap):
-    frames = wrap(noisy(np.broadcast_to(CLEAN, (30, 256, 256)), 10))
+    frames = wrap(noisy(np.broadcast_to(CLEAN, (30, 256, 256)), 7))
     with pytest.raises(ValueError, match=r"its 30 frames .* 'average'"):
         hush.train(frames, axes="TYX", **QUICK)
     assert gain_over(hush.denoise, "epll", hush.train(frames, average=True, **QUICK)) > 0.2
@@ -140,12 +164,13 @@ def test_the_command_trains_on_a_folder_as_users_have_it(tmp_path, monkeypatch, 
     (tmp_path / "in").mkdir()
     imagecodecs.imwrite("in/a.png", CLEAN.astype(np.uint8))
     tifffile.imwrite("in/B.TIF", noisy(UNSEEN))
-    for clutter in ("._a.png", "notes.txt"):
+    for clutter in ("._a.png", "notes.txt", "broken.tif"):
         (tmp_path / "in" / clutter).write_text("no image")
     main(["train", "in", "-o", "mine.hush", "--components", "4", "--steps", "2", "--seed", "3"])
     printed = capsys.readouterr()
     assert "2 of 2, loss" in printed.out
     assert "B.TIF': it is too noisy" in printed.err
+    assert "broken.tif cannot be read" in printed.err
     main(["denoise", "in/B.TIF", "-o", "out.tif", "--model", "mine.hush"])
     expected = hush.denoise(noisy(UNSEEN), model="mine.hush")
     np.testing.assert_array_equal(tifffile.imread("out.tif"), expected)

@@ -1,5 +1,6 @@
 """An image's contrast, which ties its own units to those that models are trained in."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,10 +12,13 @@ MODEL_CONTRAST = 255.0
 _BIN = 4
 
 
-def contrast(planes: Iterable[Array]) -> float:
-    """The range of the 4 × 4 pixel means, on which noise and hot pixels weigh little."""
-    means = np.concatenate([np.empty(0), *map(_binned, planes)])
-    return float(np.ptp(means)) if means.size else 0.0
+def contrast(planes: Iterable[Array], specks: float = 0.001) -> float:
+    """The range of the 4 × 4 pixel means, without this share at either end if any range is left."""
+    means = np.sort(np.concatenate([np.empty(0), *map(_binned, planes)]))
+    if not means.size:
+        return 0.0
+    skipped = math.ceil(specks * means.size) if means.size > 100 else 0
+    return float(means[-1 - skipped] - means[skipped] or means[-1] - means[0])
 
 
 def _binned(plane: Array) -> Array:

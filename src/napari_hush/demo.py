@@ -2,7 +2,7 @@
 
 import math
 import time
-from itertools import count, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -12,6 +12,7 @@ from rich.table import Table
 from napari_hush import samples
 from napari_hush.aliases import Array
 from napari_hush.api import denoise, psnr
+from napari_hush.atomic import unused_name
 from napari_hush.denoisers import methods
 
 _COLUMNS = 4
@@ -35,14 +36,9 @@ def compare_methods(picture: Path | None) -> None:
         table.add_row(name, f"{score:.2f}", f"{seconds:.2f}")
         panels[f"{name}, {score:.2f} dB"] = result
     console.print(table)
-    picture = picture or _unused_name()
+    picture = picture or unused_name(Path("hush-demo.png"))
     _side_by_side(panels).savefig(picture)
     print(f"Wrote {picture}")
-
-
-def _unused_name() -> Path:
-    names = (Path(f"hush-demo{f'-{n}' if n > 1 else ''}.png") for n in count(1))
-    return next(name for name in names if not name.exists())
 
 
 def _side_by_side(panels: dict[str, Array]) -> Figure:

@@ -29,6 +29,19 @@ class Samples:
     #: The same, with NaN for padding and for masked-out and saturated areas as well.
     live: list[Array]
 
+    @property
+    def mostly_blank(self) -> bool:
+        live, known = (sum(np.isfinite(r).sum() for r in rs) for rs in (self.live, self.regions))
+        return bool(live < known / 2)
+
+    @property
+    def ceiling(self) -> float:
+        """The value at which the detector clipped, which is commoner than the one below it."""
+        values = np.concatenate([np.empty(0), *(r[np.isfinite(r)] for r in self.regions)])
+        levels, counts = np.unique(values, return_counts=True)
+        clipped = len(levels) > 2 and counts[-1] > max(2 * counts[-2], 3)
+        return float(levels[-1]) if clipped else math.inf
+
 
 def sample(planes: AnyArray, channel: Callable[[Array], Array]) -> Samples:
     """Sample (..., Y, X, samples), where `channel` turns a piece of it into one float64 plane.
@@ -108,7 +121,11 @@ def _without_fill(regions: list[Array], live: list[Array]) -> list[Array]:
     """
     if not live:
         return live
-    for value in {0, min(map(np.nanmin, regions)), max(map(np.nanmax, regions))}:
+    repeated, counts = np.unique(
+        np.concatenate([r[:, 1:][r[:, 1:] == r[:, :-1]] for r in regions]), return_counts=True
+    )
+    commonest = repeated[np.argsort(counts)[-1:]]
+    for value in {min(map(np.nanmin, regions)), max(map(np.nanmax, regions)), *commonest}:
         places = [region == value for region in regions]
         filled = sum(map(np.count_nonzero, places))
         if filled < _FLAT_EDGE**2:

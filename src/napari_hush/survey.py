@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.contrast import MODEL_CONTRAST, contrast
-from napari_hush.noise.estimate import white_sigma
+from napari_hush.noise.estimate import is_smooth, white_sigma
 from napari_hush.sampling import Samples
 
 #: Anything further from the level would overflow float32 when squared, and is passed through.
@@ -37,9 +37,11 @@ class Scale:
 
 @dataclass(frozen=True)
 class Survey:
-    """A channel's measurements, all in normalised units."""
+    """A channel's measurements, in normalised units."""
 
     scale: Scale
+    #: In the channel's own units.
+    samples: Samples
     #: Sample regions, with NaN for missing, padded and saturated pixels.
     regions: list[Array]
     contrast: float
@@ -56,8 +58,11 @@ class Survey:
         scale = Scale(float(level), float(unit))
         regions = [scale.normalise(region) for region in samples.live]
         noise = white_sigma(regions) if sigma is None else sigma / scale.unit
+        # On a blank field, simulated beads would otherwise be all there is to measure.
+        if sigma is None and samples.mostly_blank and is_smooth(regions, noise):
+            noise = 0
         spread = contrast(regions) or contrast(map(scale.normalise, samples.regions))
-        return cls(scale, regions, spread, noise if noise > _FAINTEST_NOISE else 0.0)
+        return cls(scale, samples, regions, spread, noise if noise > _FAINTEST_NOISE else 0.0)
 
     @property
     def grain(self) -> float:

@@ -41,6 +41,7 @@ def test_inpainting_painted_and_nan_pixels(viewer, open_panel, click):
     panel.fill.value = "painted pixels"
     assert "Add a Labels layer" in click(panel)
     labels = viewer.add_labels(np.zeros((64, 64), np.uint8))
+    assert "no painted pixels" in click(panel)
     labels.paint((30, 30), 1)
     click(panel)
     expected = hush.restore(image, mask=labels.data == 0)

@@ -127,10 +127,6 @@ def _pair(inputs: list[Path], output: Path, overwrite: bool) -> list[tuple[Path,
             raise ValueError(
                 f"{target} is an input, which is never replaced. Choose another output."
             )
-        check_unused(target, overwrite)
+        if target.exists() and not overwrite:
+            raise ValueError(f"{target} exists. Choose another name, or pass --overwrite.")
     return list(zip(inputs, targets, strict=True))
-
-
-def check_unused(target: Path, overwrite: bool) -> None:
-    if target.exists() and not overwrite:
-        raise ValueError(f"{target} exists. Choose another name, or pass --overwrite.")

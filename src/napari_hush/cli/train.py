@@ -8,6 +8,7 @@ from napari_hush import training
 from napari_hush.cli.images import Output, progress_bar
 from napari_hush.cli.options import with_options
 from napari_hush.training.images import list_entries
+from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
 
@@ -35,7 +36,7 @@ def train(
         epll or learned_nlm.
     """
     trainer = training.find_trainer(method)
-    target = training.checked_output(output, overwrite=overwrite)
+    target = ModelOutput.checked(output, overwrite=overwrite)
     with progress_bar(trainer.title) as progress:
 
         def show(report: Report) -> None:
@@ -43,8 +44,8 @@ def train(
             if report.loss is not None:
                 print(report, flush=True)
 
-        model, refusals = training.fit(list_entries(images, axes), trainer, options, show)
-    model.save(target)
-    if refusals:
-        print(refusals, file=sys.stderr)
-    print(f"Wrote {target}")
+        model, remarks = training.fit(list_entries(images, axes), trainer, options, show)
+    path = target.save(model)
+    if remarks:
+        print(remarks, file=sys.stderr)
+    print(f"Wrote {path}")

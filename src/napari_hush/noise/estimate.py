@@ -51,6 +51,17 @@ def white_sigma(regions: Sequence[Array]) -> float:
     return math.sqrt(np.mean(variances) / (spectra.shape[1] - split))
 
 
+def is_smooth(regions: Sequence[Array], sigma: float) -> bool:
+    """Whether what measured as `sigma` is the curvature of objects that have no noise.
+
+    Noise dips at every third pixel, and single photons have no steps smaller than itself.
+    """
+    steps = np.concatenate([np.empty(0), *(np.diff(r, append=np.nan).ravel() for r in regions)])
+    sizes = np.abs(steps[np.abs(steps) > 0])
+    dips = np.count_nonzero((steps[:-1] < 0) & (steps[1:] > 0))
+    return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma / 2)
+
+
 def _spectra(regions: Sequence[Array], shape: tuple[int, int], stride: int) -> Array:
     """The cosine transforms of all whole patches, from the lowest frequency to the highest."""
     size = math.prod(shape)

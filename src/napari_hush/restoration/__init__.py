@@ -1,14 +1,17 @@
 """Deblurring and inpainting with EPLL's prior."""
 
+import numpy as np
+
 from napari_hush.aliases import Array, Index
 from napari_hush.contrast import MODEL_CONTRAST
 from napari_hush.denoisers.epll import MODEL, STRIDE
 from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.method import SIGMA
 from napari_hush.parameters import Options, Parameter
+from napari_hush.restoration.blur import Blur
 from napari_hush.restoration.holes import DEEPEST
 from napari_hush.restoration.psf import WIDEST_GAUSSIAN, ringing_reach
-from napari_hush.restoration.splitting import Restoration, schedule
+from napari_hush.restoration.splitting import LEAST_SIGMA, Restoration, schedule
 from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter
 
@@ -35,4 +38,8 @@ def halo(psf: Array | None, *, fills: bool) -> Index:
 def prepare(options: Options, psf: Array | None, fills: bool, survey: Survey) -> TileFilter:
     gain = MODEL_CONTRAST / (max(survey.contrast, 2 * survey.sigma) or 1)
     rounds = schedule(gain * survey.sigma, blurred=psf is not None, fills=fills)
-    return Restoration(PatchStep(options["model"], options["stride"]), gain, rounds, psf, fills)
+    blur = None
+    if psf is not None:
+        (ceiling,) = survey.scale.normalise(np.array([survey.samples.ceiling]))
+        blur = Blur(psf, max(gain * survey.sigma, LEAST_SIGMA), ceiling * np.float32(gain))
+    return Restoration(PatchStep(options["model"], options["stride"]), gain, rounds, blur, fills)

@@ -5,22 +5,23 @@ from scipy.fft import irfft2, next_fast_len, rfft2
 
 from napari_hush.aliases import Array
 
-_MOST_ITERATIONS = 40
+_MOST_ITERATIONS = 100
 _TOLERANCE = 0.01
 
 
 class Deconvolution:
-    """Minimises |Hx - y|² over the known pixels plus `tie` × |x - z|².
+    """Minimises |Hx - y|² / `doubt` over the known pixels plus `tie` × |x - z|².
 
     x reaches beyond y by the PSF's radius. Nothing is assumed about what lies there, since a wrong
     guess, such as a mirrored or periodic image, is what rings at the borders.
     """
 
-    def __init__(self, psf: Array, observed: Array, known: Array) -> None:
+    def __init__(self, psf: Array, observed: Array, known: Array, doubt: Array) -> None:
         radii = [length // 2 for length in psf.shape]
         self._size = [next_fast_len(int(n), real=True) for n in np.add(known.shape, psf.shape) + 8]
         padding = [(r, n - m - r) for r, n, m in zip(radii, self._size, known.shape, strict=True)]
         self._known = np.pad(known, padding).astype(np.float32)
+        self._doubt = np.pad(doubt, padding, constant_values=1)
         self._observed = np.pad(np.where(known, observed, 0), padding)
         wrapped = np.zeros(self._size, np.float32)
         wrapped[: psf.shape[0], : psf.shape[1]] = psf
@@ -29,7 +30,7 @@ class Deconvolution:
         self._multipliers = np.zeros(self._size, np.float32)
 
     def __call__(self, prior_image: Array, tie: float) -> Array:
-        """x is z + Hᵀu, where (HHᵀ + tie) u = y - Hz on the known pixels."""
+        """x is z + Hᵀu, where (HHᵀ + tie × doubt) u = y - Hz on the known pixels."""
         misfit = self._known * (self._observed - self._filter(prior_image, self._transfer))
         self._solve(misfit, np.float32(tie))
         change = self._filter(self._multipliers, self._transfer.conj())
@@ -38,17 +39,25 @@ class Deconvolution:
 
     def _solve(self, target: Array, tie: np.float32) -> None:
         """Conjugate gradients from the last round's u, preconditioned as if all were known."""
-        forward = self._power + tie
-        inverse = 1 / forward
-        residual = target - self._known * self._filter(self._multipliers, forward)
+        ties = tie * self._doubt
+        tolerance = _TOLERANCE * np.sqrt(ties)
+        inverse = 1 / (self._power + tie)
+        # Doubted pixels take smaller steps, once their tie outweighs a typical power of the blur.
+        damping = self._known * np.sqrt((tie + 0.1) / (ties + 0.1))
+
+        def forward(values: Array) -> Array:
+            result: Array = self._known * (self._filter(values, self._power) + ties * values)
+            return result
+
+        residual = target - forward(self._multipliers)
         direction, previous = np.zeros_like(target), np.float32(1)
         for _ in range(_MOST_ITERATIONS):
-            if np.abs(residual).max() <= _TOLERANCE * np.sqrt(tie):
+            if (np.abs(residual) <= tolerance).all():
                 break
-            step = self._known * self._filter(residual, inverse)
+            step = damping * self._filter(damping * residual, inverse)
             energy = np.vdot(residual, step)
             direction = step + energy / previous * direction
-            response = self._known * self._filter(direction, forward)
+            response = forward(direction)
             length = energy / np.vdot(direction, response)
             self._multipliers += length * direction
             residual -= length * response

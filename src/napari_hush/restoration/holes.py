@@ -14,7 +14,7 @@ LARGEST_HOLE = 2 * DEEPEST
 
 
 def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
-    """The stack's data, with NaN wherever the mask is zero. Alpha is left as it is."""
+    """The stack's data, with NaN wherever the mask is zero or NaN. Alpha is left as it is."""
     shape = stack.like_input(stack.data).shape
     axes = stack.input_axes
     grey = tuple(length for name, length in zip(axes, shape, strict=True) if name != "S")
@@ -25,7 +25,9 @@ def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
             "Give true or false for each of its pixels, or for one plane."
         )
     names = {shape: axes, grey: axes.replace("S", "")}.get(given.shape)
-    known = Stack.of(given != 0, names or "".join(name for name in axes if name in "YX")).data
+    known = Stack.of(
+        (given != 0) & np.isfinite(given), names or "".join(name for name in axes if name in "YX")
+    ).data
     known = known | (np.arange(stack.data.shape[-1]) >= stack.samples)
     return np.where(known, as_floats(stack.data), np.nan)
 

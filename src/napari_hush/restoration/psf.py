@@ -51,6 +51,11 @@ def checked_psf(given: AnyArray, plane: Index) -> Array:
     # A measured PSF has some negative noise, but a blur adds light up.
     if values.sum() < 0.1 * np.abs(values).sum():
         raise ValueError("The PSF is largely negative. Give a bright point on a dark background.")
+    if _has_background(values):
+        raise ValueError(
+            "The PSF stands on a flat background, such as the camera's offset, or is inverted. "
+            "Subtract the level at its edges, so that it is a bright point on zero."
+        )
     # The centre of an even PSF is the later of its two middle pixels, as in scipy.ndimage.
     offsets = np.argwhere(values) - np.array(values.shape) // 2
     radii = np.abs(offsets).max(0)
@@ -62,3 +67,14 @@ def checked_psf(given: AnyArray, plane: Index) -> Array:
     centred = np.zeros(2 * radii + 1)
     centred[*(offsets + radii).T] = values[values != 0]
     return np.asarray(centred / centred.sum())
+
+
+def _has_background(psf: Array) -> bool:
+    """Whether much of its light is a level that its two outermost rings share."""
+    if min(psf.shape) < 9:
+        return False
+    rows, columns = (np.minimum(np.arange(n), np.arange(n)[::-1]) for n in psf.shape)
+    outer, inner = (np.median(psf[np.minimum.outer(rows, columns) == ring]) for ring in (0, 1))
+    level = abs(outer - inner) < 0.05 * outer and outer * psf.size > 0.25 * psf.sum()
+    # A box is level too, but has nothing standing on it.
+    return bool(level and not psf.max() / 2 < outer < 2 * psf.min())

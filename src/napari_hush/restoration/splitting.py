@@ -12,12 +12,12 @@ from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.epll.splitting import in_steps
 from napari_hush.missing import bridged
 from napari_hush.models.prior import PATCH
-from napari_hush.restoration.deconvolution import Deconvolution
+from napari_hush.restoration.blur import Blur
 from napari_hush.restoration.holes import DEEPEST, check_holes
 from napari_hush.tile import Tile
 
 #: Nothing is quite free of noise, and undoing a blur would amplify the rest without bound.
-_LEAST_SIGMA = 0.2
+LEAST_SIGMA = 0.2
 
 
 class Round(NamedTuple):
@@ -30,7 +30,7 @@ class Round(NamedTuple):
 def schedule(sigma: float, *, blurred: bool, fills: bool) -> tuple[Round, ...]:
     """Rounds from coarse to fine, in the prior's units. None of them divides by σ."""
     first, last = (64, 2.5 + 0.15 * sigma) if blurred else (max(32, 1.3 * sigma), 2)
-    sigma = max(sigma, _LEAST_SIGMA * blurred)
+    sigma = max(sigma, LEAST_SIGMA * blurred)
     levels = map(in_steps, np.geomspace(first, last, 24 if fills else 12))
     return tuple(Round(level**2, 0.4 * (sigma / level) ** 2) for level in levels)
 
@@ -42,7 +42,7 @@ class Restoration:
     patch_step: PatchStep
     gain: float
     rounds: tuple[Round, ...]
-    psf: Array | None
+    blur: Blur | None
     fills: bool
 
     def __call__(self, tile: Tile) -> Array:
@@ -52,14 +52,14 @@ class Restoration:
         observed = bridged(tile.pixels, missing, DEEPEST) * np.float32(self.gain)
         scene = tile.holding(observed)
         image_step: Callable[[Array, float], Array] = partial(_blend, observed, missing)
-        if self.psf is not None:
-            scene = _extended(scene, self.psf)
-            image_step = Deconvolution(self.psf, observed, ~missing)
+        if self.blur is not None:
+            scene = _extended(scene, self.blur.psf)
+            image_step = self.blur.image_step(observed, ~missing)
         image = scene.pixels
         for index, (variance, tie) in enumerate(self.rounds):
             margin = (PATCH - 1) * (len(self.rounds) - 1 - index)
             # A blur ties all pixels together, so none can be skipped.
-            margin = margin if self.psf is None else max(image.shape)
+            margin = margin if self.blur is None else max(image.shape)
             image = image_step(self.patch_step(scene.holding(image), variance, index, margin), tie)
         return image[scene.core] / np.float32(self.gain)
 

@@ -1,17 +1,16 @@
 """Fitting models to clean images."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from napari_hush.models.file import SUFFIX
 from napari_hush.models.network import Network
 from napari_hush.models.prior import Prior
 from napari_hush.parameters import Options, Parameter, check_all
 from napari_hush.training.images import Entry, collect, list_entries
+from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Listener, Report
 from napari_hush.training.trainers import TRAINERS, Trainer
 
@@ -63,13 +62,13 @@ def train(
     progress
         Called with a `Report` of the steps done and the losses. It may raise to stop.
     """
-    target = None if output is None else checked_output(Path(output), overwrite=overwrite)
+    target = None if output is None else ModelOutput.checked(Path(output), overwrite=overwrite)
     listener = progress or (lambda _: None)
-    model, refusals = fit(list_entries(images, axes), find_trainer(method), parameters, listener)
-    if target:
-        model.save(target)
-    if refusals:
-        warnings.warn(refusals, stacklevel=2)
+    model, remarks = fit(list_entries(images, axes), find_trainer(method), parameters, listener)
+    if target and (path := target.save(model)) != target.path:
+        remarks += f"\n{target.path} was taken or not writable, so the model is in {path}."
+    if remarks:
+        warnings.warn(remarks.strip(), stacklevel=2)
     return model
 
 
@@ -82,23 +81,11 @@ def find_trainer(method: str) -> Trainer:
 def fit(
     entries: Sequence[Entry], trainer: Trainer, parameters: Options, listener: Listener
 ) -> tuple[Prior | Network, str]:
-    """The model, and which images were left out and why."""
+    """The model, and what its user should know, such as which images were left out."""
     options = check_all((*trainer.parameters, *IMAGE_PARAMETERS), parameters, trainer.title)
     choosing = {parameter.name: options.pop(parameter.name) for parameter in IMAGE_PARAMETERS}
     images = collect(entries, tick=lambda: listener(Report(0, 0)), **choosing)
-    return trainer.fit(images, options, listener), images.refusals
-
-
-def checked_output(path: Path, *, overwrite: bool) -> Path:
-    """Where a model will go, found to be writable before any time is spent on it."""
-    path = path.expanduser()
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder. Name a file in it, such as model{SUFFIX}.")
-    if path.suffix.lower() != SUFFIX:
-        path = path.with_name(path.name + SUFFIX)
-    if path.exists() and not overwrite:
-        raise ValueError(f"{path} exists. Choose another name, or allow it to be overwritten.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"{path} cannot be written. Choose another folder.")
-    return path
+    model, remarks = trainer.fit(images, options, listener), images.refusals
+    if model.training.get("best_epoch") == 0:
+        remarks += "\nNo epoch beat the built-in network here, so its weights were kept."
+    return model, remarks.strip()

@@ -91,7 +91,11 @@ def collect(
     """Measure every channel, and cut the clean ones into pieces. `tick` may raise to stop."""
     found = TrainingImages()
     for name, open_ in entries:
-        stack = open_().stack
+        try:
+            stack = open_().stack
+        except ValueError as error:
+            found.refused[name] = str(error)
+            continue
         if min(stack.data.shape[-3:-1]) < SMALLEST_SIDE:
             found.refused[name] = f"it is smaller than {SMALLEST_SIDE} × {SMALLEST_SIDE}."
             continue

@@ -84,6 +84,10 @@ def fit_network(
     held_out = list(draw_blocks(validation, per_plane, network.features, rng))
     per_epoch = len(training) * settings.blocks_per_image
     best, lowest, stale, damping = None, math.inf, 0, 1.0
+    record = {**asdict(settings), "images": len(training)}
+    if settings.start == "shipped":
+        lowest, errors = _validate(model, held_out, settings)
+        best = replace(network.export(errors), training={**record, "best_epoch": 0})
     for epoch in range(settings.epochs):
         losses: list[float] = []
         sizes: list[int] = []
@@ -99,8 +103,8 @@ def fit_network(
         score, errors = _validate(model, held_out, settings)
         stale += 1
         if score < lowest:
-            record = {**asdict(settings), "images": len(training), "best_epoch": epoch + 1}
-            best, lowest, stale = replace(network.export(errors), training=record), score, 0
+            best = replace(network.export(errors), training={**record, "best_epoch": epoch + 1})
+            lowest, stale = score, 0
         loss = float(np.average(losses, weights=sizes))
         listener(Report(epoch + 1, settings.epochs, loss, score, best))
         if stale >= settings.patience or not math.isfinite(score):

@@ -43,7 +43,8 @@ class RestorePanel(LayerPanel):
             choices=(NOTHING, PAINTED, NAN),
             tooltip=tooltip(
                 f"The pixels to replace from their surroundings, in holes up to {LARGEST_HOLE} "
-                "across. Filled pixels are guesses, so do not measure on them."
+                "across. Filled pixels are guesses, so do not measure on them. The others are "
+                "denoised, unless the noise level is 0."
             ),
         )
         self.painted = LayerBox(
@@ -82,12 +83,14 @@ class RestorePanel(LayerPanel):
         if self.fill.value == PAINTED:
             used.append(self.painted.chosen("Add a Labels layer, and paint the damage."))
             painted = pixels_of(used[-1])
-        fills_nan = self.fill.value == NAN
+        fill, only_fills = self.fill.value, self.blur.value == NO_BLUR
 
         def operation(source: Source, progress: Progress) -> tuple[AnyArray, str]:
             # NaN is the one value that differs from itself.
-            mask = source.data == source.data if fills_nan else None
+            mask = source.data == source.data if fill == NAN else None
             mask = mask if painted is None else painted == 0
+            if mask is not None and only_fills and mask.all():
+                raise ValueError(f"There are no {fill} to fill in.")
             return api.restore(source, mask=mask, progress=progress, **options), ""
 
         return self.run_on_layer(operation, restoration.LABEL, axes, used)

@@ -11,6 +11,7 @@ from napari_hush import training
 from napari_hush.models.file import SUFFIX
 from napari_hush.parameters import Parameter
 from napari_hush.training.images import list_entries
+from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
 from napari_hush.widgets.form import Form, FormSwitch, rows, tooltip
@@ -73,7 +74,7 @@ class TrainPanel(Panel):
             raise ValueError("Open clean images and select them under Layers, or choose a folder.")
         if not isinstance(output := self.output.value, Path):
             raise ValueError("Choose a file for the model under Save as.")
-        target = training.checked_output(output, overwrite=options.pop("overwrite"))
+        target = ModelOutput.checked(output, overwrite=options.pop("overwrite"))
         entries = list_entries(images, options.pop("axes", None))
         self._reports, self._unit = [], trainer.unit
 
@@ -86,10 +87,10 @@ class TrainPanel(Panel):
             return training.fit(entries, trainer, options, listen)
 
         def finish(outcome: Any) -> str:
-            model, refusals = outcome
-            model.save(target)
-            advice = f"Saved {target}. To use it, choose it as Model under More settings."
-            return f"{advice}\n{refusals}".strip()
+            model, remarks = outcome
+            path = target.save(model)
+            advice = f"Saved {path}. To use it, choose it as Model under More settings."
+            return f"{advice}\n{remarks}".strip()
 
         # The images are copied at the start, so deleting a layer need not cost a long run.
         return Run(work, finish, layers=(), unit=trainer.unit)
