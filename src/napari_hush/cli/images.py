@@ -82,7 +82,10 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    with ProgressDisplay(console=Console(stderr=True), transient=True) as display:
+    console = Console(stderr=True)
+    with ProgressDisplay(
+        console=console, transient=True, disable=not console.is_terminal
+    ) as display:
         task = display.add_task(title, total=None)
         yield lambda done, total: display.update(task, completed=done, total=total)
 

@@ -1,10 +1,13 @@
 """The demo with a display."""
 
 import napari
+from qtpy.QtCore import QTimer
 
 
 def open_demo() -> None:
     viewer = napari.Viewer(title="Hush")
-    viewer.open_sample("napari-hush", "tissue")
     viewer.window.add_plugin_dock_widget("napari-hush", "Denoise")
+    viewer.open_sample("napari-hush", "tissue")
+    # The canvas has its final size only once the dock has been laid out.
+    QTimer.singleShot(100, viewer.reset_view)
     napari.run()
