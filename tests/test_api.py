@@ -125,6 +125,13 @@ def test_processes_give_the_same_result():
     np.testing.assert_allclose(result, hush.denoise(IMAGE), atol=1e-3)
 
 
+def test_a_lazy_result_goes_to_zarr_as_it_is(tmp_path):
+    image = noisy(np.zeros((1030, 40)))
+    hush.denoise(zarr.array(image), "nlm").to_zarr(tmp_path / "clean.zarr")
+    saved = zarr.open_array(tmp_path / "clean.zarr")
+    np.testing.assert_array_equal(saved, hush.denoise(image, "nlm"))
+
+
 def test_one_tile_of_a_large_slide_reads_little_of_it():
     reads = []
 

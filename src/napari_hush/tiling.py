@@ -237,4 +237,6 @@ def _tile_sizes(shape: Index, chunks: int | None, *, volume: bool) -> tuple[Inde
 
 
 def _split(length: int, parts: int) -> Index:
-    return tuple(length // parts + (index < length % parts) for index in range(parts))
+    """Parts of one size and a remainder, which is the only layout that Zarr can store."""
+    size = math.ceil(length / parts)
+    return tuple(min(size, length - start) for start in range(0, length, size))
