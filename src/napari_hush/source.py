@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from napari_hush.aliases import AnyArray
 from napari_hush.arrays import as_array, as_image
 from napari_hush.stack import Stack
+
+if TYPE_CHECKING:
+    from napari_hush.io.files import ImageFile
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,10 @@ class Source:
     axes: str | None = None
     #: A voxel's size along Z, Y and X.
     spacing: tuple[float, ...] | None = None
+
+    @classmethod
+    def from_file(cls, file: "ImageFile", axes: str | None) -> Self:
+        return cls(as_image(file.data), axes or file.axes, file.spacing)
 
     @property
     def name(self) -> str | None:

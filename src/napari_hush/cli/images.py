@@ -100,7 +100,7 @@ def _convert(
 ) -> None:
     for number, (path, target) in enumerate(_pair(inputs, output, overwrite), 1):
         file = read_image(path)
-        source = Source(as_image(file.data), axes or file.axes, file.spacing)
+        source = Source.from_file(file, axes)
         with progress_bar(f"File {number} of {len(inputs)}") as progress:
             result = function(source, progress=progress, **options)
         write_like(file, result, source.stack.input_axes, target)

@@ -53,7 +53,7 @@ def _read_tiff(path: Path) -> ImageFile:
             raise ValueError(f"it holds {len(images)} images. Save each to a file of its own.")
         if file.pages.first.photometric == tifffile.PHOTOMETRIC.SEPARATED:
             raise ValueError("it is in CMYK. Save it as grey or RGB.")
-        layout = tiff.read_layout(path)
+        layout = tiff.layout_of(file)
         return ImageFile(file.asarray(), layout.axes, layout.spacing, tiff.calibration(file))
 
 

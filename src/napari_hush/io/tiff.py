@@ -30,12 +30,16 @@ class TiffLayout:
 
 def read_layout(path: Path) -> TiffLayout:
     with tifffile.TiffFile(path) as file:
-        series = file.series[0]
-        axes = "".join(
-            "C" if name == "S" and length not in (3, 4) else name if name in "TCZYXS" else UNNAMED
-            for name, length in zip(series.axes, series.shape, strict=True)
-        )
-        return TiffLayout(series.shape, axes, _spacing(file) if "Z" in axes else None)
+        return layout_of(file)
+
+
+def layout_of(file: tifffile.TiffFile) -> TiffLayout:
+    series = file.series[0]
+    axes = "".join(
+        "C" if name == "S" and length not in (3, 4) else name if name in "TCZYXS" else UNNAMED
+        for name, length in zip(series.axes, series.shape, strict=True)
+    )
+    return TiffLayout(series.shape, axes, _spacing(file) if "Z" in axes else None)
 
 
 def calibration(file: tifffile.TiffFile) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.arrays import as_image
 from napari_hush.contrast import MODEL_CONTRAST, contrast
 from napari_hush.io.files import SUFFIXES, read_image
 from napari_hush.missing import bridged
@@ -81,8 +80,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _open_file(path: Path, axes: str | None) -> Source:
-    file = read_image(path)
-    return Source(as_image(file.data), axes or file.axes)
+    return Source.from_file(read_image(path), axes)
 
 
 def collect(
