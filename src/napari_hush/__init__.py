@@ -4,24 +4,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from napari_hush.api import add_noise, denoise, estimate_noise, psnr, restore, ssim
+    from napari_hush.api import (
+        add_noise,
+        check,
+        denoise,
+        estimate_noise,
+        make_recipe,
+        psnr,
+        restore,
+        ssim,
+    )
     from napari_hush.denoisers import methods
     from napari_hush.noise.model import NoiseModel
+    from napari_hush.recipes.recipe import Recipe
+    from napari_hush.saving import save
     from napari_hush.training import train
 
 __all__ = [
     "NoiseModel",
+    "Recipe",
     "add_noise",
+    "check",
     "denoise",
     "estimate_noise",
+    "make_recipe",
     "methods",
     "psnr",
     "restore",
+    "save",
     "ssim",
     "train",
 ]
 
-_HOMES = {"methods": "denoisers", "NoiseModel": "noise.model", "train": "training"}
+_HOMES = {
+    "NoiseModel": "noise.model",
+    "Recipe": "recipes.recipe",
+    "methods": "denoisers",
+    "save": "saving",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,5 +9,6 @@ Array: TypeAlias = NDArray[Any]
 #: A NumPy or dask array.
 AnyArray: TypeAlias = Any
 Index: TypeAlias = tuple[int, ...]
+Window: TypeAlias = tuple[slice, ...]
 #: Told the number of finished tiles and their total. It stops the work by raising.
 Progress: TypeAlias = Callable[[int, int], None]

@@ -1,40 +1,45 @@
 """The public functions. Each takes a NumPy, dask or Zarr array, or a napari Image layer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from napari_hush import metrics, restoration
 from napari_hush.aliases import Progress
 from napari_hush.arrays import result_type
-from napari_hush.denoisers import DEFAULT_METHOD, find_method
-from napari_hush.denoisers.method import across_planes
+from napari_hush.checking import Check, Comparison
+from napari_hush.denoisers import method_for
+from napari_hush.denoising import Denoising
 from napari_hush.noise import synthesis
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all
-from napari_hush.pipeline import Job, measure_noise
+from napari_hush.pipeline import Pipeline
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.recipes.settings import given_noise
 from napari_hush.restoration import holes
 from napari_hush.restoration.psf import checked_psf, gaussian_psf
 from napari_hush.source import is_layer, open_source, pixels_of
 from napari_hush.stack import Stack
-from napari_hush.tiling import CHUNKS
+from napari_hush.surveyor import Surveyor
+from napari_hush.tiling import CHUNKS, Plans, map_tiles
 
 
 def denoise(
     image: Any,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     *,
     sigma: ArrayLike | None = None,
     noise: NoiseModel | None = None,
+    recipe: Recipe | Mapping[str, Any] | str | PathLike[str] | None = None,
     axes: str | None = None,
     chunks: int | None = None,
     dtype: DTypeLike | None = None,
-    color: bool = False,
-    volume: bool = False,
+    color: bool | None = None,
+    volume: bool | None = None,
     spacing: Sequence[float] | None = None,
     progress: Progress | None = None,
     **parameters: Any,
@@ -46,10 +51,13 @@ def denoise(
     Parameters
     ----------
     method
-        A name from `methods()`. Further keywords are that method's parameters.
+        A name from `methods()`. Further keywords are that method's parameters. The default is
+        "deep", or the method that `model` is for.
     sigma, noise
         The noise's standard deviation, for all channels or for each, or a model from
         `estimate_noise`. By default it is measured. Raise it to smooth more.
+    recipe
+        A `Recipe`, its file, or a result's `metadata["hush"]["recipe"]`. Other keywords override it.
     axes
         A letter of TCZYXS for each axis, or ? for none. Noise is measured across T and Z.
     chunks
@@ -60,34 +68,63 @@ def denoise(
     color
         Treat RGB as a photograph, in luminance and chrominance, and not as three channels.
     volume, spacing
-        Use neighbouring planes along Z too. `spacing` is a voxel's size along Z, Y and X.
+        Use neighbouring planes along Z, or else T, too. `spacing` is a voxel's size along Z, Y and X.
     progress
         Called with the finished and total tiles of a NumPy input. It may raise to stop.
     """
-    chosen = find_method(method)
-    options = check_all(chosen.parameters, parameters, chosen.name)
-    source = open_source(image, axes)
-    stack = source.stack
-    if volume:
-        if not chosen.volumes:
-            raise ValueError(f"{method} works plane by plane. Use nlm for a volume.")
-        options["z_step"] = _z_step(stack, source.spacing if spacing is None else spacing)
-    elif spacing is not None:
-        raise ValueError("spacing only matters for a volume. Pass volume=True as well.")
-    reach = chosen.halo(options)
-    job = partial(
-        Job,
-        prepare=partial(chosen.prepare, options),
-        # Rounding each part of a halo to whole planes can add one.
-        halo=(*(planes + 2 for planes in across_planes(reach, options)), reach, reach),
-        dtype=result_type(stack.data.dtype, rgb=stack.rgb, asked=dtype),
-        color=color,
-    )
-    return source.deliver(
-        job(stack, noise=_given_noise(sigma, noise)).run(chunks, progress),
-        chosen.title,
-        overview=lambda level: job(Stack.of(level, source.axes), noise=None).run(chunks, None),
-    )
+    common = {"axes": axes, "dtype": dtype, "color": color, "volume": volume, "spacing": spacing}
+    chosen = choose_recipe(method, recipe, {"sigma": sigma, "noise": noise, **common, **parameters})
+    source = open_source(image, chosen.settings.get("axes"))
+    return source.deliver(Denoising(source, chosen).run(chunks, progress))
+
+
+def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recipe:
+    """The recipe that `denoise` follows with these arguments, with all it derives from the image.
+
+    `make_recipe(control).lock()` treats every image as it would treat the control.
+    """
+    chosen = choose_recipe(method, settings.pop("recipe", None), settings)
+    return Denoising(open_source(image, chosen.settings.get("axes")), chosen).record()
+
+
+def choose_recipe(method: str | None, recipe: Any, settings: Mapping[str, Any]) -> Recipe:
+    """A new recipe, or a given one with these settings in place of its own."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if recipe is None:
+        return Recipe(method_for(given.get("model")) if method is None else method, given)
+    if not isinstance(recipe, Recipe):
+        stored = isinstance(recipe, str | PathLike)
+        recipe = Recipe.load(recipe) if stored else Recipe.from_dict(recipe)
+    if method not in (None, recipe.method):
+        raise ValueError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
+    kept = dict(recipe.settings)
+    if given.keys() & {"sigma", "noise"}:
+        if recipe.locked:
+            raise ValueError("The recipe's noise is locked. Leave out sigma and noise, or unlock it.")
+        kept = {name: value for name, value in kept.items() if name not in ("sigma", "noise")}
+    derived = recipe.derived and replace(recipe.derived, model_sha256=None)
+    return replace(recipe, settings=kept | given, derived=derived if "model" in given else recipe.derived)
+
+
+def check(
+    noisy: Any,
+    result: Any,
+    *,
+    sigma: ArrayLike | None = None,
+    noise: NoiseModel | None = None,
+    axes: str | None = None,
+    progress: Progress | None = None,
+) -> Check:
+    """Judge a result without a reference: does noise remain, or was detail removed?
+
+    The noise is measured on the noisy image unless it is given. The verdict comes from a bounded
+    sample, and is that of the worst channel.
+    """
+    source = open_source(noisy, axes, "noisy image")
+    surveyor = Surveyor(source.stack, given_noise(sigma, noise))
+    comparison = Comparison(surveyor, open_source(result, role="result").data)
+    verdict = comparison.verdict(progress)
+    return Check(verdict.word, verdict.sentence, *source.finish_maps(*comparison.maps(), progress))
 
 
 def restore(
@@ -138,26 +175,25 @@ def restore(
         raise ValueError("There is nothing to restore. Give a blur (psf or width) or a mask.")
     if fills:
         holes.check_in_memory(stack)
-    job = Job(
-        stack,
-        partial(restoration.prepare, options, psf, fills),
+    pipeline = Pipeline(
+        partial(restoration.build, options, psf, fills),
         restoration.halo(psf, fills=fills),
-        _given_noise(sigma, noise),
         result,
         missing="fill" if fills else "keep",
     )
-    return source.deliver(job.run(chunks, progress), restoration.LABEL)
+    plans = Plans(partial(restoration.tune, Surveyor(stack, given_noise(sigma, noise))))
+    tiles = map_tiles(stack, plans, pipeline, halo=pipeline.reach, dtype=result, chunks=chunks)
+    return source.finish(tiles, restoration.LABEL, progress)
 
 
 def estimate_noise(
-    image: Any, *, axes: str | None = None, progress: Progress | None = None
+    image: Any, *, axes: str | None = None, color: bool = False, progress: Progress | None = None
 ) -> NoiseModel:
-    """Measure white Gaussian noise in each channel, on fixed sample regions.
+    """Measure how each channel's noise grows with intensity, and how neighbours are correlated.
 
-    Missing, padded and saturated areas are left out. Where noise grows with brightness, the result
-    is about its root mean square. Noise that is correlated between pixels reads too low.
+    It reads fixed sample regions, and leaves out missing, padded and saturated areas.
     """
-    return measure_noise(open_source(image, axes).stack, progress)
+    return Surveyor(open_source(image, axes).stack, color=color).measure(progress)
 
 
 def add_noise(
@@ -197,8 +233,8 @@ def add_noise(
     stack = source.stack
     # Unclipped noise does not fit into 8 bits.
     result = result_type(stack.data.dtype, rgb=stack.rgb and clip, asked=dtype)
-    noisy = synthesis.Synthesis(**options).apply(stack, result, progress)
-    return source.deliver(noisy, synthesis.LABEL)
+    noisy = synthesis.Synthesis(**options).apply(stack, result)
+    return source.finish(noisy, synthesis.LABEL, progress)
 
 
 def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> float:
@@ -218,21 +254,3 @@ def ssim(
     first, second = open_source(reference, axes, "reference"), open_source(image)
     overall = metrics.difference(first.data, second.data, data_range)
     return metrics.similarity(first.stack, Stack.of(second.data, first.axes), overall)
-
-
-def _given_noise(sigma: Any, noise: NoiseModel | None) -> NoiseModel | None:
-    if noise is not None and not isinstance(noise, NoiseModel):
-        raise ValueError("noise takes a model from estimate_noise. Pass a number as sigma.")
-    if sigma is not None and noise is not None:
-        raise ValueError("sigma and noise both set the noise level. Give only one.")
-    return noise if sigma is None else NoiseModel(sigma)
-
-
-def _z_step(stack: Stack, spacing: Sequence[float] | None) -> float:
-    if "Z" not in stack.axes:
-        raise ValueError("A volume needs a Z axis. Name the axes, for example 'ZYX'.")
-    sizes = np.asarray((1, 1, 1) if spacing is None else spacing, float)
-    if sizes.shape != (3,) or not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise ValueError(f"spacing must be three positive sizes for Z, Y and X, not {spacing!r}.")
-    # No method reaches further across planes than within one.
-    return max(float(sizes[0] / sizes[1:].mean()), 1)

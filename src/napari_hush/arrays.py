@@ -5,10 +5,13 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+import psutil
 from dask.array.utils import meta_from_array
 from numpy.typing import DTypeLike
 
 from napari_hush.aliases import AnyArray, Array
+
+_LEAST_READ = 512
 
 
 def as_image(image: Any, role: str = "image") -> AnyArray:
@@ -39,10 +42,19 @@ def as_array(values: Any) -> AnyArray:
         masked = isinstance(meta_from_array(values), np.ma.MaskedArray)
         return da.ma.filled(as_floats(values), np.nan) if masked else values
     if getattr(values, "chunks", None):
-        return da.from_array(values, chunks=values.chunks, name=False)
+        return da.from_array(values, chunks=_readable_chunks(values), name=False)
     if np.ma.is_masked(values):
         return as_floats(values).filled(np.nan)
     return np.asarray(values)
+
+
+def _readable_chunks(stored: Any) -> Any:
+    """Whole stored chunks, joined within the plane until they are worth a task each."""
+    chunks = list(stored.chunks)
+    if all(isinstance(length, int) for length in chunks):
+        for axis in np.argsort(stored.shape, kind="stable")[-2:]:
+            chunks[axis] *= max(_LEAST_READ // chunks[axis], 1)
+    return tuple(chunks)
 
 
 def as_floats(array: AnyArray) -> AnyArray:
@@ -53,6 +65,19 @@ def is_lazy(array: AnyArray) -> bool:
     return isinstance(array, da.Array)
 
 
+def fits_in_memory(result: AnyArray) -> bool:
+    # The tiles and the joined result exist side by side for a moment.
+    return bool(2 * result.nbytes < psutil.virtual_memory().available)
+
+
+def require_room(result: AnyArray) -> None:
+    if not fits_in_memory(result):
+        raise ValueError(
+            f"The result needs {2 * result.nbytes / 2**30:.1f} GiB of memory, which is not free. "
+            "A dask or Zarr array gives a lazy result, and the hush command goes from file to file."
+        )
+
+
 def result_type(source: np.dtype[Any], *, rgb: bool, asked: DTypeLike | None) -> np.dtype[Any]:
     if asked is None:
         if rgb and source == np.uint8:
@@ -60,9 +85,9 @@ def result_type(source: np.dtype[Any], *, rgb: bool, asked: DTypeLike | None) ->
         return np.dtype(np.float64 if source.kind == "f" and source.itemsize > 4 else np.float32)
     if isinstance(asked, str) and asked == "same":
         return source.newbyteorder("=")
-    if asked in ("float32", "float64", np.float32, np.float64):
+    if isinstance(asked, str | type | np.dtype) and asked in ("float32", "float64", np.float32, np.float64):
         return np.dtype(asked)
-    raise ValueError(f"dtype must be 'same', 'float32' or 'float64', not {asked!r}.")
+    raise ValueError(f"dtype must be 'same', 'float32' or 'float64', not {asked!r:.80}.")
 
 
 def convert(values: Array, dtype: np.dtype[Any]) -> Array:

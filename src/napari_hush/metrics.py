@@ -11,8 +11,9 @@ from skimage.metrics import mean_squared_error, structural_similarity
 from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.missing import is_known
 from napari_hush.parameters import Parameter
+from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
-from napari_hush.tiling import compute, reduce_pairs
+from napari_hush.tiling import reduce_pairs
 
 DATA_RANGE = Parameter(
     "data_range",

@@ -1,10 +1,13 @@
 """Declared parameters, from which checks, forms, command-line options and the reference come."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
+from difflib import get_close_matches
+from numbers import Integral, Real
 from typing import Any, TypeAlias
+
+import numpy as np
 
 Options: TypeAlias = Mapping[str, Any]
 
@@ -41,24 +44,26 @@ class Parameter:
     def check(self, value: Any) -> Any:
         if value is None:
             value = self.default
-        elif not self._accepts(value):
-            raise ValueError(f"{self.name} must be {self.allowed}, not {value!r}.")
+        elif not self.accepts(value):
+            raise ValueError(f"{self.name} must be {self.allowed}, not {value!r:.80}.")
         elif self.type in (int, float):
             value = self.type(value)
         return self.load(value) if self.load else value
 
-    def _accepts(self, value: Any) -> bool:
+    def accepts(self, value: Any) -> bool:
         if self.choices:
             return isinstance(value, str) and value in self.choices
         if self.type is bool:
-            return value in (True, False)
+            return isinstance(value, Integral | np.bool_) and value in (True, False)
+        if self.type is str:
+            return isinstance(value, str)
         if self.type not in (int, float):
             return True
         if isinstance(value, bool) or not isinstance(value, Real):
             return False
-        number = float(value)
+        number = float(value) if abs(value) < math.inf and abs(int(value)) < 1e300 else math.nan
         whole = self.type is float or (number % 2 == 1 if self.odd else number.is_integer())
-        return math.isfinite(number) and self.low <= number <= self.high and whole
+        return self.low <= number <= self.high and whole
 
 
 SEED = Parameter(
@@ -73,8 +78,16 @@ SEED = Parameter(
 
 def check_all(parameters: Iterable[Parameter], given: Options, owner: str) -> dict[str, Any]:
     declared = {parameter.name: parameter for parameter in parameters}
-    if unknown := sorted(given.keys() - declared.keys()):
-        raise ValueError(
-            f"{owner} has no parameter {unknown[0]!r}. Its parameters are {', '.join(declared)}."
-        )
+    refuse_unknown(given, declared, owner)
     return {name: parameter.check(given.get(name)) for name, parameter in declared.items()}
+
+
+def refuse_unknown(
+    given: Iterable[str], known: Collection[str], owner: str, noun: str = "parameter"
+) -> None:
+    for name in given:
+        if name not in known:
+            guess = "".join(f" Is it {n!r}?" for n in get_close_matches(str(name)[:80], known, 1))
+            raise ValueError(
+                f"{owner} has no {noun} {name!r:.80}.{guess} Its {noun}s are {', '.join(known)}."
+            )

@@ -7,10 +7,11 @@ from itertools import chain, count, islice
 
 import numpy as np
 
-from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.aliases import Array, Index
 from napari_hush.blanks import flat_areas, without_fill, without_saturation
 from napari_hush.missing import is_known
-from napari_hush.tiling import read_now
+from napari_hush.scheduling import read_now
+from napari_hush.stack import Stack
 
 _EDGE = 128
 _WANTED_PIXELS = 16 * _EDGE**2
@@ -40,21 +41,21 @@ class Samples:
         return float(levels[-1]) if clipped else math.inf
 
 
-def sample(planes: AnyArray, channel: Callable[[Array], Array]) -> Samples:
-    """Sample (..., Y, X, samples), where `channel` turns a piece of it into one float64 plane.
+def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Samples:
+    """Sample a group of planes, where `channel` turns a piece of them into one float64 plane.
 
     Regions are read until they hold enough live pixels, so a small specimen on a large blank
     slide is found too.
     """
-    windows = spread_windows(planes.shape[:-1], _EDGE)
-    area = min(planes.shape[-3], _EDGE) * min(planes.shape[-2], _EDGE)
+    windows = spread_windows(stack.pooled_shape, _EDGE)
+    area = math.prod(min(length, _EDGE) for length in stack.pooled_shape[-2:])
     batch_size = min(math.ceil(_WANTED_PIXELS / area), _MOST_REGIONS)
     regions: list[Array] = []
     blank: list[Array] = []
     live: list[Array] = []
     pixels = 0
     while pixels < _WANTED_PIXELS / 2 and len(live) < _MOST_REGIONS:
-        batch = [planes[window] for window in islice(windows, batch_size)]
+        batch = [stack.group(group, window) for window in islice(windows, batch_size)]
         if not batch:
             break
         for piece in read_now(*batch):

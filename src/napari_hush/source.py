@@ -1,16 +1,28 @@
 """An input image with what is known about it, and the way back to the kind of thing it was."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from napari_hush.aliases import AnyArray
-from napari_hush.arrays import as_array, as_image
+from napari_hush.aliases import AnyArray, Progress, Window
+from napari_hush.arrays import as_array, as_image, is_lazy, require_room
+from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
 
-if TYPE_CHECKING:
-    from napari_hush.io.files import ImageFile
+
+@dataclass(frozen=True)
+class Result:
+    data: AnyArray
+    #: What a new layer gets after its source's name.
+    label: str
+    #: The coarser levels of a lazy result.
+    coarse: Sequence[AnyArray] = ()
+    recipe: dict[str, Any] | None = None
+
+    def computed(self, progress: Progress | None) -> Self:
+        require_room(self.data)
+        return replace(self, data=compute(self.data, progress))
 
 
 @dataclass(frozen=True)
@@ -20,23 +32,40 @@ class Source:
     #: A voxel's size along Z, Y and X.
     spacing: tuple[float, ...] | None = None
 
-    @classmethod
-    def from_file(cls, file: "ImageFile", axes: str | None) -> Self:
-        return cls(as_image(file.data), axes or file.axes, file.spacing)
-
     @property
     def name(self) -> str | None:
         return None
 
     @property
+    def carries_metadata(self) -> bool:
+        return False
+
+    @property
     def stack(self) -> Stack:
         return Stack.of(self.data, self.axes)
 
-    def deliver(
-        self, result: AnyArray, label: str, overview: Callable[[AnyArray], AnyArray] | None = None
-    ) -> Any:
-        """`overview` makes a coarse level of a lazy result from that level of the input."""
-        return result
+    def stays_lazy(self, result: AnyArray) -> bool:
+        return is_lazy(self.data)
+
+    def part(self, window: Window | None) -> Self:
+        return self if window is None else replace(self, data=self.data[window])
+
+    def overviews(self) -> list["Source"]:
+        """The coarser levels that a lazy result needs."""
+        return []
+
+    def deliver(self, result: Result) -> Any:
+        return result.data
+
+    def finish(self, tiles: AnyArray, label: str, progress: Progress | None) -> Any:
+        """Deliver a dask array, computed unless the input is lazy."""
+        result = Result(tiles, label)
+        return self.deliver(result if is_lazy(self.data) else result.computed(progress))
+
+    def finish_maps(
+        self, residual: AnyArray, structure: AnyArray, progress: Progress | None
+    ) -> tuple[Any, Any]:
+        return self.finish(residual, "", progress), self.finish(structure, "", progress)
 
 
 def open_source(image: Any, axes: str | None = None, role: str = "image") -> Source:

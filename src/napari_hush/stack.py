@@ -1,9 +1,14 @@
 """An image's axes: what they mean, and one order for all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
-from napari_hush.aliases import AnyArray, Index
+import numpy as np
+
+from napari_hush.aliases import AnyArray, Index, Window
+from napari_hush.arrays import is_lazy
 
 UNNAMED = "?"
 _NAMES = "TCZYXS"
@@ -52,20 +57,25 @@ class Stack:
 
     data: AnyArray
     axes: str
-    _order: Index
+    #: For each axis, its place in the input.
+    order: Index
 
     @classmethod
     def of(cls, image: AnyArray, axes: str | None) -> Self:
         axes = resolve_axes(axes, image.shape)
         if "S" not in axes:
-            image, axes = image[..., None], axes + "S"
+            image, axes = _with_sample_axis(image), axes + "S"
         order = tuple(sorted(range(len(axes)), key=lambda axis: "ZYXS".find(axes[axis])))
         return cls(image.transpose(order), "".join(axes[axis] for axis in order), order)
 
     @property
     def input_axes(self) -> str:
-        axes = "".join(self.axes[self._order.index(axis)] for axis in range(len(self.axes)))
+        axes = "".join(self.axes[self.order.index(axis)] for axis in range(len(self.axes)))
         return axes if self.rgb else axes[:-1]
+
+    @property
+    def input_shape(self) -> Index:
+        return tuple(self.data.shape[self.order.index(n)] for n in range(len(self.input_axes)))
 
     @property
     def rgb(self) -> bool:
@@ -76,28 +86,63 @@ class Stack:
         """The samples that hold intensities, so not alpha."""
         return int(min(self.data.shape[-1], 3))
 
-    @property
-    def _channel_axes(self) -> list[int]:
-        return [axis for axis, name in enumerate(self.axes[:-3]) if name not in _POOLED]
+    @staticmethod
+    def channel_axes(axes: str) -> list[int]:
+        return [axis for axis, name in enumerate(axes[:-3]) if name not in _POOLED]
 
     @property
     def group_shape(self) -> Index:
         """A group is the set of planes whose noise is measured together."""
-        return tuple(self.data.shape[axis] for axis in self._channel_axes)
+        return tuple(self.data.shape[axis] for axis in self.channel_axes(self.axes))
 
     @property
     def channel_shape(self) -> Index:
         return (*self.group_shape, self.samples) if self.rgb else self.group_shape
 
-    def group_at(self, position: Index) -> Index:
-        return tuple(position[axis] for axis in self._channel_axes)
+    @property
+    def pooled_shape(self) -> Index:
+        """The shape of one group's planes."""
+        apart = self.channel_axes(self.axes)
+        return tuple(n for axis, n in enumerate(self.data.shape[:-1]) if axis not in apart)
 
-    def group(self, index: Index) -> AnyArray:
-        """A group's planes, without alpha."""
-        chosen = dict(zip(self._channel_axes, index, strict=True))
-        leading = (chosen.get(axis, slice(None)) for axis in range(self.data.ndim - 1))
+    def groups(self, spans: Sequence[range]) -> list[Index]:
+        return list(product(*self.group_spans(spans)))
+
+    def group_spans(self, spans: Sequence[range]) -> list[range]:
+        return [spans[axis] for axis in self.channel_axes(self.axes)]
+
+    def group_number(self, group: Index) -> int:
+        return int(np.ravel_multi_index(group, self.group_shape))
+
+    def group(self, index: Index, window: Sequence[int | slice] = ()) -> AnyArray:
+        """A group's planes, or a window of them, without alpha."""
+        chosen = dict(zip(self.channel_axes(self.axes), index, strict=True))
+        parts = iter(window)
+        leading = (
+            chosen[axis] if axis in chosen else next(parts, slice(None))
+            for axis in range(self.data.ndim - 1)
+        )
         return self.data[*leading, : self.samples]
 
+    def spans(self, window: Window | None) -> list[range]:
+        """The indices along each of the stack's axes that a window of the input covers."""
+        parts = [*(window or ()), *[slice(None)] * len(self.axes)]
+        lengths = zip(self.order, self.data.shape, strict=True)
+        return [range(length)[parts[axis]] for axis, length in lengths]
+
     def like_input(self, result: AnyArray) -> AnyArray:
-        result = result.transpose([self._order.index(axis) for axis in range(result.ndim)])
-        return result if self.rgb else result[..., 0]
+        result = result.transpose([self.order.index(axis) for axis in range(result.ndim)])
+        if self.rgb:
+            return result
+        if not is_lazy(result):
+            return result[..., 0]
+        meta = np.empty((0,) * (result.ndim - 1), result.dtype)
+        return result.map_blocks(np.squeeze, axis=-1, drop_axis=-1, meta=meta)
+
+
+def _with_sample_axis(image: AnyArray) -> AnyArray:
+    if not is_lazy(image):
+        return image[..., None]
+    # Indexing would list every chunk of a slide at once, which takes seconds.
+    meta = np.empty((0,) * (image.ndim + 1), image.dtype)
+    return image.map_blocks(np.expand_dims, axis=-1, new_axis=image.ndim, meta=meta)

@@ -1,14 +1,15 @@
 """What is measured once on a channel, and the normalised units in which methods work."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.contrast import MODEL_CONTRAST, contrast
-from napari_hush.noise.estimate import is_smooth, white_sigma
+from napari_hush.noise.estimate import Estimate, estimate, is_smooth
+from napari_hush.noise.profile import Profile
 from napari_hush.sampling import Samples
 
 #: Anything further from the level would overflow float32 when squared, and is passed through.
@@ -34,52 +35,76 @@ class Scale:
     def denormalise(self, scaled: Array) -> Array:
         return scaled.astype(np.float64) * self.unit + self.level
 
+    def normalise_noise(self, noise: Profile) -> Profile:
+        scaled = noise.rescaled(1 / self.unit, -self.level / self.unit)
+        if abs(scaled.level) > _FURTHEST or scaled.gain < _FAINTEST_NOISE * scaled.sigma:
+            scaled = replace(scaled, gain=0, level=0)
+        return scaled if scaled.typical > _FAINTEST_NOISE else Profile(0)
+
 
 @dataclass(frozen=True)
 class Survey:
-    """A channel's measurements, in normalised units."""
+    """A channel's measurements, in normalised units unless they say otherwise."""
 
     scale: Scale
     #: In the channel's own units.
     samples: Samples
-    #: Sample regions, with NaN for missing, padded and saturated pixels.
-    regions: list[Array]
-    contrast: float
-    sigma: float
+    #: The noise in the channel's own units, if it is not to be measured.
+    given: Profile | None
 
     @classmethod
-    def of(cls, samples: Samples, sigma: float | None) -> Self:
-        """Survey a channel whose noise is `sigma` in its own units, or is to be measured."""
+    def of(cls, samples: Samples, given: Profile | None) -> Self:
         chosen = samples.live or samples.regions
         values = np.concatenate([np.empty(0), *(_some_values(region) for region in chosen)])
         values = values if len(values) else np.zeros(1)
         low, level, high = np.quantile(values, [0.01, 0.5, 0.99], method="lower")
-        unit = max(high - low or np.ptp(values), sigma or 0) or 1
-        scale = Scale(float(level), float(unit))
-        regions = [scale.normalise(region) for region in samples.live]
-        noise = white_sigma(regions) if sigma is None else sigma / scale.unit
+        unit = max(high - low or np.ptp(values), given.typical if given else 0) or 1
+        return cls(Scale(float(level), float(unit)), samples, given)
+
+    @cached_property
+    def regions(self) -> list[Array]:
+        """Sample regions, with NaN for missing, padded and saturated pixels."""
+        return [self.scale.normalise(region) for region in self.samples.live]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """What the image itself shows, in the channel's own units."""
+        noise, intensities, variances = estimate(self.regions)
         # On a blank field, simulated beads would otherwise be all there is to measure.
-        if sigma is None and samples.mostly_blank and is_smooth(regions, noise):
-            noise = 0
-        spread = contrast(regions) or contrast(map(scale.normalise, samples.regions))
-        return cls(scale, samples, regions, spread, noise if noise > _FAINTEST_NOISE else 0.0)
+        smooth = self.samples.mostly_blank and is_smooth(self.regions, noise.sigma)
+        if smooth or noise.sigma <= _FAINTEST_NOISE:
+            return Estimate(Profile(0))
+        level, unit = self.scale.level, self.scale.unit
+        return Estimate(noise.rescaled(unit, level), intensities * unit + level, variances * unit**2)
 
     @property
-    def grain(self) -> float:
-        """The noise among the pixels that differ from their neighbours at all.
+    def own_noise(self) -> Profile:
+        """In the channel's own units."""
+        return self.given or self.estimate.noise
 
-        It is σ, except at low photon counts. There a single photon is many σ high, and a filter
-        that took it for an outlier would lose light.
-        """
-        pairs = [(r[:, 1:], r[:, :-1]) if r.shape[1] > 1 else (r[1:], r[:-1]) for r in self.regions]
-        alike = sum(np.count_nonzero(first == second) for first, second in pairs)
-        unlike = sum(np.count_nonzero(np.abs(first - second) > 0) for first, second in pairs)
-        return self.sigma * math.sqrt(1 + alike / unlike) if unlike else self.sigma
+    @cached_property
+    def noise(self) -> Profile:
+        return self.scale.normalise_noise(self.own_noise)
 
-    @property
+    @cached_property
+    def sigma(self) -> float:
+        """The noise's root mean square."""
+        if not (self.noise.gain and self.regions):
+            return self.noise.sigma
+        mean = np.concatenate([_some_values(region) for region in self.regions]).mean()
+        return float(self.noise.deviation(mean))
+
+    @cached_property
+    def contrast(self) -> float:
+        return contrast(self.regions) or contrast(map(self.scale.normalise, self.samples.regions))
+
+    @cached_property
     def grey_sigma(self) -> float:
-        """The noise as it would be in an 8-bit picture of this image."""
-        return MODEL_CONTRAST * self.sigma / max(self.contrast, self.sigma, _FAINTEST_NOISE)
+        """The noise as it would be in an 8-bit picture of this image, once it is stabilised."""
+        noise = self.noise
+        spread = noise.gain and noise.typical * contrast(map(noise.stabilised, self.regions))
+        spread = max(spread or self.contrast, noise.typical, _FAINTEST_NOISE)
+        return MODEL_CONTRAST * noise.typical / spread
 
 
 def _some_values(region: Array) -> Array:

@@ -36,6 +36,22 @@ class Tile:
     def holding(self, pixels: Array) -> Self:
         return replace(self, pixels=pixels)
 
+    def widened(self, margin: int) -> Self:
+        """The same pixels, with a core that is larger within the plane, as far as they go."""
+        *planes, rows, columns = self.core
+        grown = (
+            slice(max(part.start - margin, 0), min(part.stop + margin, length))
+            for part, length in zip((rows, columns), self.pixels.shape[-2:], strict=True)
+        )
+        return replace(self, core=(*planes, *grown))
+
+    def core_within(self, wider: Self) -> tuple[slice, ...]:
+        """Where this core lies in the result for a wider one."""
+        return tuple(
+            slice(part.start - outer.start, part.stop - outer.start)
+            for part, outer in zip(self.core, wider.core, strict=True)
+        )
+
     def narrowed(self, halo: Index) -> Self:
         """The same core with no more than this halo."""
         window = tuple(

@@ -1,37 +1,40 @@
-"""Tiles with halos, as dask graphs. Nothing else knows about chunks."""
+"""Cutting work on an image into tiles with halos."""
 
 import math
 import uuid
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate, pairwise, product
+from itertools import accumulate
 from typing import Any
 
 import dask.array as da
-import dask.config
 import numpy as np
-from dask.base import compute as dask_compute
 from dask.delayed import delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.system import CPU_COUNT
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import DataNode, Task, TaskRef
 
-from napari_hush.aliases import AnyArray, Array, Index, Progress
+from napari_hush.aliases import AnyArray, Array, Index, Progress, Window
 from napari_hush.arrays import is_lazy
 from napari_hush.blas import serial_blas
 from napari_hush.parameters import Parameter
+from napari_hush.scheduling import (
+    COUNTED,
+    compute_all,
+    lives_on_cluster,
+    map_in_threads,
+    worker_count,
+)
 from napari_hush.stack import Stack
-from napari_hush.tile import Tile, TileFilter
+from napari_hush.tile_graph import Grid, PlannedFilter, TileLayer
 
 #: Tiles of this edge keep a kernel's arrays in the cache, and take under a second.
 EDGE = 512
 _VOLUME_EDGE = 256
-_VOLUME_DEPTH = 12
+_VOLUME_DEPTH = 16
 _FEWEST_ROWS = 128
-#: Progress counts the tasks whose names start like this.
-_COUNTED = "hush-tile-"
+#: Beyond this many tiles, listing them takes longer than filtering them.
+_MOST_TILES = 10**7
 
 CHUNKS = Parameter(
     "chunks",
@@ -42,64 +45,76 @@ CHUNKS = Parameter(
     advanced=True,
 )
 
-Window = tuple[slice, ...]
+
+@dataclass(eq=False)
+class Plans:
+    """What is worked out once for each group of planes, and remembered."""
+
+    make: Callable[[Index], Any]
+    made: dict[Index, Any] = field(default_factory=dict)
+
+    def __call__(self, group: Index) -> Any:
+        if group not in self.made:
+            with serial_blas():
+                self.made[group] = self.make(group)
+        return self.made[group]
+
+    def make_all(self, groups: Sequence[Index], progress: Progress | None) -> list[Any]:
+        return map_in_threads(self, groups, progress and (lambda *_: progress(0, 0)))
 
 
 def map_tiles(
     stack: Stack,
-    plan: Callable[[Index], TileFilter],
+    plans: Plans,
+    apply: PlannedFilter,
     *,
     halo: Index,
-    chunks: int | None,
     dtype: np.dtype[Any],
-    progress: Progress | None = None,
+    chunks: int | None = None,
+    within: Window | None = None,
+    beside: Stack | None = None,
 ) -> AnyArray:
-    """Filter every tile, and give the result in the input's axis order, lazy if the input is.
+    """Filter every tile, as a dask array in the input's axis order.
 
-    `plan` is called once for each group of planes, and gives the filter for its tiles. Those have
-    all of the stack's axes. `halo` covers Y and X, or Z, Y and X.
+    Tiles have all of the stack's axes, and `halo` covers Y and X, or Z, Y and X. `within` is the
+    part of the input for which a result is wanted. The samples of `beside` follow the stack's own.
     """
     data = stack.data
-    sizes = _tile_sizes(data.shape, chunks, volume=len(halo) == 3)
-    halo = (0,) * (data.ndim - 1 - len(halo)) + halo + (0,)
-    name, plan_name = _COUNTED + uuid.uuid4().hex, "hush-plan-" + uuid.uuid4().hex
-    plans = _Plans(plan)
-    graph: dict[Any, Task] = {
-        (plan_name, *group): Task((plan_name, *group), partial(plans, group))
-        for group in np.ndindex(stack.group_shape)
-    }
-    read = _LazyReader(data) if is_lazy(data) else data.__getitem__
-    spans = [list(pairwise(accumulate(lengths, initial=0))) for lengths in sizes]
-    for position in np.ndindex(*map(len, sizes)):
-        window, core = [], []
-        for axis, index in enumerate(position):
-            start, stop = spans[axis][index]
-            first = max(start - halo[axis], 0)
-            window.append(slice(first, min(stop + halo[axis], data.shape[axis])))
-            core.append(slice(start - first, stop - first))
-        origin = tuple(part.start for part in window)
-        graph[name, *position] = Task(
-            (name, *position),
-            partial(_run, origin, tuple(core)),
-            TaskRef((plan_name, *stack.group_at(origin))),
-            read(tuple(window)),
-        )
-    layers = HighLevelGraph.from_collections(name, graph, [data] if is_lazy(data) else [])
-    result = da.Array(layers, name, sizes, meta=np.empty((0,) * data.ndim, dtype))
-    return stack.like_input(result if is_lazy(data) else compute(result, progress))
+    spans = stack.spans(within)
+    sizes = _tile_sizes(tuple(map(len, spans)), chunks, volume=len(halo) == 3)
+    grid = Grid(
+        [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)],
+        (0,) * (data.ndim - 1 - len(halo)) + halo + (0,),
+        data.shape,
+    )
+    groups = stack.groups(spans)
+    if lives_on_cluster(data):
+        # A task could not read it without waiting on other tasks.
+        plans.make_all(groups, None)
+
+    token = uuid.uuid4().hex
+    name, shared = COUNTED + token, f"hush-shared-{token}"
+    filter_key, plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
+    nodes: dict[Any, Any] = {filter_key: DataNode(filter_key, apply)}
+    by_group = {group: DataNode(None, plans.made.get(group)) for group in groups}
+    for group in (group for group in groups if group not in plans.made):
+        key = (f"hush-plan-{token}", *group)
+        nodes[plans_key] = nodes.get(plans_key) or DataNode(plans_key, plans)
+        nodes[key] = Task(key, partial(Plans.__call__, group=group), TaskRef(plans_key))
+        by_group[group] = TaskRef(key)  # type: ignore[assignment]
+
+    sources = [data] if beside is None else [data, beside.data]
+    layer = TileLayer(name, grid, sources, filter_key, partial(_plan_at, stack.axes, by_group))
+    inputs = HighLevelGraph.merge(
+        HighLevelGraph.from_collections(shared, nodes), *(s.dask for s in sources if is_lazy(s))
+    )
+    needs = {shared, *(source.name for source in sources if is_lazy(source))}
+    graph = HighLevelGraph({**inputs.layers, name: layer}, {**inputs.dependencies, name: needs})
+    return stack.like_input(da.Array(graph, name, sizes, meta=np.empty((0,) * data.ndim, dtype)))
 
 
-def map_groups(
-    stack: Stack, function: Callable[[Index], Any], progress: Progress | None = None
-) -> Sequence[Any]:
-    """Call a function for each group of planes, in parallel."""
-    name = _COUNTED + uuid.uuid4().hex
-    plans = _Plans(function)
-    tasks = [
-        delayed(partial(plans, group), name="hush-group")(dask_key_name=(name, *group))
-        for group in np.ndindex(stack.group_shape)
-    ]
-    return _compute(tasks, progress)
+def _plan_at(axes: str, by_group: dict[Index, Any], origin: Index) -> Any:
+    return by_group[tuple(origin[axis] for axis in Stack.channel_axes(axes))]
 
 
 def reduce_pairs(
@@ -118,106 +133,10 @@ def reduce_pairs(
         else [array[window] for window in windows]
         for array in (first, second)
     ]
-    name = _COUNTED + uuid.uuid4().hex
+    name = COUNTED + uuid.uuid4().hex
     call = delayed(function)
     pairs = enumerate(zip(*blocks, strict=True))
-    return _compute([call(*pair, dask_key_name=(name, index)) for index, pair in pairs], progress)
-
-
-def compute(array: AnyArray, progress: Progress | None = None) -> Array:
-    result: Array = _compute([array], progress)[0]
-    return result
-
-
-def read_now(*arrays: AnyArray) -> Sequence[Array]:
-    """Read pieces of an image from inside a task, without waiting on the scheduler's workers."""
-    if not any(map(is_lazy, arrays)):
-        return arrays
-    pieces: Sequence[Array] = dask_compute(*arrays, scheduler="synchronous")
-    return pieces
-
-
-def _compute(collections: Sequence[Any], progress: Progress | None) -> Sequence[Any]:
-    options: dict[str, Any] = {}
-    if progress is not None:
-        # Optimising would fuse and rename the tasks that are counted.
-        options = {"callbacks": [_Counter(progress).callbacks], "optimize_graph": False}
-    results: Sequence[Any] = dask_compute(*collections, **options)
-    return results
-
-
-@dataclass
-class _Counter:
-    progress: Progress
-    done: int = 0
-    total: int = 0
-
-    @property
-    def callbacks(self) -> tuple[Any, ...]:
-        return None, self._start, None, self._after_task, None
-
-    def _start(self, _graph: Any, state: dict[str, Any]) -> None:
-        self.total = sum(map(_is_counted, state["dependencies"]))
-        self.progress(0, self.total)
-
-    def _after_task(self, key: Any, *_: Any) -> None:
-        self.done += _is_counted(key)
-        self.progress(self.done, self.total)
-
-
-def _is_counted(key: Any) -> bool:
-    return isinstance(key, tuple) and key[0].startswith(_COUNTED)
-
-
-@dataclass(eq=False)
-class _Plans:
-    """Remembers each plan, so that browsing a lazy result does not measure the noise again."""
-
-    make: Callable[[Index], Any]
-    made: dict[Index, Any] = field(default_factory=dict)
-
-    def __call__(self, group: Index) -> Any:
-        if group not in self.made:
-            with serial_blas():
-                self.made[group] = self.make(group)
-        return self.made[group]
-
-
-def _run(origin: Index, core: Window, tile_filter: TileFilter, pixels: Array) -> Array:
-    with serial_blas():
-        return tile_filter(Tile(pixels, origin, core))
-
-
-class _LazyReader:
-    """Makes the task that cuts a window out of a dask array's blocks, whatever their size."""
-
-    def __init__(self, data: AnyArray) -> None:
-        self._name = data.name
-        self._edges = [list(accumulate(lengths, initial=0)) for lengths in data.chunks]
-
-    def __call__(self, window: Window) -> Task:
-        touched = [
-            range(bisect_right(edges, part.start) - 1, bisect_left(edges, part.stop))
-            for edges, part in zip(self._edges, window, strict=True)
-        ]
-        positions = list(product(*touched))
-        corners = [
-            tuple(edges[index] for edges, index in zip(self._edges, position, strict=True))
-            for position in positions
-        ]
-        blocks = (TaskRef((self._name, *position)) for position in positions)
-        return Task(None, partial(_assemble, window, corners), *blocks)
-
-
-def _assemble(window: Window, corners: list[Index], *blocks: Array) -> Array:
-    pixels = np.empty([part.stop - part.start for part in window], blocks[0].dtype)
-    for corner, block in zip(corners, blocks, strict=True):
-        shifts = [start - part.start for start, part in zip(corner, window, strict=True)]
-        target = pixels[*(slice(max(shift, 0), None) for shift in shifts)]
-        source = block[*(slice(max(-shift, 0), None) for shift in shifts)]
-        shared = tuple(map(slice, np.minimum(target.shape, source.shape)))
-        target[shared] = source[shared]
-    return pixels
+    return compute_all([call(*pair, dask_key_name=(name, n)) for n, pair in pairs], progress)
 
 
 def _tile_sizes(shape: Index, chunks: int | None, *, volume: bool) -> tuple[Index, ...]:
@@ -226,12 +145,14 @@ def _tile_sizes(shape: Index, chunks: int | None, *, volume: bool) -> tuple[Inde
     sizes = [(1,) * length for length in leading]
     if volume:
         sizes[-1] = _split(leading[-1], math.ceil(leading[-1] / _VOLUME_DEPTH))
+    slabs = math.prod(map(len, sizes))
     if chunks is not None:
+        if chunks < EDGE and slabs * (height // chunks) * (width // chunks) > _MOST_TILES:
+            raise ValueError(f"chunks={chunks} makes over {_MOST_TILES:,} tiles. Raise it.")
         return (*sizes, *da.core.normalize_chunks(chunks, (height, width)), (samples,))
     edge = _VOLUME_EDGE if volume else EDGE
     columns = math.ceil(width / edge)
-    workers = dask.config.get("num_workers", None) or CPU_COUNT
-    rows_for_workers = math.ceil(workers / columns / math.prod(map(len, sizes)))
+    rows_for_workers = math.ceil(worker_count() / columns / slabs)
     rows = max(math.ceil(height / edge), min(rows_for_workers, height // _FEWEST_ROWS))
     return (*sizes, _split(height, rows), _split(width, columns), (samples,))
 

@@ -5,6 +5,7 @@ scikit-image's is not used: it bins intensities by each array's own maximum, so 
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -13,6 +14,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.compiled import halvings, kernel
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import Tile, TileFilter, unchanged
@@ -26,10 +28,13 @@ def _radius(width: float) -> int:
     return math.ceil(2.5 * width)
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
-    if not survey.sigma:
+def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+    return {} if options["width"] else {"width": _WIDENING * best_width(survey)}
+
+
+def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+    if not (noise.typical and (width := options["width"])):
         return unchanged
-    width = options["width"] or _WIDENING * best_width(survey)
     radius = _radius(width)
     radii = (*across_planes(radius, options), radius, radius)
     z, y, x = np.ogrid[*(slice(-reach, reach + 1) for reach in (0, *radii)[-3:])]
@@ -38,7 +43,7 @@ def _prepare(options: Options, survey: Survey) -> TileFilter:
         _bilateral,
         radii,
         (_HALVINGS_PER_VARIANCE * distance).astype(np.float32),
-        np.float32(_HALVINGS_PER_VARIANCE / (options["tolerance"] * survey.grain) ** 2),
+        np.float32(_HALVINGS_PER_VARIANCE / (options["tolerance"] * noise.typical) ** 2),
     )
 
 
@@ -100,6 +105,8 @@ BILATERAL = Method(
         ),
     ),
     halo=lambda options: _radius(options["width"] or _WIDENING * WIDEST),
-    prepare=_prepare,
+    build=_build,
+    tune=_tune,
+    stabilised=True,
     volumes=True,
 )

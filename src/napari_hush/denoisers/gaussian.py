@@ -2,12 +2,14 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import Tile, TileFilter, unchanged
@@ -17,10 +19,13 @@ def _radius(width: float) -> int:
     return math.floor(4 * width + 0.5)
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
-    if not (options["width"] or survey.sigma):
+def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+    return {"width": best_width(survey)} if not options["width"] and survey.sigma else {}
+
+
+def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:
+    if not (width := options["width"]):
         return unchanged
-    width = options["width"] or best_width(survey)
     radius = _radius(width)
     radii = (*across_planes(radius, options), radius, radius)
     widths = (width / options.get("z_step", 1), width, width)[-len(radii) :]
@@ -51,6 +56,7 @@ GAUSSIAN = Method(
         ),
     ),
     halo=lambda options: _radius(options["width"] or WIDEST),
-    prepare=_prepare,
+    build=_build,
+    tune=_tune,
     volumes=True,
 )

@@ -1,12 +1,14 @@
 """The median filter."""
 
 from functools import partial
+from typing import Any
 
 from scipy.ndimage import median_filter
 
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import Tile, TileFilter
@@ -17,9 +19,13 @@ def _radius(options: Options, width: float) -> int:
     return size // 2 if size else max(1, round(1.6 * width - 0.1))
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
+def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+    return {} if options["size"] else {"size": 2 * _radius(options, best_width(survey)) + 1}
+
+
+def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:
     # It runs even if no noise was measured: isolated specks, its very job, do not count as noise.
-    radius = _radius(options, best_width(survey))
+    radius = _radius(options, 0)
     return partial(_median, (*across_planes(radius, options), radius, radius))
 
 
@@ -48,6 +54,7 @@ MEDIAN = Method(
         ),
     ),
     halo=lambda options: _radius(options, WIDEST),
-    prepare=_prepare,
+    build=_build,
+    tune=_tune,
     volumes=True,
 )

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
+from napari_hush.models import Model
+from napari_hush.models.file import file_hash
+from napari_hush.noise import stabilise
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
+from napari_hush.pipeline import Tuning
 from napari_hush.survey import Survey
-from napari_hush.tile import TileFilter
+from napari_hush.tile import TileFilter, unchanged
 
 SIGMA = Parameter(
     "sigma",
@@ -30,13 +34,34 @@ class Method:
     parameters: tuple[Parameter, ...]
     #: How far from a pixel the input can affect it, for any image.
     halo: Callable[[Options], int]
-    #: Makes the filter for one channel. For a volume the options also hold `z_step`, the distance
-    #: between planes in pixels.
-    prepare: Callable[[Options, Survey], TileFilter]
+    #: Makes the filter for a channel from the options, with the open ones filled in, its noise in
+    #: normalised units, and the size of one such unit. For a volume the options also hold `z_step`,
+    #: the distance between planes in pixels.
+    build: Callable[[Options, Profile, float], TileFilter]
+    #: Derives from a channel the values of open options and of `hidden`, in the image's own units.
+    tune: Callable[[Options, Survey], dict[str, Any]] = lambda _options, _survey: {}
+    hidden: tuple[Parameter, ...] = ()
+    #: Whether the filter needs noise that is equally strong everywhere.
+    stabilised: bool = False
     volumes: bool = False
 
+    def reach(self, options: Options) -> int:
+        return self.halo(options) + self.stabilised * stabilise.REACH
 
-def model_parameter(kind: type[Prior] | type[Network]) -> Parameter:
+    def filter(self, options: Options, tuning: Tuning) -> TileFilter:
+        noise = tuning.scale.normalise_noise(tuning.noise)
+        inner = self.build({**options, **tuning.derived}, noise, tuning.scale.unit)
+        if self.stabilised and noise.gain and inner is not unchanged:
+            return stabilise.Stabilised(inner, noise)
+        return inner
+
+
+def left_open(options: Options, **values: Any) -> dict[str, Any]:
+    """Those of these values that the user did not set."""
+    return {name: value for name, value in values.items() if options.get(name) is None}
+
+
+def model_parameter(kind: type[Model]) -> Parameter:
     return Parameter(
         "model",
         "Model",
@@ -47,21 +72,21 @@ def model_parameter(kind: type[Prior] | type[Network]) -> Parameter:
     )
 
 
-def _load_model(kind: type[Prior] | type[Network], model: object) -> Prior | Network:
-    if model is None:
-        return _shipped(kind.load)
-    if isinstance(model, str | PathLike):
-        return kind.load(model)
-    if not isinstance(model, kind):
+def _load_model(kind: type[Model], model: object) -> Model:
+    if isinstance(model, kind):
+        return model
+    if not isinstance(model, str | PathLike | None):
         raise ValueError(
             f"model must be a {kind.__name__} or its file, not {type(model).__name__}."
         )
-    return model
+    path = kind.SHIPPED if model is None else Path(model).expanduser()
+    return _loaded(kind, path, file_hash(path))
 
 
-@cache
-def _shipped(load: Callable[[], Prior | Network]) -> Prior | Network:
-    return load()
+@lru_cache(maxsize=6)
+def _loaded(kind: type[Model], path: Path, _content: str) -> Model:
+    """The same object for the same file, so that what was prepared from it is kept as well."""
+    return kind.load(path)
 
 
 def across_planes(reach: int, options: Options) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from napari_hush.survey import Survey
 WIDEST = 3.0
 #: A pixel this many σ beyond all its neighbours is a defect.
 _SPECK = 10
+_LAGS = 16
 _WIDTHS = np.geomspace(0.3, WIDEST, 25)
 
 
@@ -19,12 +20,13 @@ def best_width(survey: Survey) -> float:
     for region in survey.regions:
         missing = np.isnan(region)
         filled = bridged(region, missing, max(region.shape))
-        power = dctn(_without_specks(filled, _SPECK * survey.sigma), norm="ortho") ** 2
+        power = dctn(_without_specks(filled, _SPECK * (survey.sigma + survey.noise.gain)), norm="ortho") ** 2
         rows, columns = (_responses(length) for length in region.shape)
         # The sum of power × (1 - response)², less the constant term.
         residual = ((rows**2 @ power) * columns**2 - 2 * (rows @ power) * columns).sum(1)
-        noise = survey.sigma**2 * (1 - missing.mean())
-        risks += residual + 2 * noise * rows.sum(1) * columns.sum(1)
+        noise = survey.noise.variance(region[~missing]).sum() / region.size
+        down, across = map(_powers, survey.noise.correlations(_LAGS), region.shape)
+        risks += residual + 2 * noise * (rows @ down) * (columns @ across)
     return float(_WIDTHS[risks.argmin()])
 
 
@@ -33,6 +35,13 @@ def _without_specks(region: Array, height: float) -> Array:
     padded = np.pad(region, 1, "reflect")
     around = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
     return np.clip(region, np.min(around, axis=0) - height, np.max(around, axis=0) + height)
+
+
+def _powers(correlations: Array, length: int) -> Array:
+    """The power of unit noise at each frequency of the cosine transform."""
+    waves = np.cos(np.outer(np.arange(_LAGS), np.arange(length) * np.pi / length))
+    powers: Array = 2 * correlations @ waves - 1
+    return powers
 
 
 def _responses(length: int) -> Array:

@@ -1,7 +1,9 @@
 """The model file: float32 arrays in safetensors, with a JSON header. It holds no code."""
 
+import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ from napari_hush.atomic import replacing
 FORMAT_VERSION = 1
 SUFFIX = ".hush"
 LARGEST_FILE = 64 * 2**20
+_LARGEST_WEIGHT = 1e12
 SHIPPED = Path(__file__).parent
 
 Model = TypeVar("Model")
@@ -37,24 +40,17 @@ def read_model(
 ) -> Model:
     """Read a model of this kind, and have `build` check and assemble its arrays and header."""
     path = Path(path).expanduser()
-    if not path.is_file():
-        raise ValueError(f"There is no model file at {path}. Choose a file that Hush trained.")
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(
-            f"{path.name} is too large for a Hush model (the limit is {LARGEST_FILE >> 20} MiB). "
-            "Choose a file that Hush trained."
-        )
-    try:
-        with safe_open(path, framework="numpy") as file:
-            header = _read_header(path, file.metadata(), kind)
-            names = file.keys()
-            if any(file.get_slice(name).get_dtype() != "F32" for name in names):
-                raise _damaged(path, "its arrays are not float32")
-            arrays = {name: file.get_tensor(name) for name in names}
-    except SafetensorError as error:
-        raise _unreadable(path) from error
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise _damaged(path, "its arrays are not finite")
+    with _opened(path) as (file, header):
+        if header["kind"] != kind:
+            raise ValueError(
+                f"{path.name} is a model for {header['kind']}, not for {kind}. Use that method."
+            )
+        names = file.keys()
+        if any(file.get_slice(name).get_dtype() != "F32" for name in names):
+            raise _damaged(path, "its arrays are not float32")
+        arrays = {name: file.get_tensor(name) for name in names}
+    if not all((np.abs(array) < _LARGEST_WEIGHT).all() for array in arrays.values()):
+        raise _damaged(path, "its arrays are not finite, or far too large")
     try:
         return build(arrays, header)
     except KeyError as error:
@@ -63,12 +59,44 @@ def read_model(
         raise _damaged(path, str(error)) from error
 
 
-def _read_header(path: Path, metadata: dict[str, str] | None, kind: str) -> dict[str, Any]:
+def model_kind(path: str | PathLike[str]) -> str:
+    """The method that a model file is for."""
+    with _opened(Path(path).expanduser()) as (_, header):
+        return str(header["kind"])
+
+
+def file_hash(path: Path) -> str:
+    _check_file(path)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _check_file(path: Path) -> None:
+    if not path.is_file():
+        raise ValueError(f"There is no model file at {path}. Choose a file that Hush trained.")
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError(
+            f"{path.name} is too large for a Hush model (the limit is {LARGEST_FILE >> 20} MiB). "
+            "Choose a file that Hush trained."
+        )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    _check_file(path)
+    try:
+        with safe_open(path, framework="numpy") as file:
+            yield file, _read_header(path, file.metadata())
+    except SafetensorError as error:
+        raise _unreadable(path) from error
+
+
+def _read_header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
     if not metadata or "hush" not in metadata:
         raise _foreign(path)
     try:
         header: dict[str, Any] = json.loads(metadata["hush"])
-        newer, found = header["version"] > FORMAT_VERSION, header["kind"]
+        newer, _ = header["version"] > FORMAT_VERSION, header["kind"]
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise _damaged(path, "its header cannot be read") from error
     if newer:
@@ -76,8 +104,6 @@ def _read_header(path: Path, metadata: dict[str, str] | None, kind: str) -> dict
             f"{path.name} comes from a newer Hush (format version {header['version']}; this one "
             f"reads up to {FORMAT_VERSION}). Upgrade napari-hush."
         )
-    if found != kind:
-        raise ValueError(f"{path.name} is a model for {found}, not for {kind}. Use that method.")
     return header
 
 

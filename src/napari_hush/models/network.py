@@ -2,7 +2,8 @@
 
 from dataclasses import asdict, dataclass, field
 from os import PathLike
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -53,6 +54,9 @@ class Network:
     errors: Array
     training: dict[str, Any] = field(default_factory=dict)
 
+    METHOD: ClassVar[str] = "learned_nlm"
+    SHIPPED: ClassVar[Path] = SHIPPED_NETWORK
+
     def __post_init__(self) -> None:
         width = self.features.count
         for matrix, bias in self.layers:
@@ -78,11 +82,11 @@ class Network:
         for depth, (matrix, bias) in enumerate(self.layers):
             arrays |= {f"matrix{depth}": matrix, f"bias{depth}": bias}
         header = {"features": asdict(self.features), "training": self.training}
-        write_model(path, "learned_nlm", arrays, header)
+        write_model(path, self.METHOD, arrays, header)
 
     @classmethod
     def load(cls, path: str | PathLike[str] = SHIPPED_NETWORK) -> Self:
-        return read_model(path, "learned_nlm", cls._from_file)
+        return read_model(path, cls.METHOD, cls._from_file)
 
     @classmethod
     def _from_file(cls, arrays: dict[str, Array], header: dict[str, Any]) -> Self:

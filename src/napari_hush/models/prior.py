@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -35,6 +36,9 @@ class Prior:
     order: str
     training: dict[str, Any] = field(default_factory=dict)
 
+    METHOD: ClassVar[str] = "epll"
+    SHIPPED: ClassVar[Path] = SHIPPED_PRIOR
+
     def __post_init__(self) -> None:
         patch_order(self.order)
         count = self.weights.size
@@ -45,13 +49,13 @@ class Prior:
 
     def save(self, path: str | PathLike[str]) -> None:
         arrays = {"weights": self.weights, "covariances": self.covariances}
-        write_model(path, "epll", arrays, {"order": self.order, "training": self.training})
+        write_model(path, self.METHOD, arrays, {"order": self.order, "training": self.training})
 
     @classmethod
     def load(cls, path: str | PathLike[str] = SHIPPED_PRIOR) -> Self:
         return read_model(
             path,
-            "epll",
+            cls.METHOD,
             lambda arrays, header: cls(
                 arrays["weights"], arrays["covariances"], header["order"], header["training"]
             ),

@@ -1,54 +1,43 @@
-"""The level of white noise, from the fine detail of the plainest patches.
-
-Patches are picked by their coarse detail and measured on their fine detail, which in white noise
-are independent (Ponomarenko et al., 2007). Picking within each band of brightness keeps a dim
-background from speaking for the whole image.
-"""
+"""One channel's noise, from the noisy pixels alone."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import dct
 
 from napari_hush.aliases import Array
-
-#: From the most exact to those that fit between holes or in a single row.
-_PATCH_SHAPES = ((7, 7), (5, 5), (1, 12), (12, 1), (3, 3), (1, 5), (5, 1), (2, 2), (1, 2), (2, 1))
-_ENOUGH_PATCHES = 20_000
-_FEWEST_PATCHES = 100
-_BANDS = 8
-_PLAIN_SHARE = 0.15
-#: Fine detail this many times the usual is a hot pixel, which would outweigh all else.
-_HOT = 400
+from napari_hush.noise.correlation import Correlation, fit_correlation, white
+from napari_hush.noise.patches import Patches
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.variance import fit_line, measure_bands
 
 
-def white_sigma(regions: Sequence[Array]) -> float:
-    """The noise's standard deviation. NaN marks the pixels to leave out."""
-    pixels = sum(np.isfinite(region).sum() for region in regions)
-    stride = max(1, math.isqrt(pixels // _ENOUGH_PATCHES))
-    spectra = np.empty((0, 0))
-    for shape in _PATCH_SHAPES:
-        found = _spectra(regions, shape, stride)
-        spectra = found if len(found) > len(spectra) else spectra
-        # Whole patches that cover little of the data would not speak for it.
-        if len(spectra) >= max(_FEWEST_PATCHES, pixels / stride**2 / 50):
-            break
-    if not len(spectra):
-        return 0.0
-    split = max(spectra.shape[1] // 2, 1)
-    coarse, fine = (np.einsum("ij,ij->i", a, a) for a in (spectra[:, 1:split], spectra[:, split:]))
-    by_brightness = np.argsort(spectra[:, 0])
-    if usual := np.quantile(fine, 0.6):
-        by_brightness = by_brightness[fine[by_brightness] <= _HOT * usual]
-    bands = min(_BANDS, math.ceil(len(spectra) / (10 * _FEWEST_PATCHES)))
-    variances = []
-    for band in np.array_split(by_brightness, bands):
-        count = min(max(round(_PLAIN_SHARE * len(band)), 5 * _FEWEST_PATCHES), len(band))
-        limit = np.partition(coarse[band], count - 1)[count - 1]
-        variances.append(fine[band][coarse[band] <= limit].mean())
-    return math.sqrt(np.mean(variances) / (spectra.shape[1] - split))
+class Estimate(NamedTuple):
+    noise: Profile
+    #: The measured points to which the noise was fitted.
+    intensities: Array = np.empty(0)
+    variances: Array = np.empty(0)
+
+
+def estimate(regions: Sequence[Array], *, correlated: bool = True) -> Estimate:
+    """NaN marks the pixels to leave out."""
+    patches = Patches.of(regions)
+    if not patches:
+        return Estimate(Profile(0))
+    rough = _fit(patches, white(patches))
+    if not (correlated and rough.noise.sigma):
+        return rough
+    correlation = fit_correlation(patches, rough.noise)
+    return _fit(patches, correlation) if correlation.down or correlation.across else rough
+
+
+def _fit(patches: Patches, correlation: Correlation) -> Estimate:
+    gain, constant, _, points = fit_line(measure_bands(patches, correlation), patches.pixels.min())
+    level = float(patches.means.mean(dtype=float))
+    sigma = math.sqrt(max(gain * level + constant, points.variances.min() / 2))
+    noise = Profile(sigma, gain, level, *correlation[:3])
+    return Estimate(noise, points.means, points.variances)
 
 
 def is_smooth(regions: Sequence[Array], sigma: float) -> bool:
@@ -60,19 +49,3 @@ def is_smooth(regions: Sequence[Array], sigma: float) -> bool:
     sizes = np.abs(steps[np.abs(steps) > 0])
     dips = np.count_nonzero((steps[:-1] < 0) & (steps[1:] > 0))
     return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma / 2)
-
-
-def _spectra(regions: Sequence[Array], shape: tuple[int, int], stride: int) -> Array:
-    """The cosine transforms of all whole patches, from the lowest frequency to the highest."""
-    size = math.prod(shape)
-    pieces = [
-        sliding_window_view(region, shape)[::stride, ::stride].reshape(-1, size)
-        for region in regions
-        if region.shape[0] >= shape[0] and region.shape[1] >= shape[1]
-    ]
-    basis = np.kron(*(dct(np.eye(length), norm="ortho") for length in shape))
-    frequencies = np.hypot(*np.indices(shape)).ravel()
-    basis = basis[:, np.argsort(frequencies, kind="stable")].astype(np.float32)
-    spectra = np.concatenate([np.empty((0, size), np.float32), *pieces]) @ basis
-    whole: Array = spectra[np.isfinite(spectra[:, 0])]
-    return whole

@@ -9,18 +9,21 @@ import numpy as np
 from scipy.ndimage import correlate1d
 from scipy.optimize import brentq
 
-from napari_hush.aliases import AnyArray, Array, Index, Progress
+from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.arrays import convert
+from napari_hush.noise.profile import HIGHEST_CORRELATION
 from napari_hush.parameters import SEED, Options, Parameter
+from napari_hush.scheduling import read_now
 from napari_hush.stack import Stack
-from napari_hush.tile import Tile, TileFilter
-from napari_hush.tiling import map_tiles, read_now
+from napari_hush.tile import Tile
+from napari_hush.tiling import Plans, map_tiles
 
 #: What a noisy copy of a layer gets after its name.
 LABEL = "noisy"
 #: Tiles and cells have their own random streams, so these two are part of what a seed means.
 _TILE = 512
 _CELL = 64
+_Range = tuple[float, float]
 
 PARAMETERS = (
     Parameter(
@@ -44,7 +47,7 @@ PARAMETERS = (
         "How alike the Gaussian noise of neighbouring pixels is: 0 is fine grain, 0.9 is blotchy.",
         float,
         default=0.0,
-        high=0.95,
+        high=HIGHEST_CORRELATION,
         advanced=True,
     ),
     Parameter(
@@ -83,13 +86,15 @@ class Synthesis:
     clip: bool
     seed: int
 
-    def apply(self, stack: Stack, dtype: np.dtype[Any], progress: Progress | None) -> AnyArray:
+    def apply(self, stack: Stack, dtype: np.dtype[Any]) -> AnyArray:
         if self.correlation and not self.sigma:
             raise ValueError("correlation shapes the Gaussian noise, so give a sigma as well.")
-        plan = partial(self._plan, stack, dtype)
-        return map_tiles(stack, plan, halo=(0, 0), chunks=_TILE, dtype=dtype, progress=progress)
+        plans = Plans(partial(self._ranges, stack))
+        noisy = partial(self._noisy_tile, stack.samples, dtype)
+        return map_tiles(stack, plans, noisy, halo=(0, 0), chunks=_TILE, dtype=dtype)
 
-    def _plan(self, stack: Stack, dtype: np.dtype[Any], group: Index) -> TileFilter:
+    def _ranges(self, stack: Stack, group: Index) -> tuple[_Range, _Range]:
+        """The limits to clip to, and the values of pepper and salt."""
         source = stack.data.dtype
         limits = extremes = (-np.inf, np.inf)
         if source.kind != "f":
@@ -99,16 +104,12 @@ class Synthesis:
             extremes = _own_range(stack.group(group))
         if source.kind == "f":
             limits = extremes
-        return partial(self._noisy_tile, stack.samples, limits, extremes, dtype)
+        return limits, extremes
 
     def _noisy_tile(
-        self,
-        samples: int,
-        limits: tuple[float, float],
-        extremes: tuple[float, float],
-        dtype: np.dtype[Any],
-        tile: Tile,
+        self, samples: int, dtype: np.dtype[Any], ranges: tuple[_Range, _Range], tile: Tile
     ) -> Array:
+        limits, extremes = ranges
         result = tile.pixels.astype(np.float64, order="C")
         for sample in range(samples):
             plane = result.reshape(result.shape[-3:])[..., sample]
@@ -160,7 +161,7 @@ class Synthesis:
         return taps(brentq(lambda w: taps(w)[1:] @ taps(w)[:-1] - self.correlation, 0.15, 3))
 
 
-def _own_range(planes: AnyArray) -> tuple[float, float]:
+def _own_range(planes: AnyArray) -> _Range:
     known = np.isfinite(planes)
     low, high = read_now(
         np.where(known, planes, np.inf).min(), np.where(known, planes, -np.inf).max()

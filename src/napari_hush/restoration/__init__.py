@@ -8,11 +8,12 @@ from napari_hush.denoisers.epll import MODEL, STRIDE
 from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.method import SIGMA
 from napari_hush.parameters import Options, Parameter
+from napari_hush.pipeline import Tuning
 from napari_hush.restoration.blur import Blur
 from napari_hush.restoration.holes import DEEPEST
 from napari_hush.restoration.psf import WIDEST_GAUSSIAN, ringing_reach
 from napari_hush.restoration.splitting import LEAST_SIGMA, Restoration, schedule
-from napari_hush.survey import Survey
+from napari_hush.surveyor import Surveyor
 from napari_hush.tile import TileFilter
 
 LABEL = "restored"
@@ -35,11 +36,18 @@ def halo(psf: Array | None, *, fills: bool) -> Index:
     return tuple(min(40 + 2 * reach + 2 * DEEPEST * fills, _WIDEST_HALO) for reach in reaches)
 
 
-def prepare(options: Options, psf: Array | None, fills: bool, survey: Survey) -> TileFilter:
-    gain = MODEL_CONTRAST / (max(survey.contrast, 2 * survey.sigma) or 1)
-    rounds = schedule(gain * survey.sigma, blurred=psf is not None, fills=fills)
-    blur = None
-    if psf is not None:
-        (ceiling,) = survey.scale.normalise(np.array([survey.samples.ceiling]))
-        blur = Blur(psf, max(gain * survey.sigma, LEAST_SIGMA), ceiling * np.float32(gain))
+def tune(surveyor: Surveyor, group: Index) -> list[Tuning]:
+    tunings = []
+    for survey in surveyor.group(group):
+        gain = MODEL_CONTRAST / (max(survey.contrast, 2 * survey.sigma) or 1)
+        (ceiling,) = survey.scale.normalise(np.array([survey.samples.ceiling])) * np.float32(gain)
+        derived = {"gain": gain, "sigma": gain * survey.sigma, "ceiling": ceiling}
+        tunings.append(Tuning(survey.scale, survey.own_noise, derived))
+    return tunings
+
+
+def build(options: Options, psf: Array | None, fills: bool, tuning: Tuning) -> TileFilter:
+    gain, sigma, ceiling = (tuning.derived[name] for name in ("gain", "sigma", "ceiling"))
+    rounds = schedule(sigma, blurred=psf is not None, fills=fills)
+    blur = None if psf is None else Blur(psf, max(sigma, LEAST_SIGMA), ceiling)
     return Restoration(PatchStep(options["model"], options["stride"]), gain, rounds, blur, fills)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from napari_hush.scheduling import read_now
 from napari_hush.stack import UNNAMED, Stack
-from napari_hush.tiling import read_now
 
 _COMPARED_EDGE = 512
 

@@ -14,12 +14,12 @@ from napari_hush.aliases import Array
 from napari_hush.contrast import MODEL_CONTRAST, contrast
 from napari_hush.io.files import SUFFIXES, read_image
 from napari_hush.missing import bridged
-from napari_hush.pipeline import survey_channel
 from napari_hush.sampling import spread_windows
+from napari_hush.scheduling import read_now
 from napari_hush.source import Source, open_source
 from napari_hush.stack import Stack
 from napari_hush.survey import Survey
-from napari_hush.tiling import read_now
+from napari_hush.surveyor import Surveyor
 from napari_hush.training.frames import averaged, frame_axis
 
 SMALLEST_SIDE = 32
@@ -80,7 +80,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _open_file(path: Path, axes: str | None) -> Source:
-    return Source.from_file(read_image(path), axes)
+    return Source(read_image(path).data)
 
 
 def collect(
@@ -107,9 +107,10 @@ def collect(
         channels = list(np.ndindex(*stack.group_shape, stack.samples))
         share = max(_MOST_PIECES // len(entries), 1)
         channels = channels[:: -(-len(channels) // max(share, 8))]
+        surveyor = Surveyor(stack, memory=1)
         for *group, sample in channels:
             tick()
-            survey = survey_channel(stack, tuple(group), sample, None, color=False)
+            survey = surveyor.group(tuple(group))[sample]
             if survey.grey_sigma > max_noise:
                 found.refused[name] = _too_noisy(stack, survey, max_noise, len(channels), average)
             else:

@@ -1,13 +1,15 @@
 """Expected patch log likelihood: denoising with a Gaussian mixture as the prior on patches."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from napari_hush.denoisers.epll.patches import PatchStep
-from napari_hush.denoisers.epll.splitting import HALO, Splitting, in_steps
+from napari_hush.denoisers.epll.splitting import FIXED_BETAS, HALO, Splitting, in_steps
+from napari_hush.denoisers.epll.tables import Grain
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
 from napari_hush.models.prior import PATCH, Prior
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter, unchanged
@@ -34,31 +36,48 @@ _BETA = Parameter(
     choices=("fixed", "estimated"),
     advanced=True,
 )
+_PRIOR_SIGMA = Parameter(
+    "prior_sigma", "Prior σ", "The noise in the prior's units.", float, low=1, high=255
+)
+_LATER_BETAS = tuple(
+    Parameter(f"beta{round_}", "β", "A round's β, times σ².", float, low=1, high=1000)
+    for round_ in range(2, len(FIXED_BETAS) + 1)
+)
 
 
-def splitting(options: Options, survey: Survey) -> Splitting:
-    # The noise in the prior's units. Halfway between its true share of the contrast and a middling
-    # one validates best, and a few very bright pixels or an empty field then matter little.
-    sigma = in_steps(np.clip(np.sqrt(22 * survey.grey_sigma), 7, 50))
-    return Splitting(PatchStep(options["model"], options["stride"]), sigma / survey.sigma, sigma)
+def splitting(options: Options, noise: Profile) -> Splitting:
+    sigma = options["prior_sigma"]
+    step = PatchStep(options["model"], options["stride"], grain=Grain.of(noise))
+    betas = [options.get(beta.name) or fixed for beta, fixed in zip(_LATER_BETAS, FIXED_BETAS[1:], strict=True)]
+    return Splitting(step, sigma / noise.typical, sigma, (1.0, *betas))
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
-    if not survey.sigma:
-        return unchanged
-    fixed = splitting(options, survey)
-    if options["beta"] == "fixed" or not survey.regions:
-        return fixed
-    return replace(fixed, betas=fixed.estimated_betas(survey.regions))
+def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+    # Halfway between the noise's true share of the contrast and a middling one validates best, and
+    # a few very bright pixels or an empty field then matter little.
+    derived = {"prior_sigma": in_steps(np.clip(np.sqrt(22 * survey.grey_sigma), 7, 50))}
+    noise = survey.noise
+    if options["beta"] == "estimated" and noise.typical and survey.regions:
+        regions = [noise.typical * noise.stabilised(region) for region in survey.regions]
+        betas = splitting({**options, **derived}, noise).estimated_betas(regions)
+        derived |= {beta.name: value for beta, value in zip(_LATER_BETAS, betas[1:], strict=True)}
+    return derived
+
+
+def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+    return splitting(options, noise) if noise.typical else unchanged
 
 
 EPLL = Method(
     name="epll",
     title="EPLL",
-    description="Fits each patch to a model of clean images. Best on even, fine noise.",
+    description="Fits each patch to a model of clean images. It takes no network.",
     citation="Zoran and Weiss, ICCV (2011), with the patch order of Zhang, Jiang, Zheng, Wang and "
     "Xie, A new operator extracting image patch based on EPLL.",
     parameters=(SIGMA, STRIDE, _BETA, MODEL),
     halo=lambda _: HALO,
-    prepare=_prepare,
+    build=_build,
+    tune=_tune,
+    hidden=(_PRIOR_SIGMA, *_LATER_BETAS),
+    stabilised=True,
 )

@@ -31,8 +31,12 @@ def mean_noise(image: Array, corners: Array, tables: Tables, shortlist: int) -> 
     for start in range(0, len(corners), _BATCH):
         batch = corners[start : start + _BATCH]
         _gather(pixels, batch, places, patches)
+        if len(tables.whitening):
+            patches = np.dot(patches, tables.whitening[0])
         candidates = _shortlists(patches, len(batch), tables, shortlist)
         _best_noise(patches, candidates, tables, noise)
+        if len(tables.whitening):
+            noise = np.dot(noise, tables.whitening[1])
         _scatter(noise, batch, places, totals)
     return (totals[:, 0] / np.maximum(totals[:, 1], np.float32(1))).reshape(image.shape)
 

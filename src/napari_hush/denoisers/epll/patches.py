@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.kernel import mean_noise
-from napari_hush.denoisers.epll.tables import SHORTLIST, tables
+from napari_hush.denoisers.epll.tables import SHORTLIST, WHITE, Grain, tables
 from napari_hush.models.prior import PATCH, Prior
 from napari_hush.tile import Tile
 
@@ -16,6 +16,7 @@ class PatchStep:
     prior: Prior
     stride: int
     shortlist: int = SHORTLIST
+    grain: Grain = WHITE
 
     def __call__(self, tile: Tile, variance: float, round_: int, margin: int) -> Array:
         """Each pixel's mean patch estimate. It is valid up to `margin` pixels around the core."""
@@ -33,7 +34,7 @@ class PatchStep:
             wanted = wanted & (inside + PATCH > part.start - margin) & (inside < part.stop + margin)
             corners.append(inside)
         flat = (corners[0] * image.shape[1] + corners[1])[wanted]
-        noise = mean_noise(image, flat, tables(self.prior, variance), self.shortlist)
+        noise = mean_noise(image, flat, tables(self.prior, self.grain, variance), self.shortlist)
         estimate: Array = tile.pixels - noise[:height, :width]
         return estimate
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.tables import WHITE
 from napari_hush.missing import bridged
 from napari_hush.models.prior import PATCH
-from napari_hush.noise.estimate import white_sigma
+from napari_hush.noise.estimate import estimate
 from napari_hush.tile import Tile
 
 #: β of each round, in units of 1 / σ².
@@ -54,7 +55,8 @@ class Splitting:
                 self._round(start, Tile.whole(image), betas[-1], round_, 0)
                 for start, image in zip(noisy, images, strict=True)
             ]
-            left = white_sigma([np.where(h, np.nan, i) for h, i in zip(holes, images, strict=True)])
+            known = [np.where(h, np.nan, i) for h, i in zip(holes, images, strict=True)]
+            left = estimate(known, correlated=self.patch_step.grain != WHITE).noise.sigma
             beta = (self.sigma / left) ** 2 if left else _HIGHEST_BETA
             betas.append(in_steps(np.clip(beta, betas[-1], _HIGHEST_BETA)))
         return tuple(betas)

@@ -1,17 +1,22 @@
 """Learned non-local means: a network maps a noisy block and its similarities to the clean block."""
 
 from napari_hush.denoisers.learned_nlm.filter import AGGREGATIONS, LearnedMeans, halo
+from napari_hush.denoisers.learned_nlm.interleave import WIDEST_STEP, Interleaved, steps_for
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
 from napari_hush.models.network import Network
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter, unchanged
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
-    if not survey.sigma:
+def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+    if not noise.typical:
         return unchanged
-    return LearnedMeans(options["model"], survey.grain, options["aggregation"])
+    steps = steps_for(noise)
+    # What correlation is left acts like a little more noise.
+    left = noise.correlations(WIDEST_STEP + 1)[(0, 1), steps].sum()
+    means = LearnedMeans(options["model"], noise.typical * float(1 + left / 3), options["aggregation"])
+    return means if max(steps) == 1 else Interleaved(means, steps)
 
 
 LEARNED_NLM = Method(
@@ -33,6 +38,7 @@ LEARNED_NLM = Method(
         ),
         model_parameter(Network),
     ),
-    halo=lambda options: halo(options["model"]),
-    prepare=_prepare,
+    halo=lambda options: WIDEST_STEP * (halo(options["model"]) + 1),
+    build=_build,
+    stabilised=True,
 )

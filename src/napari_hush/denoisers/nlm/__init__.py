@@ -1,9 +1,12 @@
 """Non-local means."""
 
+from typing import Any
+
 import numpy as np
 
-from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.method import SIGMA, Method, across_planes, left_open
 from napari_hush.denoisers.nlm.filter import NonLocalMeans, plane_halo
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.survey import Survey
 from napari_hush.tile import TileFilter, unchanged
@@ -12,39 +15,43 @@ from napari_hush.tile import TileFilter, unchanged
 _SIZES = ((10, 5, 7), (32, 5, 9), (np.inf, 7, 11))
 
 
-def _tuned(options: Options, sigma: float, grey_sigma: float, h: float | None) -> NonLocalMeans:
-    """The filter for this noise, with the settings that were left open chosen to suit it."""
+def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+    # Correlated noise is as hard to average away as stronger noise.
+    hardness = survey.noise.grain_area**0.5
+    grey_sigma = survey.grey_sigma * hardness
     _, patch, search = next(sizes for sizes in _SIZES if grey_sigma < sizes[0])
     patch, search = options["patch_size"] or patch, options["search_size"] or search
-    patchwise = options["variant"] == "patchwise"
-    if patchwise:
+    if options["variant"] == "patchwise":
         alpha = patch * np.interp(grey_sigma, (5, 25), (0.3, 0.7))
         strength = 0.8 * (25 / max(grey_sigma, 6)) ** 0.25 * (5 / patch) ** 0.6
         # A wider search lets in more poor matches.
-        strength *= min(11 / search, 1) ** 0.25
+        strength *= min(11 / search, 1) ** 0.25 / _patch_depth(options, patch) ** 0.3
     else:
         alpha, strength = patch * 0.27, 1.15
-    # Patches span planes only where those are about as close as pixels.
-    patch_depth = 3 if options.get("z_step", np.inf) < 2 and patch > 1 else 1
-    return NonLocalMeans(
-        patch_size=patch,
-        search_size=search,
-        alpha=options["alpha"] or float(alpha),
-        h=h or strength * sigma / (patch_depth**0.3 if patchwise else 1),
-        floor=2 * sigma**2 if patchwise else 0,
-        patchwise=patchwise,
-        patch_depth=patch_depth,
-        search_depth=1 + 2 * sum(across_planes(search // 2, options)),
-    )
+    h = strength * hardness * survey.noise.typical * survey.scale.unit
+    return left_open(options, patch_size=patch, search_size=search, alpha=float(alpha), h=h)
 
 
-def _prepare(options: Options, survey: Survey) -> TileFilter:
-    h = options["h"]
-    if h == 0 or not (h or survey.sigma):
+def _patch_depth(options: Options, patch_size: int) -> int:
+    """Patches span planes only where those are about as close as pixels."""
+    return 3 if options.get("z_step", np.inf) < 2 and patch_size > 1 else 1
+
+
+def _build(options: Options, noise: Profile, unit: float) -> TileFilter:
+    if not options["h"]:
         return unchanged
-    # Below this, 1 / h² would overflow float32, and the weights are already all or nothing.
-    h = h and max(h / survey.scale.unit, 1e-7)
-    return _tuned(options, survey.grain, survey.grey_sigma, h)
+    patchwise = options["variant"] == "patchwise"
+    return NonLocalMeans(
+        patch_size=options["patch_size"],
+        search_size=options["search_size"],
+        alpha=options["alpha"],
+        # Beyond these, 1 / h² would not fit float32, and the weights are all or nothing anyway.
+        h=min(max(options["h"] / unit, 1e-7), 1e15),
+        floor=2 * noise.typical**2 if patchwise else 0,
+        patchwise=patchwise,
+        patch_depth=_patch_depth(options, options["patch_size"]),
+        search_depth=1 + 2 * sum(across_planes(options["search_size"] // 2, options)),
+    )
 
 
 def _halo(options: Options) -> int:
@@ -108,6 +115,8 @@ NLM = Method(
         ),
     ),
     halo=_halo,
-    prepare=_prepare,
+    build=_build,
+    tune=_tune,
+    stabilised=True,
     volumes=True,
 )

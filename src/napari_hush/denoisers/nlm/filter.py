@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.nlm.kernel import GUARD, Patch, Taps, accumulate, spread_weights
+from napari_hush.products import aligned_zeros
 from napari_hush.tile import Tile
 
 #: Rows are a multiple of this long, so that no loop ends in a slow scalar tail.
@@ -39,13 +40,13 @@ class NonLocalMeans:
         padded = tile.padded((z_halo, halo, halo))
         # A spare row at each end takes the reads that run past a row's end.
         planes, rows, columns = padded.shape
-        block = _aligned_zeros(planes, rows + 2, columns + -columns % _ROW_UNIT)
+        block = aligned_zeros(planes, rows + 2, columns + -columns % _ROW_UNIT)
         block[:, 1:-1, :columns] = padded
         top = halo + 1
 
         spread, stride = self._spread()
         patch = self._patch(spread, stride)
-        sums = _aligned_zeros(4, *block.shape)
+        sums = aligned_zeros(4, *block.shape)
         accumulate(
             block.ravel(),
             block.shape[1:],
@@ -54,7 +55,7 @@ class NonLocalMeans:
             self._offsets(),
             patch,
             sums.reshape(4, -1),
-            _aligned_zeros(4, len(spread) * block.shape[2] + 2 * GUARD),
+            aligned_zeros(4, len(spread) * block.shape[2] + 2 * GUARD),
         )
         pull, weight, opposite_pull, opposite_weight = sums
         if self._paired:
@@ -118,11 +119,3 @@ def gaussian_window(size: int, alpha: float) -> Array:
 
 def _taps(values: Array) -> Taps:
     return tuple(values.astype(np.float32))
-
-
-def _aligned_zeros(*shape: int) -> Array:
-    """Zeros that start on a cache line, so that fewer vector loads straddle two."""
-    size = math.prod(shape)
-    buffer = np.zeros(size + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)

@@ -1,0 +1,48 @@
+"""The network's inputs, for training and denoising alike.
+
+All are free of the image's offset and grow in proportion to its gain, and the network has no
+biases, so one set of weights serves any units and any noise level.
+"""
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index
+from napari_hush.boxes import box_mean, triangle_mean
+from napari_hush.denoisers.nlm.filter import NonLocalMeans
+from napari_hush.models.unet import INPUTS
+from napari_hush.noise.profile import Profile
+from napari_hush.tile import Tile
+
+#: How far beyond a pixel its inputs look.
+MARGIN = 16
+#: Contrasts beyond this many σ are compressed, so that errors do not grow with them.
+_LINEAR_RANGE = 40
+_MEANS = NonLocalMeans(patch_size=5, search_size=9, alpha=3.5, h=0.8, floor=2, patchwise=True)
+
+
+def network_inputs(pixels: Array, noise: Profile, origin: Index = (0, 0)) -> Array:
+    """Planes of half the size: 2 × 2 pixels of detail and of NLM's residual, then the noise."""
+    background = triangle_mean(pixels, MARGIN)
+    halved = (pixels[::2, ::2] + pixels[::2, 1::2] + pixels[1::2, ::2] + pixels[1::2, 1::2]) / 4
+    deviation = noise.deviation(box_mean(halved, 1))[..., None]
+    stable = noise.stabilised(pixels)
+    means = _MEANS(Tile(stable, origin, Tile.whole(stable).core))
+    limit = _LINEAR_RANGE * deviation
+    inputs = np.empty((*halved.shape, INPUTS), np.float32)
+    inputs[..., :4] = limit * np.arcsinh(folded(pixels - background) / limit)
+    inputs[..., 4:8] = deviation * folded(stable - means)
+    inputs[..., 8:13] = deviation * np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(np.float32)
+    inputs[..., 13] = noise.gain
+    return inputs
+
+
+def folded(plane: Array) -> Array:
+    """Each 2 × 2 square of pixels as four channels."""
+    height, width = plane.shape
+    squares = plane.reshape(height // 2, 2, width // 2, 2).swapaxes(1, 2)
+    return squares.reshape(height // 2, width // 2, 4)
+
+
+def unfolded(squares: Array) -> Array:
+    height, width, _ = squares.shape
+    return squares.reshape(height, width, 2, 2).swapaxes(1, 2).reshape(2 * height, 2 * width)

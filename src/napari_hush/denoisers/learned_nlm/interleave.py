@@ -1,0 +1,47 @@
+"""Letting a network that knows only white noise work on correlated noise."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from napari_hush.aliases import Array, Index
+from napari_hush.noise.profile import Profile
+from napari_hush.tile import Tile, TileFilter
+
+WIDEST_STEP = 3
+#: Noise with less correlation than this passes for white.
+_NEGLIGIBLE = 0.25
+
+
+def steps_for(noise: Profile) -> Index:
+    """Along Y and X, the distance at which pixels have about independent noise."""
+    return tuple((noise.correlations(WIDEST_STEP) > _NEGLIGIBLE).sum(1).tolist())
+
+
+@dataclass(frozen=True)
+class Interleaved:
+    """Filters the images made of every n-th pixel, and evens out the weave that this leaves."""
+
+    inner: TileFilter
+    steps: Index
+
+    def __call__(self, tile: Tile) -> Array:
+        wide = tile.widened(1)
+        woven = tile.pixels.copy()
+        for phases in product(*map(range, self.steps)):
+            firsts = (np.subtract(phases, tile.origin) % self.steps).tolist()
+            picked = tuple(slice(first, None, n) for first, n in zip(firsts, self.steps, strict=True))
+            core = tuple(
+                slice(-((first - part.start) // n), -((first - part.stop) // n))
+                for first, part, n in zip(firsts, wide.core, self.steps, strict=True)
+            )
+            if woven[picked][core].size:
+                origin = tuple((np.add(tile.origin, firsts) // self.steps).tolist())
+                woven[picked][core] = self.inner(Tile(tile.pixels[picked], origin, core))
+        woven = woven[wide.core]
+        for axis, step in enumerate(self.steps):
+            side = (0, 1 / 4, 1 / 3)[step - 1]
+            woven = correlate1d(woven, [side, 1 - 2 * side, side], axis)
+        return woven[tile.core_within(wide)]

@@ -1,0 +1,132 @@
+"""One recipe applied to one image."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from napari_hush.aliases import AnyArray, Index, Progress, Window
+from napari_hush.arrays import result_type
+from napari_hush.denoisers.method import Method, across_planes
+from napari_hush.models.file import file_hash
+from napari_hush.parameters import Options
+from napari_hush.pipeline import Pipeline, Tuning
+from napari_hush.recipes.recipe import Derived, Recipe
+from napari_hush.recipes.settings import checked_spacing, method_options
+from napari_hush.source import Result, Source
+from napari_hush.stack import Stack
+from napari_hush.surveyor import Surveyor
+from napari_hush.tiling import Plans, map_tiles
+
+#: A result that is lazy or partial has more groups of planes than this measured only when needed.
+_MOST_GROUPS_AHEAD = 16
+
+
+class Denoising:
+    """`surveyor` may be an earlier one for the same image, whose measurements are then reused."""
+
+    def __init__(self, source: Source, recipe: Recipe, surveyor: Surveyor | None = None) -> None:
+        self._source, self._recipe = source, recipe
+        method, settings = recipe.declaration, recipe.settings
+        options = method_options(method, settings)
+        stack, self._spacing = source.stack, None
+        if settings.get("volume"):
+            stack, self._spacing = _volume(source, settings.get("spacing"))
+            # No method reaches further across planes than within one.
+            options["z_step"] = max(2 * self._spacing[0] / sum(self._spacing[1:]), 1)
+        wanted = (stack.axes, recipe.noise, settings.get("color", False))
+        if surveyor is None or (surveyor.stack.axes, surveyor.noise, surveyor.color) != wanted:
+            surveyor = Surveyor(stack, *wanted[1:], memory=surveyor.memory if surveyor else 0)
+        self.surveyor, self._options = surveyor, options
+
+        fixed, channels = recipe.fixed_channels() or [{}], math.prod(stack.channel_shape)
+        if len(fixed) not in (1, channels):
+            raise ValueError(
+                f"The recipe is locked for {len(fixed)} channels, but the image has {channels}."
+            )
+        self._plans = Plans(partial(_tune, surveyor, method, options, fixed))
+        reach = max(method.reach(options | values) for values in ({}, *map(dict, fixed)))
+        self._pipeline = Pipeline(
+            partial(method.filter, options),
+            # Rounding each part of a halo to whole planes can add one.
+            (*(planes + 2 for planes in across_planes(method.halo(options), options)), reach, reach),
+            result_type(stack.data.dtype, rgb=stack.rgb, asked=settings.get("dtype")),
+            surveyor.color,
+        )
+
+    def tiles(self, chunks: int | None = None, within: Window | None = None) -> AnyArray:
+        """The result, or a window of it, as a dask array."""
+        stack, pipeline = self.surveyor.stack, self._pipeline
+        halo = pipeline.halo(stack.data.dtype)
+        return map_tiles(
+            stack, self._plans, pipeline, halo=halo, dtype=pipeline.dtype, chunks=chunks, within=within
+        )
+
+    def run(self, chunks: int | None, progress: Progress | None, within: Window | None = None) -> Result:
+        """The result as its source wants it: in memory, or lazy with overviews."""
+        source, stack = self._source, self.surveyor.stack
+        lazy = source.stays_lazy(self.tiles(chunks, within))
+        few = math.prod(stack.group_shape) <= _MOST_GROUPS_AHEAD
+        whole = not lazy and within is None
+        recipe = self.record(progress, measure=whole or (few and source.carries_metadata))
+        result = Result(self.tiles(chunks, within), recipe.declaration.title, recipe=recipe.to_dict())
+        if not lazy:
+            return result.computed(progress)
+        # A coarse level has less noise than the finest, so what was said of that does not hold.
+        settings = {n: v for n, v in recipe.settings.items() if n not in ("sigma", "noise", "h")}
+        coarse = [
+            Denoising(level, Recipe(recipe.method, settings)).tiles(chunks)
+            for level in source.part(within).overviews()
+        ]
+        return replace(result, coarse=coarse)
+
+    def record(self, progress: Progress | None = None, *, measure: bool = True) -> Recipe:
+        """The recipe with all that is derived from this image."""
+        recipe, stack = self._recipe, self.surveyor.stack
+        groups = list(np.ndindex(stack.group_shape)) if measure else []
+        tunings = [one for group in self._plans.make_all(groups, progress) for one in group]
+        model, given = self._options.get("model"), recipe.settings.get("model")
+        path = model and (model.SHIPPED if given is None else given)
+        derived = Derived(
+            axes=self._source.stack.input_axes,
+            spacing=self._spacing,
+            defaults={
+                parameter.name: parameter.default
+                for parameter in recipe.declaration.parameters
+                if parameter.default is not None and parameter.name not in recipe.settings
+            },
+            model_sha256=file_hash(Path(path)) if isinstance(path, str | PathLike) else None,
+            noise=self.surveyor.model([one.noise for one in tunings]) if measure else recipe.noise,
+            channels=[one.derived for one in tunings] or recipe.fixed_channels(),
+        )
+        return replace(recipe, derived=derived)
+
+
+def _tune(
+    surveyor: Surveyor, method: Method, options: Options, fixed: list[Options], group: Index
+) -> list[Tuning]:
+    first = surveyor.stack.group_number(group) * surveyor.stack.samples
+    return [
+        Tuning(
+            survey.scale,
+            survey.own_noise,
+            {**method.tune(options, survey), **fixed[(first + sample) % len(fixed)]},
+        )
+        for sample, survey in enumerate(surveyor.group(group))
+    ]
+
+
+def _volume(source: Source, spacing: list[float] | None) -> tuple[Stack, list[float]]:
+    """The stack with its third axis as Z, and a voxel's size."""
+    axes = source.stack.input_axes
+    if "Z" in axes:
+        return source.stack, checked_spacing(spacing or source.spacing or (1, 1, 1))
+    if "T" in axes:
+        return Stack.of(source.data, axes.replace("T", "Z")), spacing or [1.0, 1.0, 1.0]
+    raise ValueError(
+        "A volume needs a Z axis or a T axis, and an unnamed axis might be channels. Name the axes, "
+        "for example 'ZYX'."
+    )

@@ -1,0 +1,83 @@
+"""napari layers for lazy results, which never make the window wait."""
+
+import sys
+import weakref
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+from napari.utils.notifications import show_error
+
+from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.arrays import convert, is_lazy
+from napari_hush.browsing import Browser
+
+#: A lazy plane with a longer side gets overviews, down to one of the second size.
+_LARGEST_SINGLE_SCALE = 2048
+_SMALLEST_OVERVIEW = 1024
+
+
+def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> Image:
+    multiscale = len(levels) > 1
+    state = state | {"multiscale": multiscale}
+    if not _has_event_loop():
+        return Image(list(levels) if multiscale else levels[0], **state)
+    (blank,) = convert(np.array(state["contrast_limits"][:1], float), levels[0].dtype)
+    browser = Browser(levels, blank)
+    arrays = browser.arrays()
+    # A hidden layer is not sliced.
+    layer = Image(arrays if multiscale else arrays[0], **state | {"visible": False})
+    browser.notify = partial(_on_main_thread, weakref.ref(layer))
+    # napari has no public way to slice one layer in the background. It slices inside this context.
+    layer._slicing_state.dask_optimized_slicing = browser.glancing
+    layer.events.visible.connect(lambda event: event.source.visible or browser.want([]))
+    layer.visible = state["visible"]
+    return layer
+
+
+def strided_levels(data: AnyArray, axes: str) -> list[AnyArray]:
+    """Every second, fourth, ... pixel of a large plane. Only the pixels asked for are read."""
+    side = max(data.shape[axes.index(name)] for name in "YX")
+    levels, step = [], 1
+    while side > _LARGEST_SINGLE_SCALE and side / step > _SMALLEST_OVERVIEW:
+        step *= 2
+        levels.append(_strided(data, tuple(step if name in "YX" else 1 for name in axes)))
+    return levels
+
+
+def _strided(data: AnyArray, steps: Index) -> AnyArray:
+    if not is_lazy(data):
+        return data[*(slice(None, None, step) for step in steps)]
+    # Indexing would list every chunk of a slide at once, which takes seconds.
+    edges = [np.array([*accumulate(lengths, initial=0)]) for lengths in data.chunks]
+    sizes = [tuple(np.diff(-(-at // step)).tolist()) for at, step in zip(edges, steps, strict=True)]
+    thin = partial(_strided_block, [-at % step for at, step in zip(edges, steps, strict=True)], steps)
+    return data.map_blocks(thin, chunks=sizes, meta=data._meta)
+
+
+def _strided_block(firsts: list[Array], steps: Index, block: Array, block_id: Index = ()) -> Array:
+    parts = zip(firsts, block_id, steps, strict=True)
+    return block[*(slice(first[index], None, step) for first, index, step in parts)].copy()
+
+
+def _has_event_loop() -> bool:
+    qt = sys.modules.get("qtpy.QtCore")
+    return qt is not None and qt.QCoreApplication.instance() is not None
+
+
+def _on_main_thread(layer: "weakref.ref[Image]", error: Exception | None) -> None:
+    from superqt.utils import ensure_main_thread
+
+    ensure_main_thread(_show)(layer, error)
+
+
+def _show(reference: "weakref.ref[Image]", error: Exception | None) -> None:
+    if (layer := reference()) is None:
+        return
+    if error is None:
+        layer.refresh(extent=False)
+    else:
+        show_error(f"Hush could not compute a part of a layer, which stays blank: {error}")

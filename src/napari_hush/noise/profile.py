@@ -1,0 +1,93 @@
+"""One channel's noise: its variance at any intensity, and its correlation between pixels."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from napari_hush.aliases import Array
+
+HIGHEST_CORRELATION = 0.95
+#: Anscombe's term, in photons, which keeps the square root steady at low counts.
+_ANSCOMBE = 3 / 8
+#: No intensity is given less than this share of the typical variance.
+_LEAST_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The variance at an intensity is sigma² + gain × (intensity - level).
+
+    Pixels k apart along an axis correlate by that axis's coefficient to the power k ** falloff.
+    """
+
+    sigma: float
+    gain: float = 0
+    level: float = 0
+    correlation_y: float = 0
+    correlation_x: float = 0
+    falloff: float = 2
+
+    @property
+    def white(self) -> bool:
+        return not (self.correlation_y or self.correlation_x)
+
+    @property
+    def typical(self) -> float:
+        """About sigma. It is zero only if there is no noise at any intensity."""
+        return math.hypot(self.sigma, math.sqrt(_ANSCOMBE) * self.gain)
+
+    @property
+    def grain_area(self) -> float:
+        """How many pixels must be averaged to gain as much as from one of white noise."""
+        return float(np.prod(2 * self.correlations(16).sum(1) - 1))
+
+    def variance(self, intensity: Array) -> Array:
+        variance: Array = np.maximum(self.sigma**2 + self.gain * (intensity - self.level), 0)
+        return variance
+
+    def deviation(self, intensity: Array) -> Array:
+        """The standard deviation, kept above zero so that it can divide."""
+        deviation: Array = np.sqrt(np.maximum(self.variance(intensity), self._least_variance / 3))
+        return deviation
+
+    def correlations(self, count: int) -> Array:
+        """A row for Y and one for X, at distances from 0 to count - 1."""
+        coefficients = np.array([[self.correlation_y], [self.correlation_x]], float)
+        by_distance: Array = coefficients ** (np.arange(count) ** self.falloff)
+        return by_distance
+
+    def rescaled(self, factor: float, shift: float = 0) -> Self:
+        """The noise of factor × image + shift."""
+        return replace(
+            self,
+            sigma=self.sigma * factor,
+            gain=self.gain * factor,
+            level=self.level * factor + shift,
+        )
+
+    def stabilised(self, values: Array) -> Array:
+        """The generalised Anscombe transform, after which the noise is 1 at every intensity.
+
+        It is written so that it holds at a gain of zero, and goes on straight below no photons.
+        """
+        shifted = values - self.level
+        if not self.gain:
+            return shifted / self.typical
+        inside = np.maximum(shifted, (self._least_variance - self.typical**2) / self.gain)
+        root = np.sqrt(np.maximum(self.typical**2 + self.gain * inside, self._least_variance))
+        result: Array = 2 * inside / (root + self.typical) + (shifted - inside) / root
+        return result
+
+    def unstabilised(self, stable: Array) -> Array:
+        """The algebraic inverse of `stabilised`, for a gain above zero."""
+        least = math.sqrt(self._least_variance)
+        inside = np.maximum(stable, 2 * (least - self.typical) / self.gain)
+        curved = inside * (self.typical + self.gain / 4 * inside)
+        values: Array = curved + (stable - inside) * least + self.level
+        return values
+
+    @property
+    def _least_variance(self) -> float:
+        return _ANSCOMBE * self.gain**2 + _LEAST_SHARE * self.sigma**2

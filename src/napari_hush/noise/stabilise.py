@@ -1,0 +1,41 @@
+"""Letting a filter for even noise work on noise that grows with brightness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_hush.aliases import Array
+from napari_hush.boxes import box_mean, triangle_mean
+from napari_hush.noise.profile import Profile
+from napari_hush.tile import Tile, TileFilter
+
+_RADIUS = 6
+_LEFT_RADIUS = 2
+#: How many pixels the halo grows by.
+REACH = _RADIUS + _LEFT_RADIUS
+#: A change beyond this many σ is a defect that was removed, not noise.
+_LARGEST_CHANGE = 6
+
+
+@dataclass(frozen=True)
+class Stabilised:
+    """Runs a filter on values whose noise is `noise.typical` everywhere.
+
+    The transform is a square root, so plain inversion loses a quarter of the gain times the variance
+    that was removed. That variance is measured, which holds for any detector and any strength.
+    """
+
+    inner: TileFilter
+    noise: Profile
+
+    def __call__(self, tile: Tile) -> Array:
+        unit = self.noise.typical
+        stable = self.noise.stabilised(tile.pixels)
+        wide = tile.widened(REACH)
+        filtered = self.inner(wide.holding(stable * unit)) / unit
+        removed = (stable[wide.core] - filtered).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
+        # A step of more than σ is an edge, not noise that was left.
+        left = (filtered - box_mean(filtered, _LEFT_RADIUS)).clip(-1, 1)
+        lost = triangle_mean(removed * (removed + 2 * left), _RADIUS) * (self.noise.gain / 4)
+        result: Array = (self.noise.unstabilised(filtered) + lost)[tile.core_within(wide)]
+        return result

@@ -1,0 +1,150 @@
+"""How the noise's variance grows with intensity: a point for each band of brightness, and a line.
+
+Patches are picked by their coarse detail and measured on their fine detail, which in noise are
+independent (Ponomarenko et al., 2007).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from napari_hush.aliases import Array
+from napari_hush.noise.correlation import Correlation
+from napari_hush.noise.patches import Patches, frequencies
+
+_PLAIN_SHARE = 0.15
+_FEWEST_PATCHES = 25
+#: No band is trusted beyond this share of its variance.
+_MISFIT = 0.03
+#: How much better than a constant a slope must fit, as χ².
+_EVIDENCE = 6
+
+
+class Points(NamedTuple):
+    """For each band of brightness."""
+
+    means: Array
+    variances: Array
+    #: The standard error, as a share of the variance.
+    errors: Array
+    #: The shares of its pixels at the image's lowest and highest values.
+    at_floor: Array
+    at_ceiling: Array
+
+
+class Line(NamedTuple):
+    gain: float
+    constant: float
+    misfit: float
+    points: Points
+
+
+def measure_bands(patches: Patches, correlation: Correlation) -> Points:
+    # Detail falls with about the square of the frequency, so this ranks by noise against detail.
+    ranked = np.argsort(frequencies(patches.shape) ** 2 * correlation.spectrum, kind="stable")
+    ranked = ranked[ranked > 0]
+    groups = np.split(ranked, [len(ranked) // 3, len(ranked) * 3 // 5])
+    coarse, middle, fine = (
+        patches.energy(group) / correlation.spectrum[group].mean()
+        for group in (group if len(group) else ranked for group in groups)
+    )
+    floor, ceiling = patches.pixels.min(), patches.pixels.max()
+    rows = []
+    for band in patches.bands(patches.means):
+        chosen = _lowest(band, patches.detail_around, 0.5)
+        # Picking by a patch's own detail is keener, but reads sparse photons too low.
+        if len(groups[0]) and coarse[chosen].mean() > 1.2 * fine[chosen].mean():
+            chosen = _lowest(band, coarse + middle / 2, _PLAIN_SHARE)
+            excess = middle[_lowest(band, coarse, _PLAIN_SHARE)].mean()
+        else:
+            excess = middle[chosen].mean()
+        variance = float(fine[chosen].mean())
+        scatter = math.sqrt(2 * math.sqrt(patches.overlap) / len(chosen) / len(groups[2]))
+        excess = max(excess / variance - 1 - scatter, 0) if variance else 0
+        pixels = patches.pixels[chosen]
+        rows.append(
+            (
+                patches.means[chosen].mean(),
+                variance / (1 + 0.3 * min(excess, 1)),
+                math.hypot(scatter, _MISFIT, excess / 2),
+                np.mean(pixels == floor),
+                np.mean(pixels == ceiling),
+            )
+        )
+    return Points(*np.array(rows, float).T)
+
+
+def _lowest(band: Array, scores: Array, share: float) -> Array:
+    count = min(max(round(share * len(band)), _FEWEST_PATCHES, min(len(band) // 2, 100)), len(band))
+    chosen: Array = band[scores[band] <= np.partition(scores[band], count - 1)[count - 1]]
+    return chosen
+
+
+def fit_line(points: Points, floor: float) -> Line:
+    """The line through the points as they are or as they were before clipping, if that is better."""
+    unsaturated = points.at_ceiling < 0.01
+    if unsaturated.sum() >= 2:
+        points = Points(*(column[unsaturated] for column in points))
+    plain = _line(points)
+    if not (points.at_floor > 0.02).any() or not points.variances.all():
+        return plain
+    pooled = _pooled(points)
+    unclipped = _line(_unclipped(pooled, floor))
+    return unclipped if unclipped.misfit + 3 < _line(pooled).misfit else plain
+
+
+def _pooled(points: Points) -> Points:
+    """Join the bands that differ in brightness only by chance, which skews each of them."""
+    starts = [0]
+    for index, mean in enumerate(points.means):
+        if mean - points.means[starts[-1]] > 0.4 * math.sqrt(points.variances[index]):
+            starts.append(index)
+    weights = points.errors**-2
+    totals = np.add.reduceat(weights, starts)
+    pooled = Points(*(np.add.reduceat(column * weights, starts) / totals for column in points))
+    return pooled._replace(errors=np.maximum(totals**-0.5, _MISFIT))
+
+
+def _unclipped(points: Points, floor: float) -> Points:
+    """The normal distributions that have these means and variances once clipped at the floor."""
+    heights = np.linspace(-2.5, 4, 131)
+    density = np.exp(-(heights**2) / 2) / math.sqrt(2 * math.pi)
+    means = heights * ndtr(heights) + density
+    variances = (heights**2 + 1) * ndtr(heights) + heights * density - means**2
+    ratios = (points.means - floor) / np.sqrt(points.variances)
+    height = np.interp(ratios, means / np.sqrt(variances), heights)
+    before = points.variances / np.interp(height, heights, variances)
+    clipped = points.at_floor > 0.005
+    return points._replace(
+        means=np.where(clipped, floor + height * np.sqrt(before), points.means),
+        variances=np.where(clipped, before, points.variances),
+    )
+
+
+def _line(points: Points) -> Line:
+    flat = _robust_fit(points, sloped=False)
+    if len(points.means) < 3:
+        return flat
+    sloped = _robust_fit(points, sloped=True)
+    return sloped if sloped.gain > 0 and sloped.misfit + _EVIDENCE < flat.misfit else flat
+
+
+def _robust_fit(points: Points, *, sloped: bool) -> Line:
+    """Relative errors count, and points above the line least, since detail only ever adds."""
+    means, variances, errors, *_ = points
+    least = variances.max() * 1e-4
+    if not least:
+        return Line(0, 0, 0, points)
+    design = np.column_stack([means * sloped, np.ones_like(means)])
+    expected, trust = np.maximum(variances, least), np.ones_like(means)
+    for _ in range(8):
+        weights = np.sqrt(trust) / (errors * expected)
+        line = np.linalg.lstsq(design * weights[:, None], variances * weights)[0]
+        expected = np.maximum(design @ line, np.maximum(variances / 10, least))
+        misses = np.log(np.maximum(variances, least) / expected) / errors
+        tolerance = np.where(misses > 0, 4, 60)
+        trust = 1 / (1 + misses**2 / tolerance)
+    misfit = (tolerance * np.log1p(misses**2 / tolerance)).sum()
+    return Line(float(line[0]), float(line[1]), float(misfit), points)

@@ -1,0 +1,42 @@
+"""The JSON file that holds a recipe."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from napari_hush.atomic import replacing
+
+#: Room for the derived values of some 50,000 channels.
+LARGEST_FILE = 16 * 2**20
+
+
+def write(path: Path, data: dict[str, Any]) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
+
+
+def read(path: Path) -> Any:
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}.")
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError(f"It is too large for a recipe (the limit is {LARGEST_FILE >> 20} MiB).")
+    try:
+        # Given bytes, this reads UTF-8 and UTF-16, with a byte order mark or without.
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except UnicodeDecodeError as error:
+        raise ValueError("It is not UTF-8 text. Save it with that encoding.") from error
+    except RecursionError as error:
+        raise ValueError("It is nested too deeply to be a recipe.") from error
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Use "
+            "straight quotes, decimal points, / in paths, and no comma after the last item."
+        ) from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{key!r} is given {count} times. Keep one.")
+    return dict(pairs)

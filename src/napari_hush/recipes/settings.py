@@ -1,0 +1,97 @@
+"""The settings that every method takes, beside its own parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_hush.arrays import result_type
+from napari_hush.denoisers import methods
+from napari_hush.denoisers.method import Method
+from napari_hush.noise.model import NoiseModel
+from napari_hush.parameters import Options, Parameter, check_all, refuse_unknown
+
+AXES = Parameter(
+    "axes",
+    "Axes",
+    "A letter for each axis, from T (time), C (channel), Z, Y, X and S (RGB), such as ZYX. Left "
+    "alone, they come from the layer's axis labels or from its file.",
+    str,
+    advanced=True,
+)
+COLOR = Parameter(
+    "color",
+    "RGB is a photograph",
+    "Denoise brightness and colour, which suits photographs and stained slides. Leave it off for "
+    "fluorescence, whose channels must not mix.",
+    bool,
+    default=False,
+    advanced=True,
+)
+VOLUME = Parameter(
+    "volume",
+    "3D: use neighbouring planes",
+    "Average across the planes along Z too, by the voxel size, or along T if there is no Z. It is "
+    "cleaner on finely sampled stacks, and slower.",
+    bool,
+    default=False,
+)
+_COMMON = ("noise", "axes", "color", "volume", "spacing", "dtype")
+
+
+def checked(method: Method, given: Options) -> dict[str, Any]:
+    """The settings that were really set, as plain values."""
+    settings = {name: value for name, value in given.items() if value is not None}
+    own = [parameter.name for parameter in method.parameters]
+    _refuse_other_methods_parameters(method, settings)
+    refuse_unknown(settings, [*own, *_COMMON], method.name)
+    options = method_options(method, settings)
+    settings |= {name: options[name] for name in own if name in settings.keys() - {"sigma", "model"}}
+    for parameter in (AXES, COLOR, VOLUME):
+        if value := parameter.check(settings.pop(parameter.name, None)):
+            settings[parameter.name] = parameter.type(value)
+    if noise := given_noise(settings.get("sigma"), settings.get("noise")):
+        settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
+    if "volume" in settings and not method.volumes:
+        raise ValueError(f"{method.name} works plane by plane. Use nlm for a volume.")
+    if "spacing" in settings:
+        if "volume" not in settings:
+            raise ValueError("spacing only matters for a volume. Pass volume=True as well.")
+        settings["spacing"] = checked_spacing(settings["spacing"])
+    if "dtype" in settings:
+        chosen = result_type(np.dtype(np.uint8), rgb=False, asked=settings["dtype"])
+        settings["dtype"] = chosen.name if chosen.kind == "f" else "same"
+    return settings
+
+
+def method_options(method: Method, settings: Options) -> dict[str, Any]:
+    """Each of the method's parameters but sigma, with defaults filled in and the model loaded."""
+    declared = [parameter for parameter in method.parameters if parameter.name != "sigma"]
+    return check_all(declared, {p.name: settings.get(p.name) for p in declared}, method.name)
+
+
+def given_noise(sigma: Any, noise: Any) -> NoiseModel | None:
+    if noise is not None and not isinstance(noise, NoiseModel):
+        raise ValueError("noise takes a model from estimate_noise. Pass a number as sigma.")
+    if sigma is not None and noise is not None:
+        raise ValueError("sigma and noise both set the noise level. Give only one.")
+    return noise if sigma is None else NoiseModel(sigma)
+
+
+def checked_spacing(spacing: Any) -> list[float]:
+    sizes = list(spacing) if isinstance(spacing, list | tuple | np.ndarray) else []
+    if len(sizes) != 3 or not all(map(_SIZE.accepts, sizes)):
+        raise ValueError(f"spacing must be three positive sizes for Z, Y and X, not {spacing!r:.80}.")
+    return [float(size) for size in sizes]
+
+
+def _refuse_other_methods_parameters(method: Method, settings: Options) -> None:
+    for name in settings:
+        owners = [m.name for m in methods().values() if any(p.name == name for p in m.parameters)]
+        if owners and method.name not in owners:
+            raise ValueError(
+                f"{method.name} has no parameter {name!r}, which belongs to {' and '.join(owners)}. "
+                "Name that method."
+            )
+
+
+_SIZE = Parameter("spacing", "Spacing", "", float, low=1e-100, high=1e100)

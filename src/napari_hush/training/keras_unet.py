@@ -1,0 +1,136 @@
+"""The deep method's network in Keras, on TensorFlow. Importing this takes seconds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from napari_hush.models.unet import INPUTS, UNet, kernel_shapes
+from napari_hush.training.examples import Examples
+from napari_hush.training.report import Listener, Report
+
+_BATCH = 8
+_VALIDATION_BATCHES = 24
+_WARM_UP = 100
+#: The learning rate falls to zero over this last share of the steps.
+_COOLING = 0.7
+_MOMENTUM = 0.95
+_WEIGHT_DECAY = 0.03
+#: An error below this share of the noise's variance is not worth chasing.
+_ERROR_FLOOR = 0.04
+
+
+@dataclass(frozen=True)
+class Settings:
+    epochs: int
+    steps_per_epoch: int
+    learning_rate: float
+    seed: int
+
+
+def build(start: UNet | None, seed: int = 0) -> Any:
+    """The Keras model, which maps the inputs to the noise in each 2 × 2 square."""
+    rng = np.random.default_rng(seed)
+    shapes = kernel_shapes()
+
+    def layer(name: str, values: Any, activation: str | None = None) -> Any:
+        size, _, _, outputs = shapes[name]
+        strides = 2 if size == 2 else 1
+        options = {"activation": activation, "use_bias": False, "name": name}
+        return keras.layers.Conv2D(outputs, size, strides, "same", **options)(values)
+
+    def block(name: str, values: Any) -> Any:
+        return values + layer(f"{name}b", layer(f"{name}a", values, "relu"))
+
+    def up(name: str, values: Any) -> Any:
+        return keras.layers.Lambda(lambda x: tf.nn.depth_to_space(x, 2))(layer(name, values))
+
+    inputs = keras.Input((None, None, INPUTS))
+    fine = block("in0", layer("head", inputs))
+    middle = block("in1", layer("down0", fine))
+    coarse = block("bottom", layer("down1", middle))
+    middle = block("out1", middle + up("up1", coarse))
+    fine = block("out0", fine + up("up0", middle))
+    # It starts as plain NLM, whose residual is among the inputs.
+    model = keras.Model(inputs, inputs[..., 4:8] + layer("tail", fine))
+    for name, shape in shapes.items():
+        size = 0.01 if name == "tail" else 0.3 if name.endswith("b") else 1
+        drawn = rng.normal(0, size / math.sqrt(math.prod(shape[:3])), shape)
+        model.get_layer(name).set_weights([start.kernels[name] if start else drawn])
+    return model
+
+
+def fit_unet(
+    training: Examples,
+    validation: Examples,
+    settings: Settings,
+    listener: Listener,
+    start: UNet | None = None,
+    first_epoch: int = 0,
+) -> UNet:
+    """Train from `start` or from scratch. Each epoch's report holds the network so far."""
+    model = build(start, settings.seed)
+    step = _training_step(model)
+    score = tf.function(lambda inputs, noise: _loss(model, inputs, noise))
+    rng = np.random.default_rng(settings.seed)
+    held_out = [validation.batch(_BATCH, rng) for _ in range(_VALIDATION_BATCHES)]
+    total = settings.epochs * settings.steps_per_epoch
+    for epoch in range(first_epoch, settings.epochs):
+        rng, losses = np.random.default_rng([settings.seed, epoch + 1]), []
+        for done in range(epoch * settings.steps_per_epoch, (epoch + 1) * settings.steps_per_epoch):
+            listener(Report(epoch, settings.epochs))
+            warmth = (done + 1 - first_epoch * settings.steps_per_epoch) / _WARM_UP
+            rate = settings.learning_rate * min(warmth, 1, (1 - done / total) / _COOLING)
+            losses.append(float(step(*training.batch(_BATCH, rng), np.array(rate, np.float32))))
+        if not math.isfinite(loss := float(np.mean(losses))):
+            raise ValueError("The training diverged. Lower the learning rate.")
+        kernels = {name: model.get_layer(name).get_weights()[0] for name in kernel_shapes()}
+        network = UNet(kernels, {**asdict(settings), "epochs_done": epoch + 1})
+        held_out_loss = float(np.mean([score(*batch) for batch in held_out]))
+        listener(Report(epoch + 1, settings.epochs, loss, held_out_loss, network))
+    return network
+
+
+def _loss(model: Any, inputs: Any, noise: Any) -> Any:
+    """Each crop's error in dB. Dim pixels weigh more, and moving the mean is punished too."""
+    found = model(inputs)
+    weights = 1 / inputs[..., 8:9]
+    weights /= tf.reduce_mean(weights * inputs[..., 8:9] ** 2, (1, 2, 3), keepdims=True)
+    errors = tf.reduce_mean(weights * (found - noise) ** 2, (1, 2, 3))
+    shifts = tf.reduce_mean(found, (1, 2, 3)) ** 2
+    return 10 / math.log(10) * tf.reduce_mean(tf.math.log(errors + 4 * shifts + _ERROR_FLOOR))
+
+
+def _training_step(model: Any) -> Callable[..., Any]:
+    """Muon (Jordan et al., 2024): momentum, with each kernel's update made orthogonal."""
+    kernels = [variable.value for variable in model.trainable_variables]
+    momenta = [tf.Variable(tf.zeros_like(kernel)) for kernel in kernels]
+
+    def step(inputs: Any, noise: Any, rate: Any) -> Any:
+        with tf.GradientTape() as tape:
+            loss = _loss(model, inputs, noise)
+        gradients, _ = tf.clip_by_global_norm(tape.gradient(loss, kernels), 1.0)
+        for kernel, momentum, gradient in zip(kernels, momenta, gradients, strict=True):
+            momentum.assign(_MOMENTUM * momentum + gradient)
+            update = _orthogonal(gradient + _MOMENTUM * momentum)
+            # The last layer's few outputs would each take too long a step.
+            size = 0.02 if kernel is kernels[-1] else 0.2
+            kernel.assign_sub(rate * (size * update + _WEIGHT_DECAY * kernel))
+        return loss
+
+    compiled: Callable[..., Any] = tf.function(step)
+    return compiled
+
+
+def _orthogonal(update: Any) -> Any:
+    """Newton-Schulz iterations, scaled so that the entries are about 1."""
+    matrix = tf.reshape(update, (-1, update.shape[-1]))
+    matrix /= tf.norm(matrix) + 1e-12
+    for _ in range(5):
+        gram = tf.matmul(matrix, matrix, transpose_a=True)
+        matrix = 3.4445 * matrix + matrix @ (2.0315 * gram @ gram - 4.775 * gram)
+    return tf.reshape(matrix, update.shape) * math.sqrt(max(matrix.shape))

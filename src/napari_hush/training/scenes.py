@@ -1,0 +1,65 @@
+"""Clean scenes to photograph with simulated cameras: crops of images, and drawn specimens."""
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from napari_hush.aliases import Array
+
+Random = np.random.Generator
+
+
+def log_uniform(rng: Random, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def crop(plane: Array, edge: int, zoom: float, rng: Random) -> Array:
+    """A square in any orientation, at this magnification or the nearest that fits."""
+    span = min(round(edge / zoom), *plane.shape)
+    top, left = (rng.integers(length - span + 1) for length in plane.shape)
+    piece = np.ascontiguousarray(plane[top : top + span, left : left + span], np.float32)
+    if span < edge:
+        # Enlarging would otherwise turn the image's own grain into structure.
+        piece = gaussian_filter(piece, rng.uniform(0.3, 0.8))
+    if span != edge:
+        piece = np.asarray(Image.fromarray(piece).resize((edge, edge), Image.Resampling.LANCZOS))
+    return np.rot90(piece, int(rng.integers(4)))[:: rng.choice([-1, 1])]
+
+
+def spots(edge: int, rng: Random) -> Array:
+    """Gaussian spots anywhere between the pixels, with peaks up to 1."""
+    count = round(log_uniform(rng, 0.0003, 0.012) * edge**2) + 1
+    widths = log_uniform(rng, 0.7, 2.8) * rng.lognormal(0, rng.uniform(0, 0.25), (count, 1))
+    distances = np.arange(edge) - rng.uniform(0, edge, (2, count, 1))
+    rows, columns = np.exp(-0.5 * (distances / widths) ** 2)
+    field: Array = rows.T * rng.uniform(rng.uniform(0.05, 0.8), 1, count) @ columns
+    return field
+
+
+def filaments(edge: int, rng: Random) -> Array:
+    """Curved lines with peaks near 1. Some bend so much that they close like membranes."""
+    fine = np.zeros((2 * edge, 2 * edge))
+    bend, common = log_uniform(rng, 0.003, 0.06), rng.uniform(0, np.pi)
+    spread = rng.choice([0.2, 3, 3])
+    for _ in range(round(log_uniform(rng, 0.01, 0.3) * edge) + 1):
+        steps = rng.normal(rng.normal(0, bend / 5), bend, round(log_uniform(rng, 0.5, 8) * edge))
+        heading = rng.normal(common, spread) + steps.cumsum()
+        path = np.stack([np.sin(heading), np.cos(heading)]).cumsum(1) / 2
+        points = np.floor(path + rng.uniform(0, 2 * edge, (2, 1))).astype(int) % (2 * edge)
+        np.add.at(fine, tuple(points), rng.uniform(0.2, 1))
+    width = 2 * log_uniform(rng, 0.7, 2.5)
+    field: Array = gaussian_filter(fine, width)[::2, ::2] * width * 1.25
+    return field
+
+
+def specimen(edge: int, rng: Random) -> Array:
+    """Spots, filaments, both or nothing at all, on an even or hazy background."""
+    field = np.zeros((edge, edge))
+    if rng.random() < 0.55:
+        field += spots(edge, rng)
+    if rng.random() < 0.5:
+        field += filaments(edge, rng)
+    if rng.random() < 0.5:
+        haze = gaussian_filter(rng.normal(size=field.shape), rng.uniform(4, 16), truncate=2.5)
+        field += rng.uniform(0, 0.3) * (haze - haze.min()) / np.ptp(haze)
+    return field
