@@ -1,5 +1,6 @@
 """What counts as an image, and which type a result has."""
 
+import uuid
 from os import PathLike
 from typing import Any
 
@@ -55,6 +56,16 @@ def _readable_chunks(stored: Any) -> Any:
         for axis in np.argsort(stored.shape, kind="stable")[-2:]:
             chunks[axis] *= max(_LEAST_READ // chunks[axis], 1)
     return tuple(chunks)
+
+
+def as_blocks(array: AnyArray, chunks: tuple[int, ...]) -> AnyArray:
+    """A dask array as it is, or one over a NumPy array, which unlike from_array copies nothing."""
+    if is_lazy(array):
+        return array
+    name, sizes = f"hush-view-{uuid.uuid4().hex}", da.core.normalize_chunks(chunks, array.shape)
+    pairs = zip(np.ndindex(*map(len, sizes)), da.core.slices_from_chunks(sizes), strict=True)
+    graph = {(name, *position): array[window] for position, window in pairs}
+    return da.Array(graph, name, sizes, meta=np.empty((0,) * array.ndim, array.dtype))
 
 
 def as_floats(array: AnyArray) -> AnyArray:

@@ -3,15 +3,12 @@
 import math
 from dataclasses import replace
 from functools import partial
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window
 from napari_hush.arrays import result_type
 from napari_hush.denoisers.method import Method, across_planes
-from napari_hush.models.file import file_hash
 from napari_hush.parameters import Options
 from napari_hush.pipeline import Pipeline, Tuning
 from napari_hush.recipes.recipe import Derived, Recipe
@@ -88,8 +85,6 @@ class Denoising:
         recipe, stack = self._recipe, self.surveyor.stack
         groups = list(np.ndindex(stack.group_shape)) if measure else []
         tunings = [one for group in self._plans.make_all(groups, progress) for one in group]
-        model, given = self._options.get("model"), recipe.settings.get("model")
-        path = model and (model.SHIPPED if given is None else given)
         derived = Derived(
             axes=self._source.stack.input_axes,
             spacing=self._spacing,
@@ -98,7 +93,7 @@ class Denoising:
                 for parameter in recipe.declaration.parameters
                 if parameter.default is not None and parameter.name not in recipe.settings
             },
-            model_sha256=file_hash(Path(path)) if isinstance(path, str | PathLike) else None,
+            model_sha256=recipe.model_hash(),
             noise=self.surveyor.model([one.noise for one in tunings]) if measure else recipe.noise,
             channels=[one.derived for one in tunings] or recipe.fixed_channels(),
         )
@@ -123,7 +118,7 @@ def _volume(source: Source, spacing: list[float] | None) -> tuple[Stack, list[fl
     """The stack with its third axis as Z, and a voxel's size."""
     axes = source.stack.input_axes
     if "Z" in axes:
-        return source.stack, checked_spacing(spacing or source.spacing or (1, 1, 1))
+        return source.stack, checked_spacing(spacing or source.calibration.spacing or (1, 1, 1))
     if "T" in axes:
         return Stack.of(source.data, axes.replace("T", "Z")), spacing or [1.0, 1.0, 1.0]
     raise ValueError(

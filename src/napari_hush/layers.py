@@ -1,132 +1,147 @@
 """napari layers in and out, without Qt."""
 
-from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from napari.layers import Image, Layer
+from napari.utils.colormaps import Colormap
+from napari.utils.transforms import CompositeAffine
 
-from napari_hush.aliases import AnyArray
-from napari_hush.arrays import as_image, is_lazy
-from napari_hush.io import tiff
-from napari_hush.source import Source
-from napari_hush.stack import UNNAMED, resolve_axes
+from napari_hush import layer_facts
+from napari_hush.aliases import AnyArray, Index, Progress, Window
+from napari_hush.arrays import as_image, fits_in_memory, is_lazy
+from napari_hush.layer_facts import Facts
+from napari_hush.lazy_layers import lazy_image, strided_levels
+from napari_hush.source import Result, Source
+from napari_hush.stack import resolve_axes
 
-#: A result's metadata keeps what was known of its source under this key, for the next step.
-_KEY = "hush"
-_AXIS_LABELS = {
-    **dict.fromkeys(("t", "time", "frame", "frames", "timepoint"), "T"),
-    **dict.fromkeys(("c", "ch", "channel", "channels"), "C"),
-    **dict.fromkeys(("z", "depth", "slice", "slices", "plane"), "Z"),
-    **dict.fromkeys(("y", "row", "rows"), "Y"),
-    **dict.fromkeys(("x", "col", "column", "columns"), "X"),
+RESIDUAL, STRUCTURE = "residual", "structure"
+_MAP_LOOKS: dict[str, dict[str, Any]] = {
+    RESIDUAL: {
+        "colormap": Colormap(["#2166ac", "#f7f7f7", "#b2182b"], name="blue-white-red"),
+        "contrast_limits": (-4, 4),
+    },
+    STRUCTURE: {
+        "colormap": Colormap(["#ffd00000", "#ffd000b0"], name="clear-yellow"),
+        "contrast_limits": (0.95, 1.05),
+    },
 }
 
 
 @dataclass(frozen=True)
 class LayerSource(Source):
-    """A snapshot of a layer, which is safe to use off the main thread."""
+    """A snapshot of a layer, which is safe to use off the main thread. Only delivering is not."""
 
     coarse_levels: tuple[AnyArray, ...] = ()
     state: dict[str, Any] = field(default_factory=dict)
     contrast_range: tuple[float, ...] = (0, 1)
+    facts: Facts = field(default_factory=Facts)
 
     @classmethod
     def of(cls, layer: Layer, axes: str | None = None) -> Self:
         if not isinstance(layer, Image):
             raise ValueError(f"{layer.name!r} is not an Image layer. Choose one that is.")
         data, *coarse = map(as_image, layer.data if layer.multiscale else [layer.data])
-        known = _known_layout(layer, data)
-        axes = resolve_axes(_axes(layer, known) if axes is None else axes, data.shape)
+        facts = layer_facts.facts_of(layer, data.shape)
+        axes = resolve_axes(layer_facts.axes_of(layer, facts) if axes is None else axes, data.shape)
         state = layer.as_layer_data_tuple()[1]
         state = {**deepcopy({**state, "metadata": None, "units": None}), "units": state["units"]}
-        spacing = _spacing(layer, axes) or (known.spacing if known else None)
         state["metadata"] = dict(layer.metadata)
-        return cls(data, axes, spacing, tuple(coarse), state, tuple(layer.contrast_limits_range))
+        calibration = layer_facts.calibration_of(layer, axes, facts.calibration)
+        shown = tuple(coarse), state, tuple(layer.contrast_limits_range)
+        return cls(data, axes, calibration, facts.paths, facts.recipe, *shown, facts)
 
     @property
     def name(self) -> str:
         return str(self.state["name"])
 
-    def deliver(
-        self, result: AnyArray, label: str, overview: Callable[[AnyArray], AnyArray] | None = None
-    ) -> Image:
-        # Showing a thinned lazy result would compute all of it.
-        coarse = [
-            overview(level) if overview and is_lazy(result) else _thinned(result, level.shape)
-            for level in self.coarse_levels
-        ]
-        facts = {
-            "made_by": label,
-            "shape": result.shape,
-            "axes": self.axes,
-            "spacing": self.spacing,
-        }
-        changes = {
-            "name": f"{self.name} ({label})",
-            "visible": True,
-            "metadata": {**self.state["metadata"], _KEY: facts},
-        }
-        layer = Image(
-            [result, *coarse] if self.state["multiscale"] else result, **self.state | changes
+    @property
+    def carries_metadata(self) -> bool:
+        return True
+
+    def stays_lazy(self, result: AnyArray) -> bool:
+        return is_lazy(self.data) or bool(self.coarse_levels) or not fits_in_memory(result)
+
+    def part(self, window: Window | None) -> Self:
+        if window is None:
+            return self
+        place = CompositeAffine(**{n: self.state[n] for n in ("scale", "translate", "rotate", "shear")})
+        spans = [range(length)[part] for length, part in zip(self.data.shape, window, strict=True)]
+        corner = [span.start for span in spans[: len(self.state["scale"])]]
+        known = self.facts.calibration
+        channels = known.channels[window[self.axes.index("C")]] if self.axes and "C" in self.axes else []
+        return replace(
+            self,
+            data=self.data[window],
+            coarse_levels=tuple(_same_part(one, self.data.shape, spans) for one in self.coarse_levels),
+            state=self.state | {"translate": list(place(corner))},
+            facts=replace(self.facts, calibration=replace(known, channels=channels, tiff={})),
         )
+
+    def overviews(self) -> list[Source]:
+        levels = [self.data, *self.coarse_levels]
+        levels += strided_levels(levels[-1], self.stack.input_axes)
+        return [self._overview(level) for level in levels[1:]]
+
+    def _overview(self, level: AnyArray) -> Source:
+        factors = dict(zip(self.stack.input_axes, np.divide(self.data.shape, level.shape), strict=True))
+        sizes = {axis: self.calibration.sizes.get(axis, 1) * factors.get(axis, 1) for axis in "ZYX"}
+        return Source(level, self.axes, replace(self.calibration, sizes=sizes))
+
+    def deliver(self, result: Result) -> Image:
+        data = result.data
+        facts = replace(self.facts, shape=data.shape, axes=self.axes or "", made_by=result.label)
+        metadata = self.state["metadata"] | replace(facts, recipe=result.recipe).as_metadata()
+        name = f"{self.name} ({result.label})"
+        state = self.state | {"name": name, "visible": True, "metadata": metadata}
+        if is_lazy(data):
+            coarse = result.coarse or strided_levels(data, self.stack.input_axes)
+            layer = lazy_image([data, *coarse], state)
+        else:
+            levels = [data, *(_thinned(data, level.shape) for level in self.coarse_levels)]
+            layer = Image(levels if levels[1:] else data, **state | {"multiscale": len(levels) > 1})
         layer.contrast_limits_range = self.contrast_range
         layer.contrast_limits = self.state["contrast_limits"]
         return layer
 
+    def finish_maps(
+        self, residual: AnyArray, structure: AnyArray, progress: Progress | None
+    ) -> tuple[Image, Image]:
+        maps = self.maps(residual, structure)
+        return self.deliver_maps(*(self.settled(one, progress) for one in maps))
 
-def made_by(layer: Layer) -> str | None:
-    """The label of the step that made this layer, if Hush did."""
-    label: str | None = layer.metadata.get(_KEY, {}).get("made_by")
-    return label
+    def maps(self, residual: AnyArray, structure: AnyArray) -> tuple[Result, Result]:
+        """A colormap takes one value for each pixel, so colour samples are joined."""
+        if self.state["rgb"]:
+            residual, structure = residual.sum(-1) / np.float32(np.sqrt(3)), structure.max(-1)
+        return Result(residual, RESIDUAL), Result(structure, STRUCTURE)
+
+    def deliver_maps(self, residual: Result, structure: Result) -> tuple[Image, Image]:
+        plain = {"rgb": False, "gamma": 1, "opacity": 1, "blending": "translucent"}
+        axes = self.stack.input_axes[: residual.data.ndim]
+        first, second = (
+            replace(
+                self,
+                data=one.data,
+                axes=axes,
+                coarse_levels=(),
+                state=self.state | plain | _MAP_LOOKS[one.label],
+                contrast_range=(-10, 10),
+            ).deliver(one)
+            for one in (residual, structure)
+        )
+        return first, second
 
 
-def _thinned(array: AnyArray, shape: tuple[int, ...]) -> AnyArray:
+def _same_part(level: AnyArray, finest: Index, spans: list[range]) -> AnyArray:
+    lengths = zip(spans, finest, level.shape, strict=True)
+    return level[*(slice(s.start * own // full, -(-s.stop * own // full)) for s, full, own in lengths)]
+
+
+def _thinned(array: AnyArray, shape: Index) -> AnyArray:
     for axis, (length, wanted) in enumerate(zip(array.shape, shape, strict=True)):
         if length != wanted:
             array = np.take(array, ((np.arange(wanted) + 0.5) * length / wanted).astype(int), axis)
     return array
-
-
-def _known_layout(layer: Image, data: AnyArray) -> tiff.TiffLayout | None:
-    """napari's TIFF reader drops axes and calibration, so they are read from the file again."""
-    path = Path(layer.source.path or "")
-    if _KEY in layer.metadata:
-        facts = layer.metadata[_KEY]
-        layout = tiff.TiffLayout(facts["shape"], facts["axes"], facts["spacing"])
-    elif path.suffix.lower() in tiff.SUFFIXES:
-        try:
-            layout = tiff.read_layout(path)
-        except (OSError, ValueError):
-            # The file has gone or changed since it was opened.
-            return None
-    else:
-        return None
-    return layout if layout.shape == data.shape else None
-
-
-def _axes(layer: Image, known: tiff.TiffLayout | None) -> str:
-    """The layer's labels come first, then the file's names, and the plane is last by default."""
-    names = [_AXIS_LABELS.get(label.strip().lower(), UNNAMED) for label in layer.axis_labels]
-    names += ["S"] * layer.rgb
-    plane = "YXS" if layer.rgb else "YX"
-    for fallback in (known.axes if known else "", plane.rjust(len(names), UNNAMED)):
-        for axis, name in enumerate(fallback):
-            if names[axis] == UNNAMED and name not in names:
-                names[axis] = name
-    return "".join(names)
-
-
-def _spacing(layer: Image, axes: str) -> tuple[float, ...] | None:
-    if "Z" not in axes:
-        return None
-    indices = [axes.index(name) for name in "ZYX"]
-    sizes = [abs(layer.scale[index]) * layer.units[index] for index in indices]
-    if all(size.magnitude == 1 for size in sizes):
-        return None
-    if all(size.is_compatible_with(sizes[-1]) for size in sizes):
-        sizes = [size.to(sizes[-1].units) for size in sizes]
-    return tuple(float(size.magnitude) for size in sizes)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import skimage
 from scipy.ndimage import minimum_filter
-from skimage.metrics import mean_squared_error, structural_similarity
 
 from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.missing import is_known
@@ -68,7 +68,7 @@ def _block_statistics(reference: Array, image: Array) -> tuple[float, int, float
     both = known & is_known(image)
     count = int(both.sum())
     pair = (array[both].astype(np.float64) for array in (reference, image))
-    squares = count * mean_squared_error(*pair) if count else 0
+    squares = count * skimage.metrics.mean_squared_error(*pair) if count else 0
     return squares, count, values.min(initial=np.inf), values.max(initial=-np.inf)
 
 
@@ -102,7 +102,7 @@ def similarity(
 
 def _local_similarities(first: Array, second: Array, window: int, peak: float) -> Array:
     known = is_known(first) & is_known(second)
-    _, scores = structural_similarity(
+    _, scores = skimage.metrics.structural_similarity(
         np.where(known, first, 0),
         np.where(known, second, 0),
         win_size=window,

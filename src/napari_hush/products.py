@@ -8,9 +8,9 @@ from napari_hush.aliases import Array
 from napari_hush.compiled import inner_loop
 from napari_hush.vectors import LANES, load, load_one, splat, store
 
-#: A product's rows and columns come in multiples of these, which fills twelve registers.
+#: A product's rows and columns come in multiples of these, which fills twelve registers of AVX2.
 ROWS = 6
-COLUMNS = 2 * LANES
+COLUMNS = LANES
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -38,24 +38,15 @@ def multiply(left: Array, rows: int, panels: Array, out: Array) -> None:
     pitch, width = left.shape[1], out.shape[1]
     for panel in range(count):
         for row in range(0, rows, ROWS):
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = e0 = e1 = f0 = f1 = splat(0)
+            a = b = c = d = e = f = splat(0)
             for k in range(depth):
-                place = (panel * depth + k) * COLUMNS
-                low, high = load(panels, place), load(panels, place + LANES)
-                at = row * pitch + k
-                factor = load_one(left, at)
-                a0, a1 = a0 + factor * low, a1 + factor * high
-                factor = load_one(left, at + pitch)
-                b0, b1 = b0 + factor * low, b1 + factor * high
-                factor = load_one(left, at + 2 * pitch)
-                c0, c1 = c0 + factor * low, c1 + factor * high
-                factor = load_one(left, at + 3 * pitch)
-                d0, d1 = d0 + factor * low, d1 + factor * high
-                factor = load_one(left, at + 4 * pitch)
-                e0, e1 = e0 + factor * low, e1 + factor * high
-                factor = load_one(left, at + 5 * pitch)
-                f0, f1 = f0 + factor * low, f1 + factor * high
-            sums = (a0, a1), (b0, b1), (c0, c1), (d0, d1), (e0, e1), (f0, f1)
+                right, at = load(panels, (panel * depth + k) * COLUMNS), row * pitch + k
+                a = a + load_one(left, at) * right
+                b = b + load_one(left, at + pitch) * right
+                c = c + load_one(left, at + 2 * pitch) * right
+                d = d + load_one(left, at + 3 * pitch) * right
+                e = e + load_one(left, at + 4 * pitch) * right
+                f = f + load_one(left, at + 5 * pitch) * right
+            sums = a, b, c, d, e, f
             for n in range(ROWS):
-                store(out, (row + n) * width + panel * COLUMNS, sums[n][0])
-                store(out, (row + n) * width + panel * COLUMNS + LANES, sums[n][1])
+                store(out, (row + n) * width + panel * COLUMNS, sums[n])

@@ -1,12 +1,11 @@
 """Computing on whatever dask scheduler is active, with progress and a way to stop."""
 
-import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any, TypeVar
 
 import dask.array as da
@@ -17,13 +16,17 @@ from dask.base import compute as dask_compute
 from dask.base import get_scheduler
 from dask.core import flatten
 from dask.system import CPU_COUNT
+from dask.task_spec import Task, TaskRef
 
-from napari_hush.aliases import AnyArray, Array, Progress, Window
+from napari_hush.aliases import AnyArray, Array, Index, Progress
 from napari_hush.arrays import is_lazy
 from napari_hush.blas import serial_blas
 
 #: Progress counts the tasks whose names start like this.
 COUNTED = "hush-tile-"
+_LOCAL_BATCH = 256
+_CLUSTER_BATCH = 16_384
+_WATCHED = 64
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -55,7 +58,8 @@ def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequen
     options: dict[str, Any] = {}
     if client := active_client():
         if progress is not None:
-            return _awaited(client.compute(collections), progress)
+            collections = client.persist(collections)
+            _await(collections, progress)
     elif progress is not None:
         # Optimising would fuse and rename the tasks that are counted.
         options = {"callbacks": [_Counter(progress).callbacks], "optimize_graph": False}
@@ -68,52 +72,47 @@ def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequen
     return results
 
 
-def _awaited(futures: list[Any], progress: Progress) -> list[Any]:
-    """A cluster runs no callbacks, so `progress` is only given the chance to stop the work."""
-    from distributed import wait
+def _await(collections: Sequence[Any], progress: Progress) -> None:
+    """A cluster runs no callbacks, so its futures are polled."""
+    from distributed import futures_of, wait
 
+    waiting = futures = futures_of(collections)
     try:
-        while not all(future.done() for future in futures):
-            progress(0, 0)
-            try:
-                wait(futures, timeout=0.1)
-            except TimeoutError:
-                continue
-        return [future.result() for future in futures]
-    finally:
-        for future in futures:
-            future.cancel()
+        while waiting := [future for future in waiting if not future.done()]:
+            progress(len(futures) - len(waiting), len(futures))
+            with suppress(TimeoutError):
+                wait(waiting[:_WATCHED], timeout=0.1)
+            for future in waiting:
+                if future.status == "error":
+                    future.result()
+        progress(len(futures), len(futures))
+    except BaseException:
+        active_client().cancel(futures)
+        raise
 
 
-def stream(
-    array: AnyArray, windows: Iterable[Window], tick: Callable[[], None]
-) -> Generator[tuple[Window, Array], None, None]:
-    """Each window with its pixels, while the next are computed. `tick` may raise to stop."""
-    stopped = threading.Event()
+def for_each_block(
+    array: AnyArray, positions: Sequence[Index], use: Callable[[Index, Array], None], progress: Progress
+) -> None:
+    """Hand these blocks to a function on the workers, and keep none of them."""
+    # Graphs of a bounded size keep memory level. A cluster is sent its weights once for each.
+    size = _CLUSTER_BATCH if active_client() else _LOCAL_BATCH
+    for start in range(0, len(positions), size):
+        batch, name = positions[start : start + size], COUNTED + uuid.uuid4().hex
+        graph = dict(array.dask.cull({(array.name, *position) for position in batch}))
+        for n, at in enumerate(batch):
+            graph[name, n] = Task((name, n), partial(_use, use, at), TaskRef((array.name, *at)))
+        calls = da.Array(graph, name, ((1,) * len(batch),), meta=np.empty(0, bool))
+        compute(calls, partial(_within_batch, progress, start, len(batch), len(positions)))
 
-    def check(*_: int) -> None:
-        if stopped.is_set():
-            raise CancelledError
 
-    # On a cluster, windows overlap in time, so that workers stay busy and keep the weights.
-    at_once = 3 if active_client() else 1
-    with ThreadPoolExecutor(at_once, "hush-stream") as pool:
-        started = ((at, pool.submit(compute, array[at], check)) for at in windows)
-        ahead = deque(islice(started, at_once))
-        try:
-            while ahead:
-                ahead.extend(islice(started, 1))
-                window, future = ahead.popleft()
-                while True:
-                    tick()
-                    try:
-                        future.exception(timeout=0.1)
-                    except TimeoutError:
-                        continue
-                    break
-                yield window, future.result()
-        finally:
-            stopped.set()
+def _use(use: Callable[[Index, Array], None], position: Index, block: Array) -> Array:
+    use(position, block)
+    return np.ones(1, bool)
+
+
+def _within_batch(progress: Progress, start: int, size: int, total: int, done: int, of: int) -> None:
+    progress(start + size * done // max(of, 1), total)
 
 
 def map_in_threads(

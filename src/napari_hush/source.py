@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from napari_hush.aliases import AnyArray, Progress, Window
 from napari_hush.arrays import as_array, as_image, is_lazy, require_room
+from napari_hush.calibration import Calibration
 from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
 
@@ -29,8 +31,11 @@ class Result:
 class Source:
     data: AnyArray
     axes: str | None = None
-    #: A voxel's size along Z, Y and X.
-    spacing: tuple[float, ...] | None = None
+    calibration: Calibration = field(default_factory=Calibration)
+    #: The files that it came from, or that it is still being read from.
+    paths: tuple[Path, ...] = ()
+    #: How Hush made it, if it is a result.
+    recipe: dict[str, Any] | None = None
 
     @property
     def name(self) -> str | None:
@@ -58,9 +63,11 @@ class Source:
         return result.data
 
     def finish(self, tiles: AnyArray, label: str, progress: Progress | None) -> Any:
-        """Deliver a dask array, computed unless the input is lazy."""
-        result = Result(tiles, label)
-        return self.deliver(result if is_lazy(self.data) else result.computed(progress))
+        return self.deliver(self.settled(Result(tiles, label), progress))
+
+    def settled(self, result: Result, progress: Progress | None) -> Result:
+        """A dask result, computed unless the input is lazy."""
+        return result if is_lazy(self.data) else result.computed(progress)
 
     def finish_maps(
         self, residual: AnyArray, structure: AnyArray, progress: Progress | None

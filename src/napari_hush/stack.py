@@ -16,6 +16,17 @@ _NAMES = "TCZYXS"
 _POOLED = "TZ"
 #: napari takes a last axis of 3 or 4 for colour if both sides of the plane exceed this.
 _SMALLEST_RGB_SIDE = 30
+_LABELS = {
+    **dict.fromkeys(("t", "time", "frame", "frames", "timepoint"), "T"),
+    **dict.fromkeys(("c", "ch", "channel", "channels"), "C"),
+    **dict.fromkeys(("z", "depth", "slice", "slices", "plane"), "Z"),
+    **dict.fromkeys(("y", "row", "rows"), "Y"),
+    **dict.fromkeys(("x", "col", "column", "columns"), "X"),
+}
+
+
+def axes_from_labels(labels: Sequence[str]) -> str:
+    return "".join(_LABELS.get(label.strip().lower(), UNNAMED) for label in labels)
 
 
 def resolve_axes(axes: str | None, shape: Index) -> str:

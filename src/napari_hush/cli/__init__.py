@@ -1,52 +1,28 @@
-"""The hush command."""
+"""The hush command. A subcommand's code is only loaded when it is named."""
 
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import cyclopts
 
-from napari_hush.cli import images, train
+#: What a shell reports for a program that Ctrl-C stopped.
+_INTERRUPTED = 130
+_COMMANDS = {
+    "denoise": ("images:denoise", "Denoise files, folders or Zarr stores, of any size."),
+    "add-noise": ("images:add_noise", "Add seeded noise, to test a method."),
+    "psnr": ("images:psnr", "Score images against a clean reference."),
+    "train": ("train:train", "Fit a model to your own clean images."),
+    "demo": ("demo:demo", "Open napari on a noisy sample."),
+}
 
 app = cyclopts.App(
     name="hush",
-    help="Denoising that you can measure on.",
+    help="Denoising that you can measure on. Start with: hush denoise cells.tif -o clean.tif",
     default_parameter=cyclopts.Parameter(negative_iterable=()),
     result_action="return_value",
 )
-app.command(images.denoise)
-app.command(images.add_noise)
-app.command(images.psnr)
-app.command(train.train)
-
-
-@app.command
-def demo(*, window: bool | None = None, output: Path | None = None) -> None:
-    """Open napari on a noisy sample, or without a display compare all methods on it.
-
-    Parameters
-    ----------
-    window
-        Whether to open napari. By default it opens if there is a display.
-    output
-        Where to write the side-by-side PNG. Giving it skips the window.
-    """
-    if (_has_display() and output is None) if window is None else window:
-        from napari_hush.widgets.demo import open_demo
-
-        open_demo()
-    else:
-        from napari_hush.demo import compare_methods
-
-        compare_methods(output)
-
-
-def _has_display() -> bool:
-    if os.environ.get("QT_QPA_PLATFORM") == "offscreen":
-        return False
-    named = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    return bool(named) or sys.platform in ("darwin", "win32")
+for _name, (_place, _summary) in _COMMANDS.items():
+    app.command(f"{__name__}.{_place}", name=_name, help=_summary)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -54,3 +30,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments)
     except (ValueError, OSError) as error:
         sys.exit(f"hush: {error}")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)

@@ -1,27 +1,31 @@
 """The commands that work on image files."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import sys
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import cyclopts
-from rich.console import Console
-from rich.progress import Progress as ProgressDisplay
 
-from napari_hush import api, metrics
-from napari_hush.aliases import Progress
+from napari_hush import api, batch, metrics
 from napari_hush.arrays import as_image
+from napari_hush.batch import operations
+from napari_hush.cli.cluster import running_on
+from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
-from napari_hush.denoisers import DEFAULT_METHOD, methods
-from napari_hush.io import tiff
-from napari_hush.io.files import read_image, write_like
+from napari_hush.denoisers import methods
+from napari_hush.io.image_file import ImageFile
+from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
-from napari_hush.source import Source
 from napari_hush.tiling import CHUNKS
 
 Output = Annotated[Path, cyclopts.Parameter(name=["--output", "-o"])]
 ResultType = Literal["same", "float32"] | None
+Format = Annotated[Literal["tif", "zarr", "png"] | None, cyclopts.Parameter(name="--format")]
+Method = Annotated[
+    str | None,
+    cyclopts.Parameter(help=f"One of {', '.join(methods())}. The default is deep, or the recipe's."),
+]
 
 
 @with_options({name: (*method.parameters, CHUNKS) for name, method in methods().items()})
@@ -30,29 +34,50 @@ def denoise(
     /,
     *,
     output: Output,
-    method: str = DEFAULT_METHOD,
+    method: Method = None,
+    recipe: Path | None = None,
     axes: str | None = None,
     dtype: ResultType = None,
-    color: bool = False,
-    volume: bool = False,
+    color: bool | None = None,
+    volume: bool | None = None,
+    kind: Format = None,
     overwrite: bool = False,
+    scheduler: str | None = None,
+    workers: int | None = None,
     **options: Any,
 ) -> None:
-    """Denoise TIFF, PNG or JPEG files.
+    """Denoise files, folders or Zarr stores. After an interruption, the same command goes on.
 
     Parameters
     ----------
+    inputs
+        TIFF, PNG or JPEG files, Zarr stores, folders of them, or patterns such as 'plate/*.tif'.
     output
-        A TIFF file, or a folder that gets one for each input.
+        A .tif, .zarr or .png name, or a folder that gets a result for each image.
+    recipe
+        A recipe file, or an earlier result, whose settings are used. Other options override it.
     axes
         A letter of TCZYXS for each axis, in place of the file's own.
+    dtype
+        same rounds to the input's type. The default is float32, and 8 bits for 8-bit RGB.
     color
         Treat RGB as a photograph, not as three channels.
     volume
-        Use neighbouring planes along Z too.
+        Use neighbouring planes along Z, or else T, too.
+    kind
+        The format of results in a folder. The default is zarr for a Zarr store, and otherwise tif.
+    overwrite
+        Replace results of other inputs or settings. An input is never replaced.
+    scheduler
+        The address of a dask.distributed scheduler, or 'processes' for a cluster on this machine.
+    workers
+        How many threads or processes to use, or how many of the scheduler's workers to wait for.
     """
-    options |= {"dtype": dtype, "color": color, "volume": volume}
-    _convert(api.denoise, inputs, output, axes, overwrite, {"method": method, **options})
+    chunks = options.pop("chunks", None)
+    options |= {"axes": axes, "dtype": dtype, "color": color, "volume": volume}
+    operation = operations.denoising(api.choose_recipe(method, recipe, options), chunks)
+    with running_on(scheduler, workers):
+        _run(inputs, output, operation, kind, overwrite)
 
 
 @with_options({"add-noise": synthesis.PARAMETERS})
@@ -63,73 +88,66 @@ def add_noise(
     output: Output,
     axes: str | None = None,
     dtype: ResultType = None,
+    kind: Format = None,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Add seeded noise to files. The output is a TIFF file, or a folder for several inputs."""
-    synthesis.require_some_noise(options)
-    _convert(api.add_noise, inputs, output, axes, overwrite, {"dtype": dtype, **options})
+    """Add seeded noise. Inputs, the output and their options are as for denoise."""
+    _run(inputs, output, operations.adding_noise(options, axes, dtype), kind, overwrite)
 
 
 @with_options({"psnr": [metrics.DATA_RANGE]})
 def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
     """Print each image's PSNR against a reference, with the peak that was used."""
-    truth = as_image(read_image(reference).data, "reference")
+    truth = read_image(reference)
+    failures = []
     for path in images:
-        found = metrics.difference(truth, as_image(read_image(path).data), **options)
-        print(f"{path}: {found.psnr:.2f} dB (peak {found.peak:g})")
+        try:
+            found = metrics.difference(*_aligned(truth, read_image(path)), **options)
+            print(f"{path}: {found.psnr:.2f} dB (peak {found.peak:g})")
+        except ValueError as error:
+            failures.append(str(error) if str(path) in str(error) else f"{path}: {error}")
+    if failures:
+        raise ValueError("\n".join(failures))
 
 
-@contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
-    console = Console(stderr=True)
-    with ProgressDisplay(
-        console=console, transient=True, disable=not console.is_terminal
-    ) as display:
-        task = display.add_task(title, total=None)
-        yield lambda done, total: display.update(task, completed=done, total=total)
+def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
+    """Formats order their axes differently."""
+    if truth.axes != image.axes and sorted(truth.axes.replace("S", "C")) == sorted(image.axes.replace("S", "C")):
+        truth, image = (one.samples_as_channels("TCZYX") for one in (truth, image))
+    return as_image(truth.data, "reference"), as_image(image.data)
 
 
-def _convert(
-    function: Callable[..., Any],
-    inputs: list[Path],
-    output: Path,
-    axes: str | None,
-    overwrite: bool,
-    options: dict[str, Any],
+def _run(
+    inputs: list[Path], output: Path, operation: batch.Operation, kind: str | None, overwrite: bool
 ) -> None:
-    for number, (path, target) in enumerate(_pair(inputs, output, overwrite), 1):
-        file = read_image(path)
-        source = Source.from_file(file, axes)
-        with progress_bar(f"File {number} of {len(inputs)}") as progress:
-            result = function(source, progress=progress, **options)
-        write_like(file, result, source.stack.input_axes, target)
-        print(f"Wrote {target}")
+    summary, start = batch.Summary(), time.perf_counter()
+    with progress_bars() as bars:
+        files, tiles = bars.add_task("All files", visible=False), bars.add_task("", total=None)
 
+        def show(done: int, total: int) -> None:
+            share = done / total if total else 0
+            if (name := Path(summary.current).name) != bars.tasks[tiles].description:
+                bars.reset(tiles, description=name)
+            bars.update(files, completed=summary.done + share, total=summary.total, visible=summary.total > 1)
+            if total:
+                bars.update(tiles, completed=done, total=total)
 
-def _pair(inputs: list[Path], output: Path, overwrite: bool) -> list[tuple[Path, Path]]:
-    """Each input with its target, all checked before any work starts."""
-    for path in inputs:
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder. Name its files; a Zarr store needs Python.")
-        if not path.exists():
-            raise ValueError(f"There is no file {path}.")
-    if output.is_dir() or not output.suffix:
-        targets = [output / f"{path.stem}.tif" for path in inputs]
-    elif output.suffix.lower() in tiff.SUFFIXES:
-        targets = [output] * len(inputs)
-    else:
-        raise ValueError(f"Results are TIFFs, but the output is {output.name}. End it in .tif.")
-    for target in targets:
-        if sum(str(other).casefold() == str(target).casefold() for other in targets) > 1:
-            raise ValueError(
-                f"Several inputs would be written to {target}. Give a folder as the output, "
-                "and the inputs different names."
+        try:
+            batch.run(
+                inputs,
+                output,
+                operation,
+                summary,
+                show,
+                kind=kind,
+                overwrite=overwrite,
+                on_written=lambda path: print(f"Wrote {path}", flush=True),
             )
-        if target.exists() and any(map(target.samefile, inputs)):
-            raise ValueError(
-                f"{target} is an input, which is never replaced. Choose another output."
-            )
-        if target.exists() and not overwrite:
-            raise ValueError(f"{target} exists. Choose another name, or pass --overwrite.")
-    return list(zip(inputs, targets, strict=True))
+        except KeyboardInterrupt:
+            print(f"Interrupted. The same command goes on from here. {summary}", file=sys.stderr)
+            raise
+    report = f"Finished in {time.perf_counter() - start:.1f} s: {summary}"
+    if summary.failures:
+        raise ValueError(report)
+    print(report)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from napari_hush import training
-from napari_hush.cli.images import Output, progress_bar
+from napari_hush.cli.display import progress_bars
+from napari_hush.cli.images import Output
 from napari_hush.cli.options import with_options
 from napari_hush.training.images import list_entries
 from napari_hush.training.output import ModelOutput
@@ -33,14 +34,15 @@ def train(
     output
         The .hush file to write.
     method
-        epll or learned_nlm.
+        epll, learned_nlm or deep.
     """
     trainer = training.find_trainer(method)
     target = ModelOutput.checked(output, overwrite=overwrite)
-    with progress_bar(trainer.title) as progress:
+    with progress_bars() as bars:
+        bar = bars.add_task(trainer.title, total=None)
 
         def show(report: Report) -> None:
-            progress(report.done, report.total or 1)
+            bars.update(bar, completed=report.done, total=report.total or None)
             if report.loss is not None:
                 print(report, flush=True)
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from napari_hush.atomic import replacing
+from napari_hush.io.formats import written_format
+from napari_hush.io.reading import read_note
 
 #: Room for the derived values of some 50,000 channels.
 LARGEST_FILE = 16 * 2**20
@@ -17,6 +19,10 @@ def write(path: Path, data: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> Any:
+    if path.exists() and written_format(path):
+        if not (stored := read_note(path).get("recipe")):
+            raise ValueError("That image holds no recipe. Choose a result that Hush wrote.")
+        return stored
     if not path.is_file():
         raise ValueError(f"There is no file {path}.")
     if path.stat().st_size > LARGEST_FILE:

@@ -77,6 +77,12 @@ class Recipe:
             return self.derived.noise
         return settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
 
+    def model_hash(self) -> str | None:
+        """Of the model's file, if the method takes a model and that has one."""
+        model = settings.method_options(self.declaration, self.settings).get("model")
+        path = model and self.settings.get("model", model.SHIPPED)
+        return file_hash(Path(path)) if isinstance(path, str | PathLike) else None
+
     def lock(self) -> Self:
         """This recipe with the noise and all that follows from it fixed, for any image."""
         return replace(self, locked=True)
@@ -156,6 +162,7 @@ class Recipe:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """From a JSON file, or from a result that Hush wrote."""
         path = Path(path).expanduser()
         try:
             return cls.from_dict(file.read(path), path.parent)

@@ -6,8 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
+from napari_hush.models import Model
 from napari_hush.parameters import Options, Parameter, check_all
 from napari_hush.training.images import Entry, collect, list_entries
 from napari_hush.training.output import ModelOutput
@@ -44,7 +43,7 @@ def train(
     axes: str | None = None,
     progress: Listener | None = None,
     **parameters: Any,
-) -> Prior | Network:
+) -> Model:
     """Fit a model to clean images. It, or its file, is what the method's `model` takes.
 
     Noisy images are left out with a warning, since they would teach a model to keep the noise.
@@ -54,7 +53,7 @@ def train(
     images
         An array, a layer, a file or a folder, or a list of them.
     method
-        "epll" or "learned_nlm". Further keywords are its trainer's parameters, such as `seed`.
+        "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters, such as `seed`.
     output
         The .hush file to write. It is checked before the training starts.
     average
@@ -80,7 +79,7 @@ def find_trainer(method: str) -> Trainer:
 
 def fit(
     entries: Sequence[Entry], trainer: Trainer, parameters: Options, listener: Listener
-) -> tuple[Prior | Network, str]:
+) -> tuple[Model, str]:
     """The model, and what its user should know, such as which images were left out."""
     options = check_all((*trainer.parameters, *IMAGE_PARAMETERS), parameters, trainer.title)
     choosing = {parameter.name: options.pop(parameter.name) for parameter in IMAGE_PARAMETERS}

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.arrays import as_image
 from napari_hush.contrast import MODEL_CONTRAST, contrast
-from napari_hush.io.files import SUFFIXES, read_image
+from napari_hush.io.formats import SUFFIXES, images_in, is_zarr
+from napari_hush.io.reading import read_image
 from napari_hush.missing import bridged
 from napari_hush.sampling import spread_windows
 from napari_hush.scheduling import read_now
@@ -68,19 +70,18 @@ def list_entries(images: Any, axes: str | None) -> list[Entry]:
 
 def _files(path: Path) -> list[Path]:
     path = path.expanduser()
-    if path.is_file():
+    if path.is_file() or is_zarr(path):
         return [path]
     if not path.is_dir():
         raise ValueError(f"There is no file or folder {path}.")
-    # Names that start with a dot are the system's own, such as macOS's ._ companions.
-    files = [p for p in sorted(path.glob("[!.]*")) if p.suffix.lower() in SUFFIXES and p.is_file()]
-    if not files:
+    if not (files := images_in(path)):
         raise ValueError(f"{path} holds no images ({', '.join(SUFFIXES)}). Choose another folder.")
     return files
 
 
 def _open_file(path: Path, axes: str | None) -> Source:
-    return Source(read_image(path).data)
+    file = read_image(path)
+    return Source(as_image(file.data), axes or file.axes)
 
 
 def collect(

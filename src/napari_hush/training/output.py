@@ -7,10 +7,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Self
 
+from napari_hush.models import Model
 from napari_hush.atomic import unused_name
 from napari_hush.models.file import SUFFIX
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ModelOutput:
             raise ValueError(f"{path} cannot be written. Choose another folder.")
         return cls(path, overwrite)
 
-    def save(self, model: Prior | Network) -> Path:
+    def save(self, model: Model) -> Path:
         """Save elsewhere if the place was taken or lost during the training, and say where."""
         with suppress(OSError):
             path = self.path if self.overwrite else unused_name(self.path)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from napari_hush.models.network import Network
+from napari_hush.models import Model
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Report:
     total: int
     loss: float | None = None
     validation_loss: float | None = None
-    #: The best network so far, for a checkpoint.
-    best: Network | None = field(default=None, repr=False)
+    #: The network so far, for a checkpoint.
+    best: Model | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         losses = {"loss": self.loss, "held out": self.validation_loss}

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from napari_hush.models import Model
 from napari_hush.aliases import Array
 from napari_hush.models.network import INPUTS, Network
 from napari_hush.models.prior import ORDERS, Prior
+from napari_hush.models.unet import UNet
 from napari_hush.parameters import SEED, Options, Parameter
 from napari_hush.training.images import TrainingImages
 from napari_hush.training.report import Listener
@@ -46,7 +48,7 @@ class Trainer:
     title: str
     unit: str
     parameters: tuple[Parameter, ...]
-    fit: Callable[[TrainingImages, Options, Listener], Prior | Network]
+    fit: Callable[[TrainingImages, Options, Listener], Model]
 
 
 def _fit_prior(images: TrainingImages, options: Options, listener: Listener) -> Prior:
@@ -60,11 +62,7 @@ def _fit_prior(images: TrainingImages, options: Options, listener: Listener) -> 
 
 def _fit_network(images: TrainingImages, options: Options, listener: Listener) -> Network:
     images.require(_NETWORK_PIXELS, "Add images.")
-    if find_spec("tensorflow") is None:
-        raise ValueError(
-            "Training learned NLM needs TensorFlow, which is not installed; it has no build for "
-            "Intel Macs or Windows on Arm. Train on another machine: the file works everywhere."
-        )
+    _require_tensorflow()
     from napari_hush.training.keras_network import Settings, fit_network
 
     given = {name: value for name, value in options.items() if value not in (None, _PRESET)}
@@ -73,6 +71,24 @@ def _fit_network(images: TrainingImages, options: Options, listener: Listener) -
         settings["start"] = "scratch"
     settings.setdefault("learning_rate", _LEARNING_RATES[settings["start"]])
     return fit_network(*_split(images.planes), Settings(**settings), listener)
+
+
+def _fit_unet(images: TrainingImages, options: Options, listener: Listener) -> UNet:
+    images.require(_NETWORK_PIXELS, "Add images.")
+    _require_tensorflow()
+    from napari_hush.training.examples import Examples
+    from napari_hush.training.keras_unet import Settings, fit_unet
+
+    training, validation = (Examples([], planes) for planes in _split(images.planes))
+    return fit_unet(training, validation, Settings(**options), listener, UNet.load())
+
+
+def _require_tensorflow() -> None:
+    if find_spec("tensorflow") is None:
+        raise ValueError(
+            "Training a network needs TensorFlow, which is not installed; it has no build for "
+            "Intel Macs or Windows on Arm. Train on another machine: the file works everywhere."
+        )
 
 
 def _split(planes: list[Array]) -> tuple[list[Array], list[Array]]:
@@ -190,4 +206,25 @@ _LEARNED_NLM = Trainer(
     ),
     _fit_network,
 )
-TRAINERS = {trainer.name: trainer for trainer in (_EPLL, _LEARNED_NLM)}
+_DEEP = Trainer(
+    "deep",
+    "Deep",
+    "epochs",
+    (
+        _count("epochs", "Epochs", "Rounds of adapting the built-in network.", 10, 10_000),
+        _count("steps_per_epoch", "Steps per epoch", "Each draws 8 noisy crops.", 200, 10_000),
+        Parameter(
+            "learning_rate",
+            "Learning rate",
+            "The largest step size, which then decays. Lower it if the held-out loss rises.",
+            float,
+            default=2e-4,
+            low=1e-7,
+            high=1,
+            advanced=True,
+        ),
+        SEED,
+    ),
+    _fit_unet,
+)
+TRAINERS = {trainer.name: trainer for trainer in (_EPLL, _LEARNED_NLM, _DEEP)}

@@ -1,0 +1,93 @@
+"""Reading plain Zarr, and OME-Zarr 0.4 and 0.5."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from yaozarrs import v04, v05
+
+from napari_hush.arrays import as_array
+from napari_hush.calibration import calibrated
+from napari_hush.io.image_file import NOTE, Entry, ImageFile
+from napari_hush.stack import UNNAMED, axes_from_labels, resolve_axes
+
+_BY_TYPE = {"time": "T", "channel": "C"}
+#: Segmentations and a converter's tables, which are not images to denoise.
+_NO_IMAGES = ("labels", "tables", "OME")
+
+
+def list_images(path: Path) -> list[Entry]:
+    """Every image of a store, which may be a plate or a converted series."""
+    found = list(_images(zarr.open(path.absolute(), mode="r")))
+    if not found:
+        raise ValueError("it holds no image.")
+    return [
+        Entry(partial(_open, node), (path,), node.path.replace("/", "_") if len(found) > 1 else "")
+        for node in found
+    ]
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    note: Any = zarr.open(path, mode="r").attrs.get(NOTE, {})
+    return dict(note)
+
+
+def _images(node: Any) -> Iterator[Any]:
+    if isinstance(node, zarr.Array):
+        yield from [node] * (node.ndim > 1)
+    elif "multiscales" in _ome(node):
+        yield node
+    else:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            # Zarr warns of every file that is not its own, such as .DS_Store.
+            members = sorted(node.members(), key=lambda member: (len(member[0]), member[0]))
+        for name, member in members:
+            yield from () if name in _NO_IMAGES else _images(member)
+
+
+def _ome(group: Any) -> dict[str, Any]:
+    return dict(group.attrs.get("ome", group.attrs))
+
+
+def _open(node: Any) -> ImageFile:
+    if isinstance(node, zarr.Array):
+        labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+        named = axes_from_labels([str(label) for label in labels]) if labels else ""  # type: ignore[union-attr]
+        axes = named if {"Y", "X"} <= set(named) else None
+        return ImageFile(as_array(node), resolve_axes(axes, node.shape))
+    stated = _ome(node)
+    model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
+    with warnings.catch_warnings(action="ignore"):
+        # A unit that the standard does not list is still a unit.
+        image = model.model_validate(stated["multiscales"][0])
+    finest = image.datasets[0]
+    axes = _axes(image.axes)
+    sizes, origins = np.ones(len(axes)), np.zeros(len(axes))
+    for step in (*finest.coordinateTransformations, *(image.coordinateTransformations or ())):
+        factors = getattr(step, "scale", 1)
+        sizes, origins = sizes * factors, origins * factors + getattr(step, "translation", 0)
+    placed = [n for n, name in enumerate(axes) if name in "TZYX"]
+    calibration = calibrated(
+        {axes[n]: (sizes[n], image.axes[n].unit) for n in placed},
+        origins={axes[n]: float(origins[n]) for n in placed if origins[n]},
+        channels=list(stated.get("omero", {}).get("channels", [])),
+    )
+    return ImageFile(as_array(node[finest.path]), axes, calibration)
+
+
+def _axes(axes: Any) -> str:
+    by_name = axes_from_labels([axis.name for axis in axes])
+    spatial = [axis.name for axis in axes if axis.type == "space"]
+    by_place = dict(zip(reversed(spatial), "XYZ", strict=False))
+    return "".join(
+        UNNAMED
+        if axis.name.startswith("unnamed")
+        else name
+        if {"Y", "X"} <= set(by_name) and name != UNNAMED
+        else by_place.get(axis.name) or _BY_TYPE.get(axis.type, UNNAMED)
+        for axis, name in zip(axes, by_name, strict=True)
+    )

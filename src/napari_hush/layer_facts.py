@@ -1,0 +1,84 @@
+"""What is known of a layer's axes and calibration: from itself, its file, or the step before."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image, Layer
+
+from napari_hush.aliases import Index
+from napari_hush.calibration import Calibration, calibrated
+from napari_hush.io.reading import read_layout, read_note
+from napari_hush.stack import UNNAMED, axes_from_labels
+
+_KEY = "hush"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a layer does not show. A result keeps them in its metadata, as plain values."""
+
+    shape: Index = ()
+    axes: str = ""
+    #: As in the file, before the layer's own scale.
+    calibration: Calibration = field(default_factory=Calibration)
+    paths: tuple[Path, ...] = ()
+    made_by: str | None = None
+    recipe: dict[str, Any] | None = None
+
+    def as_metadata(self) -> dict[str, Any]:
+        plain = {"calibration": asdict(self.calibration), "paths": list(map(str, self.paths))}
+        return {_KEY: vars(self) | plain}
+
+
+def made_by(layer: Layer) -> str | None:
+    """The label of the step that made this layer, if Hush did."""
+    label: str | None = layer.metadata.get(_KEY, {}).get("made_by")
+    return label
+
+
+def facts_of(layer: Image, shape: Index) -> Facts:
+    facts = Facts()
+    if stored := layer.metadata.get(_KEY):
+        parsed = {
+            "calibration": Calibration(**stored["calibration"]),
+            "paths": tuple(map(Path, stored["paths"])),
+        }
+        facts = Facts(**stored | parsed)
+    elif layer.source.path and (path := Path(layer.source.path)).exists():
+        facts = _file_facts(path.resolve(), path.stat().st_mtime_ns)
+    return facts if tuple(facts.shape) == shape else Facts(paths=facts.paths, recipe=facts.recipe)
+
+
+@lru_cache(maxsize=32)
+def _file_facts(path: Path, _modified: int) -> Facts:
+    """napari's own readers drop axes and calibration, so they are read from the file again."""
+    # Another plugin may have opened what Hush cannot.
+    with suppress(ValueError):
+        if layout := read_layout(path):
+            return Facts(*layout, (path,), recipe=read_note(path).get("recipe"))
+    return Facts(paths=(path,))
+
+
+def axes_of(layer: Image, facts: Facts) -> str:
+    """The layer's labels come first, then the file's names, and the plane is last by default."""
+    names = [*axes_from_labels(layer.axis_labels), *"S" * layer.rgb]
+    plane = "YXS" if layer.rgb else "YX"
+    for fallback in (facts.axes, plane.rjust(len(names), UNNAMED)):
+        for axis, name in enumerate(fallback):
+            if names[axis] == UNNAMED and name not in names:
+                names[axis] = name
+    return "".join(names)
+
+
+def calibration_of(layer: Image, axes: str, of_file: Calibration) -> Calibration:
+    """The layer's own scale and units, or else its file's."""
+    placed = {name: axis for axis, name in enumerate(axes[: layer.ndim]) if name in "TZYX"}
+    own = calibrated({name: (layer.scale[n], str(layer.units[n])) for name, n in placed.items()})
+    shifts = {name: float(layer.translate[n]) for name, n in placed.items() if layer.translate[n]}
+    if own.sizes:
+        return replace(own, origins=shifts, channels=of_file.channels)
+    moved = {a: of_file.origins.get(a, 0) + by * of_file.sizes.get(a, 1) for a, by in shifts.items()}
+    return replace(of_file, origins=of_file.origins | moved)
