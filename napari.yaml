@@ -6,6 +6,21 @@ contributions:
     - id: napari-hush.denoise
       title: Denoise
       python_name: napari_hush.widgets.denoise:DenoisePanel
+    - id: napari-hush.compare
+      title: Compare methods
+      python_name: napari_hush.widgets.compare:ComparePanel
+    - id: napari-hush.check
+      title: Check result
+      python_name: napari_hush.widgets.check:CheckPanel
+    - id: napari-hush.save
+      title: Save to disk
+      python_name: napari_hush.widgets.save:SavePanel
+    - id: napari-hush.batch
+      title: Batch
+      python_name: napari_hush.widgets.batch:BatchPanel
+    - id: napari-hush.deep
+      title: Deep
+      python_name: napari_hush.widgets.denoise:deep
     - id: napari-hush.gaussian
       title: Gaussian
       python_name: napari_hush.widgets.denoise:gaussian
@@ -43,17 +58,22 @@ contributions:
       title: Noisy cell
       python_name: napari_hush.samples:cell
   widgets:
-    - {command: napari-hush.denoise, display_name: Denoise}
-    - {command: napari-hush.gaussian, display_name: Gaussian}
-    - {command: napari-hush.median, display_name: Median}
-    - {command: napari-hush.bilateral, display_name: Bilateral}
-    - {command: napari-hush.nlm, display_name: Non-local means}
-    - {command: napari-hush.learned_nlm, display_name: Learned NLM}
-    - {command: napari-hush.epll, display_name: EPLL}
-    - {command: napari-hush.restore, display_name: Deblur and inpaint}
-    - {command: napari-hush.train, display_name: Train}
-    - {command: napari-hush.add_noise, display_name: Add noise}
-    - {command: napari-hush.quality, display_name: Measure quality}
+    - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
+    - {command: napari-hush.compare, display_name: Compare methods, tabify: true}
+    - {command: napari-hush.check, display_name: Check result, tabify: true}
+    - {command: napari-hush.save, display_name: Save to disk, tabify: true}
+    - {command: napari-hush.batch, display_name: Batch, tabify: true}
+    - {command: napari-hush.deep, display_name: Deep, tabify: true}
+    - {command: napari-hush.gaussian, display_name: Gaussian, tabify: true}
+    - {command: napari-hush.median, display_name: Median, tabify: true}
+    - {command: napari-hush.bilateral, display_name: Bilateral, tabify: true}
+    - {command: napari-hush.nlm, display_name: Non-local means, tabify: true}
+    - {command: napari-hush.learned_nlm, display_name: Learned NLM, tabify: true}
+    - {command: napari-hush.epll, display_name: EPLL, tabify: true}
+    - {command: napari-hush.restore, display_name: Deblur and inpaint, tabify: true}
+    - {command: napari-hush.train, display_name: Train, tabify: true}
+    - {command: napari-hush.add_noise, display_name: Add noise, tabify: true}
+    - {command: napari-hush.quality, display_name: Measure quality, tabify: true}
   sample_data:
     - {command: napari-hush.tissue, key: tissue, display_name: Noisy tissue}
     - {command: napari-hush.cell, key: cell, display_name: Noisy cell}
@@ -63,4 +83,6 @@ contributions:
       - command: napari-hush.restore
       - command: napari-hush.add_noise
     napari/layers/measure:
+      - command: napari-hush.check
+      - command: napari-hush.compare
       - command: napari-hush.quality

@@ -100,10 +100,14 @@ def choose_recipe(method: str | None, recipe: Any, settings: Mapping[str, Any]) 
     kept = dict(recipe.settings)
     if given.keys() & {"sigma", "noise"}:
         if recipe.locked:
-            raise ValueError("The recipe's noise is locked. Leave out sigma and noise, or unlock it.")
+            raise ValueError(
+                "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
+            )
         kept = {name: value for name, value in kept.items() if name not in ("sigma", "noise")}
     derived = recipe.derived and replace(recipe.derived, model_sha256=None)
-    return replace(recipe, settings=kept | given, derived=derived if "model" in given else recipe.derived)
+    return replace(
+        recipe, settings=kept | given, derived=derived if "model" in given else recipe.derived
+    )
 
 
 def check(

@@ -96,7 +96,12 @@ def result_type(source: np.dtype[Any], *, rgb: bool, asked: DTypeLike | None) ->
         return np.dtype(np.float64 if source.kind == "f" and source.itemsize > 4 else np.float32)
     if isinstance(asked, str) and asked == "same":
         return source.newbyteorder("=")
-    if isinstance(asked, str | type | np.dtype) and asked in ("float32", "float64", np.float32, np.float64):
+    if isinstance(asked, str | type | np.dtype) and asked in (
+        "float32",
+        "float64",
+        np.float32,
+        np.float64,
+    ):
         return np.dtype(asked)
     raise ValueError(f"dtype must be 'same', 'float32' or 'float64', not {asked!r:.80}.")
 

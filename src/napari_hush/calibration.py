@@ -57,7 +57,9 @@ class Calibration:
 def calibrated(stated: dict[str, tuple[float, str | None]], **more: Any) -> Calibration:
     """From each axis's size and its unit, however that is spelt."""
     known = {axis: pair for axis, pair in stated.items() if 0 < abs(pair[0]) < float("inf")}
-    units = {a: _NAMES.get(unit, unit) for a, (_, unit) in known.items() if unit and unit not in _NO_UNIT}
+    units = {
+        a: _NAMES.get(unit, unit) for a, (_, unit) in known.items() if unit and unit not in _NO_UNIT
+    }
     if not units and all(size == 1 for size, _ in known.values()):
         known = {}
     return Calibration({axis: abs(float(size)) for axis, (size, _) in known.items()}, units, **more)

@@ -75,7 +75,9 @@ class Comparison:
         whole = surveyor.stack
         spans = whole.spans(within)
         self._offset = [span.start for span in whole.group_spans(spans)]
-        data = whole.data if within is None else whole.data[*(slice(s.start, s.stop) for s in spans)]
+        data = (
+            whole.data if within is None else whole.data[*(slice(s.start, s.stop) for s in spans)]
+        )
         self._noisy = Stack(data, whole.axes, whole.order)
         if (shape := self._noisy.input_shape) != result.shape:
             raise ValueError(

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window
-from napari_hush.arrays import result_type
+from napari_hush.arrays import require_room, result_type
 from napari_hush.denoisers.method import Method, across_planes
+from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
 from napari_hush.pipeline import Pipeline, Tuning
 from napari_hush.recipes.recipe import Derived, Recipe
@@ -49,7 +50,11 @@ class Denoising:
         self._pipeline = Pipeline(
             partial(method.filter, options),
             # Rounding each part of a halo to whole planes can add one.
-            (*(planes + 2 for planes in across_planes(method.halo(options), options)), reach, reach),
+            (
+                *(planes + 2 for planes in across_planes(method.halo(options), options)),
+                reach,
+                reach,
+            ),
             result_type(stack.data.dtype, rgb=stack.rgb, asked=settings.get("dtype")),
             surveyor.color,
         )
@@ -59,17 +64,30 @@ class Denoising:
         stack, pipeline = self.surveyor.stack, self._pipeline
         halo = pipeline.halo(stack.data.dtype)
         return map_tiles(
-            stack, self._plans, pipeline, halo=halo, dtype=pipeline.dtype, chunks=chunks, within=within
+            stack,
+            self._plans,
+            pipeline,
+            halo=halo,
+            dtype=pipeline.dtype,
+            chunks=chunks,
+            within=within,
         )
 
-    def run(self, chunks: int | None, progress: Progress | None, within: Window | None = None) -> Result:
+    def run(
+        self, chunks: int | None, progress: Progress | None, within: Window | None = None
+    ) -> Result:
         """The result as its source wants it: in memory, or lazy with overviews."""
         source, stack = self._source, self.surveyor.stack
-        lazy = source.stays_lazy(self.tiles(chunks, within))
+        tiles = self.tiles(chunks, within)
+        if not (lazy := source.stays_lazy(tiles)):
+            require_room(tiles)
         few = math.prod(stack.group_shape) <= _MOST_GROUPS_AHEAD
         whole = not lazy and within is None
-        recipe = self.record(progress, measure=whole or (few and source.carries_metadata))
-        result = Result(self.tiles(chunks, within), recipe.declaration.title, recipe=recipe.to_dict())
+        if within is None or few:
+            recipe = self.record(progress, measure=whole or (few and source.carries_metadata))
+        else:
+            recipe = self.record_within(within, progress)
+        result = Result(self.tiles(chunks, within), recipe.declaration.title, recipe=recipe)
         if not lazy:
             return result.computed(progress)
         # A coarse level has less noise than the finest, so what was said of that does not hold.
@@ -82,9 +100,23 @@ class Denoising:
 
     def record(self, progress: Progress | None = None, *, measure: bool = True) -> Recipe:
         """The recipe with all that is derived from this image."""
-        recipe, stack = self._recipe, self.surveyor.stack
-        groups = list(np.ndindex(stack.group_shape)) if measure else []
+        groups = list(np.ndindex(self.surveyor.stack.group_shape)) if measure else []
+        return self._record(groups, self.surveyor.stack.channel_shape, progress)
+
+    def record_within(self, window: Window, progress: Progress | None) -> Recipe:
+        """The recipe with what is derived for the channels that a window shows."""
+        stack = self.surveyor.stack
+        spans = stack.spans(window)
+        shape = (*map(len, stack.group_spans(spans)), *[stack.samples] * stack.rgb)
+        return self._record(stack.groups(spans), shape, progress)
+
+    def _record(self, groups: list[Index], shape: Index, progress: Progress | None) -> Recipe:
+        recipe = self._recipe
         tunings = [one for group in self._plans.make_all(groups, progress) for one in group]
+        measured = [one.noise for one in tunings]
+        noise = (
+            NoiseModel.of(measured, shape, color=self.surveyor.color) if groups else recipe.noise
+        )
         derived = Derived(
             axes=self._source.stack.input_axes,
             spacing=self._spacing,
@@ -94,9 +126,15 @@ class Denoising:
                 if parameter.default is not None and parameter.name not in recipe.settings
             },
             model_sha256=recipe.model_hash(),
-            noise=self.surveyor.model([one.noise for one in tunings]) if measure else recipe.noise,
+            noise=noise,
             channels=[one.derived for one in tunings] or recipe.fixed_channels(),
         )
+        if recipe.locked and recipe.derived and recipe.derived.noise:
+            # A lock that serves any number of channels must go on doing so.
+            fixed = (
+                recipe.derived.channels or derived.channels[: math.prod(recipe.derived.noise.shape)]
+            )
+            derived = replace(derived, noise=recipe.noise, channels=fixed)
         return replace(recipe, derived=derived)
 
 

@@ -80,5 +80,7 @@ def calibration_of(layer: Image, axes: str, of_file: Calibration) -> Calibration
     shifts = {name: float(layer.translate[n]) for name, n in placed.items() if layer.translate[n]}
     if own.sizes:
         return replace(own, origins=shifts, channels=of_file.channels)
-    moved = {a: of_file.origins.get(a, 0) + by * of_file.sizes.get(a, 1) for a, by in shifts.items()}
+    moved = {
+        a: of_file.origins.get(a, 0) + by * of_file.sizes.get(a, 1) for a, by in shifts.items()
+    }
     return replace(of_file, origins=of_file.origins | moved)

@@ -67,15 +67,21 @@ class LayerSource(Source):
     def part(self, window: Window | None) -> Self:
         if window is None:
             return self
-        place = CompositeAffine(**{n: self.state[n] for n in ("scale", "translate", "rotate", "shear")})
+        place = CompositeAffine(
+            **{n: self.state[n] for n in ("scale", "translate", "rotate", "shear")}
+        )
         spans = [range(length)[part] for length, part in zip(self.data.shape, window, strict=True)]
         corner = [span.start for span in spans[: len(self.state["scale"])]]
         known = self.facts.calibration
-        channels = known.channels[window[self.axes.index("C")]] if self.axes and "C" in self.axes else []
+        channels = (
+            known.channels[window[self.axes.index("C")]] if self.axes and "C" in self.axes else []
+        )
         return replace(
             self,
             data=self.data[window],
-            coarse_levels=tuple(_same_part(one, self.data.shape, spans) for one in self.coarse_levels),
+            coarse_levels=tuple(
+                _same_part(one, self.data.shape, spans) for one in self.coarse_levels
+            ),
             state=self.state | {"translate": list(place(corner))},
             facts=replace(self.facts, calibration=replace(known, channels=channels, tiff={})),
         )
@@ -86,14 +92,16 @@ class LayerSource(Source):
         return [self._overview(level) for level in levels[1:]]
 
     def _overview(self, level: AnyArray) -> Source:
-        factors = dict(zip(self.stack.input_axes, np.divide(self.data.shape, level.shape), strict=True))
+        factors = dict(
+            zip(self.stack.input_axes, np.divide(self.data.shape, level.shape), strict=True)
+        )
         sizes = {axis: self.calibration.sizes.get(axis, 1) * factors.get(axis, 1) for axis in "ZYX"}
         return Source(level, self.axes, replace(self.calibration, sizes=sizes))
 
     def deliver(self, result: Result) -> Image:
-        data = result.data
+        data, recipe = result.data, result.recipe and result.recipe.to_dict()
         facts = replace(self.facts, shape=data.shape, axes=self.axes or "", made_by=result.label)
-        metadata = self.state["metadata"] | replace(facts, recipe=result.recipe).as_metadata()
+        metadata = self.state["metadata"] | replace(facts, recipe=recipe).as_metadata()
         name = f"{self.name} ({result.label})"
         state = self.state | {"name": name, "visible": True, "metadata": metadata}
         if is_lazy(data):
@@ -137,7 +145,9 @@ class LayerSource(Source):
 
 def _same_part(level: AnyArray, finest: Index, spans: list[range]) -> AnyArray:
     lengths = zip(spans, finest, level.shape, strict=True)
-    return level[*(slice(s.start * own // full, -(-s.stop * own // full)) for s, full, own in lengths)]
+    return level[
+        *(slice(s.start * own // full, -(-s.stop * own // full)) for s, full, own in lengths)
+    ]
 
 
 def _thinned(array: AnyArray, shape: Index) -> AnyArray:

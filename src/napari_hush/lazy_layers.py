@@ -54,7 +54,9 @@ def _strided(data: AnyArray, steps: Index) -> AnyArray:
     # Indexing would list every chunk of a slide at once, which takes seconds.
     edges = [np.array([*accumulate(lengths, initial=0)]) for lengths in data.chunks]
     sizes = [tuple(np.diff(-(-at // step)).tolist()) for at, step in zip(edges, steps, strict=True)]
-    thin = partial(_strided_block, [-at % step for at, step in zip(edges, steps, strict=True)], steps)
+    thin = partial(
+        _strided_block, [-at % step for at, step in zip(edges, steps, strict=True)], steps
+    )
     return data.map_blocks(thin, chunks=sizes, meta=data._meta)
 
 

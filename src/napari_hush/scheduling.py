@@ -92,7 +92,10 @@ def _await(collections: Sequence[Any], progress: Progress) -> None:
 
 
 def for_each_block(
-    array: AnyArray, positions: Sequence[Index], use: Callable[[Index, Array], None], progress: Progress
+    array: AnyArray,
+    positions: Sequence[Index],
+    use: Callable[[Index, Array], None],
+    progress: Progress,
 ) -> None:
     """Hand these blocks to a function on the workers, and keep none of them."""
     # Graphs of a bounded size keep memory level. A cluster is sent its weights once for each.
@@ -111,7 +114,9 @@ def _use(use: Callable[[Index, Array], None], position: Index, block: Array) -> 
     return np.ones(1, bool)
 
 
-def _within_batch(progress: Progress, start: int, size: int, total: int, done: int, of: int) -> None:
+def _within_batch(
+    progress: Progress, start: int, size: int, total: int, done: int, of: int
+) -> None:
     progress(start + size * done // max(of, 1), total)
 
 

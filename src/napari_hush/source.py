@@ -4,13 +4,16 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from napari_hush.aliases import AnyArray, Progress, Window
 from napari_hush.arrays import as_array, as_image, is_lazy, require_room
 from napari_hush.calibration import Calibration
 from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
+
+if TYPE_CHECKING:
+    from napari_hush.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Result:
     label: str
     #: The coarser levels of a lazy result.
     coarse: Sequence[AnyArray] = ()
-    recipe: dict[str, Any] | None = None
+    recipe: "Recipe | None" = None
 
     def computed(self, progress: Progress | None) -> Self:
         require_room(self.data)

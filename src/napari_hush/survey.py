@@ -75,7 +75,9 @@ class Survey:
         if smooth or noise.sigma <= _FAINTEST_NOISE:
             return Estimate(Profile(0))
         level, unit = self.scale.level, self.scale.unit
-        return Estimate(noise.rescaled(unit, level), intensities * unit + level, variances * unit**2)
+        return Estimate(
+            noise.rescaled(unit, level), intensities * unit + level, variances * unit**2
+        )
 
     @property
     def own_noise(self) -> Profile:

@@ -41,9 +41,7 @@ class Surveyor:
     def measure(self, progress: Progress | None = None) -> NoiseModel:
         groups = list(np.ndindex(self.stack.group_shape))
         found = map_in_threads(lambda at: [s.own_noise for s in self.group(at)], groups, progress)
-        return self.model([noise for group in found for noise in group])
-
-    def model(self, channels: Sequence[Profile]) -> NoiseModel:
+        channels = [noise for group in found for noise in group]
         return NoiseModel.of(channels, self.stack.channel_shape, color=self.color)
 
     def _survey_group(self, group: Index) -> list[Survey]:

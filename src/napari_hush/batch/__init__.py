@@ -16,7 +16,6 @@ from napari_hush.io.image_file import ImageFile
 from napari_hush.io.writing import Draft, check_target
 from napari_hush.source import Source
 
-
 __all__ = ["Operation", "Summary", "run"]
 
 
@@ -58,7 +57,9 @@ def run(
     on_written: Callable[[Path], None] = lambda _: None,
 ) -> None:
     """A file that fails is named in the summary. `progress` is told of the current file's tiles."""
-    jobs, summary.failures = plan(inputs, output, operation, kind, overwrite, lambda: progress(0, 0))
+    jobs, summary.failures = plan(
+        inputs, output, operation, kind, overwrite, lambda: progress(0, 0)
+    )
     summary.total = len(jobs) + len(summary.failures)
     summary.kept = [job.target for job in jobs if job.finished]
     for job in (job for job in jobs if not job.finished):

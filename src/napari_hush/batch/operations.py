@@ -31,14 +31,18 @@ def denoising(recipe: Recipe, chunks: int | None = None) -> Operation:
     fixed = recipe.noise and recipe.noise.to_dict(), recipe.fixed_channels()
     settings = [HUSH_VERSION, replace(recipe, derived=None, locked=False).to_dict(), fixed]
     return Operation(
-        [*settings, recipe.model_hash()], recipe.settings.get("axes"), partial(_denoise, recipe, chunks)
+        [*settings, recipe.model_hash()],
+        recipe.settings.get("axes"),
+        partial(_denoise, recipe, chunks),
     )
 
 
 def adding_noise(options: Options, axes: str | None, dtype: str | None) -> Operation:
     check_all(synthesis.PARAMETERS, options, "add-noise")
     synthesis.require_some_noise(options)
-    return Operation([HUSH_VERSION, options, axes, dtype], axes, partial(_add_noise, options, dtype))
+    return Operation(
+        [HUSH_VERSION, options, axes, dtype], axes, partial(_add_noise, options, dtype)
+    )
 
 
 def _denoise(

@@ -48,7 +48,9 @@ def plan(
         try:
             # Each file of a split OME-TIFF stands for the whole.
             for entry in list_images(path):
-                found.setdefault((entry.paths, entry.part), (path, entry, _part(target, entry.part)))
+                found.setdefault(
+                    (entry.paths, entry.part), (path, entry, _part(target, entry.part))
+                )
         except ValueError as error:
             failures.append(str(error))
     _refuse_shared_names([(path, target) for path, _, target in found.values()])
@@ -71,7 +73,12 @@ def fingerprint(entry: Entry, operation: Operation) -> str:
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             if file.is_file() and file.name != ".DS_Store":
                 stat = file.stat()
-                facts = (file.relative_to(path.parent), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+                facts = (
+                    file.relative_to(path.parent),
+                    stat.st_size,
+                    stat.st_mtime_ns,
+                    stat.st_ctime_ns,
+                )
                 digest.update(ascii(facts).encode())
     return digest.hexdigest()[:24]
 
@@ -87,7 +94,11 @@ class _Sources:
     def near(self, target: Path) -> list[Path]:
         place = target.resolve()
         same = self._by_inode.get(_inode(place)) if place.exists() else None
-        others = [*self._paths.intersection([place, *place.parents]), self._by_folder.get(place), same]
+        others = [
+            *self._paths.intersection([place, *place.parents]),
+            self._by_folder.get(place),
+            same,
+        ]
         return [path for path in others if path]
 
 
@@ -119,7 +130,9 @@ def _target(path: Path, output: Path, kind: str | None) -> Path:
     named = formats.written_format(output)
     if named == formats.ZARR or (output.suffix and not output.is_dir()):
         if kind not in (None, named):
-            raise ValueError(f"The output {output.name} is not in the format {kind}. Give only one.")
+            raise ValueError(
+                f"The output {output.name} is not in the format {kind}. Give only one."
+            )
         return output
     if output.is_file():
         raise ValueError(f"{output} is a file, not a folder. Choose another output.")

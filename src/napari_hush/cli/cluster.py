@@ -26,6 +26,8 @@ def running_on(scheduler: str | None, workers: int | None) -> Iterator[None]:
     else:
         client = Client(scheduler, **options)  # type: ignore[arg-type]
     with client:
-        print(f"Waiting for {workers or 1} or more workers of {client.scheduler.address}", flush=True)  # type: ignore[union-attr]
+        print(
+            f"Waiting for {workers or 1} or more workers of {client.scheduler.address}", flush=True
+        )  # type: ignore[union-attr]
         client.wait_for_workers(workers or 1)
         yield

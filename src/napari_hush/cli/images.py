@@ -24,7 +24,9 @@ ResultType = Literal["same", "float32"] | None
 Format = Annotated[Literal["tif", "zarr", "png"] | None, cyclopts.Parameter(name="--format")]
 Method = Annotated[
     str | None,
-    cyclopts.Parameter(help=f"One of {', '.join(methods())}. The default is deep, or the recipe's."),
+    cyclopts.Parameter(
+        help=f"One of {', '.join(methods())}. The default is deep, or the recipe's."
+    ),
 ]
 
 
@@ -113,7 +115,9 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
 
 def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
     """Formats order their axes differently."""
-    if truth.axes != image.axes and sorted(truth.axes.replace("S", "C")) == sorted(image.axes.replace("S", "C")):
+    if truth.axes != image.axes and sorted(truth.axes.replace("S", "C")) == sorted(
+        image.axes.replace("S", "C")
+    ):
         truth, image = (one.samples_as_channels("TCZYX") for one in (truth, image))
     return as_image(truth.data, "reference"), as_image(image.data)
 
@@ -129,7 +133,12 @@ def _run(
             share = done / total if total else 0
             if (name := Path(summary.current).name) != bars.tasks[tiles].description:
                 bars.reset(tiles, description=name)
-            bars.update(files, completed=summary.done + share, total=summary.total, visible=summary.total > 1)
+            bars.update(
+                files,
+                completed=summary.done + share,
+                total=summary.total,
+                visible=summary.total > 1,
+            )
             if total:
                 bars.update(tiles, completed=done, total=total)
 

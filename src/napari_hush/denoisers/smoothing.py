@@ -20,7 +20,10 @@ def best_width(survey: Survey) -> float:
     for region in survey.regions:
         missing = np.isnan(region)
         filled = bridged(region, missing, max(region.shape))
-        power = dctn(_without_specks(filled, _SPECK * (survey.sigma + survey.noise.gain)), norm="ortho") ** 2
+        power = (
+            dctn(_without_specks(filled, _SPECK * (survey.sigma + survey.noise.gain)), norm="ortho")
+            ** 2
+        )
         rows, columns = (_responses(length) for length in region.shape)
         # The sum of power × (1 - response)², less the constant term.
         residual = ((rows**2 @ power) * columns**2 - 2 * (rows @ power) * columns).sum(1)

@@ -24,7 +24,13 @@ _SMALLEST_SIDE = 32
 
 
 def fill(
-    store: Path, data: AnyArray, axes: str, names: Sequence[str], *, pyramid: bool, progress: Progress
+    store: Path,
+    data: AnyArray,
+    axes: str,
+    names: Sequence[str],
+    *,
+    pyramid: bool,
+    progress: Progress,
 ) -> list[Any]:
     """The finest level and its overviews. A chunk's file appears only once it is whole."""
     group = zarr.open_group(store.absolute(), mode="a", zarr_format=3)
@@ -97,7 +103,9 @@ def _halved(block: Array, plane: Index) -> Array:
     counts = known.astype(np.float32) / 4
     for axis in plane:
         sums, counts = (_pair_sums(values, axis) for values in (sums, counts))
-    return convert(np.divide(sums, counts, np.full_like(sums, np.nan), where=counts > 0), block.dtype)
+    return convert(
+        np.divide(sums, counts, np.full_like(sums, np.nan), where=counts > 0), block.dtype
+    )
 
 
 def _pair_sums(values: Array, axis: int) -> Array:

@@ -78,7 +78,9 @@ def write(
         # ImageJ reads larger files by the first page's tags alone.
         "truncate": imagej and image.data.nbytes > _LARGEST_CLASSIC,
     }
-    with tifffile.TiffWriter(path, bigtiff=large and not imagej, imagej=imagej, ome="ome" in kind) as file:
+    with tifffile.TiffWriter(
+        path, bigtiff=large and not imagej, imagej=imagej, ome="ome" in kind
+    ) as file:
         for number, level in enumerate(levels):
             pieces = (_tiles if tiled else _bands)(level, rows, tick)
             own = {"subfiletype": 1, "metadata": None} if number else first

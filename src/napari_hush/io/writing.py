@@ -20,7 +20,9 @@ LARGEST_IN_MEMORY = 2**27
 def check_target(target: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
     """`inputs` must be resolved."""
     if formats.written_format(target) is None:
-        raise ValueError(f"{target.name} has no format that Hush writes. End it in .tif, .zarr or .png.")
+        raise ValueError(
+            f"{target.name} has no format that Hush writes. End it in .tif, .zarr or .png."
+        )
     place = target.resolve()
     for path in inputs:
         nested = place.is_relative_to(path) or path.is_relative_to(place)
@@ -48,7 +50,11 @@ class Draft:
         self._folder = self._drafts / f"hush-{job}"
 
     def write(
-        self, image: ImageFile, note: dict[str, Any], progress: Progress, approve: Callable[[], None]
+        self,
+        image: ImageFile,
+        note: dict[str, Any],
+        progress: Progress,
+        approve: Callable[[], None],
     ) -> None:
         """`approve` may raise just before the result takes its place."""
         write = {formats.TIFF: self._tiff, formats.ZARR: self._zarr, formats.PNG: self._png}
@@ -99,7 +105,9 @@ class Draft:
     def _png(self, image: ImageFile, note: dict[str, Any], progress: Progress) -> Path:
         image = pictures.arranged(image)
         require_room(image.data)
-        pictures.write_png(self._folder / "file", replace(image, data=compute(image.data, progress)), note)
+        pictures.write_png(
+            self._folder / "file", replace(image, data=compute(image.data, progress)), note
+        )
         return self._folder / "file"
 
     def _levels(self, image: ImageFile, progress: Progress, *, pyramid: bool) -> list[Any]:

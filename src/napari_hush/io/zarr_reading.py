@@ -55,7 +55,9 @@ def _ome(group: Any) -> dict[str, Any]:
 
 def _open(node: Any) -> ImageFile:
     if isinstance(node, zarr.Array):
-        labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+        labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get(
+            "_ARRAY_DIMENSIONS"
+        )
         named = axes_from_labels([str(label) for label in labels]) if labels else ""  # type: ignore[union-attr]
         axes = named if {"Y", "X"} <= set(named) else None
         return ImageFile(as_array(node), resolve_axes(axes, node.shape))

@@ -44,7 +44,9 @@ def describe(store: Path, image: ImageFile, levels: list[Any], note: dict[str, A
         datasets.append({"path": str(number), "coordinateTransformations": steps})
     axes = [
         {"name": name, "type": _TYPES[slot], "unit": known.units.get(axis)}
-        for name, axis, slot in zip(axis_names(image.axes), image.axes, _slots(image.axes), strict=True)
+        for name, axis, slot in zip(
+            axis_names(image.axes), image.axes, _slots(image.axes), strict=True
+        )
     ]
     stated: dict[str, Any] = {"multiscales": [{"axes": axes, "datasets": datasets, "type": "mean"}]}
     if image.channels:

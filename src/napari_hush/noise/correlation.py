@@ -69,9 +69,13 @@ def fit_correlation(patches: Patches, rough: Profile) -> Correlation:
     def misses(values: Array) -> Array:
         powers = np.log(np.exp(values[0]) * model(values)[1:] + 0.5)
         outside = (powers - powers.clip(*bounds)) / np.hypot(scatter, _MISFIT)
-        return np.append(outside, [*(_COST * values[1:3]), (2 - values[3]) * (1 + 12 * min(values[1:3]))])
+        return np.append(
+            outside, [*(_COST * values[1:3]), (2 - values[3]) * (1 + 12 * min(values[1:3]))]
+        )
 
-    flat = min(np.sum(misses(np.array([a, 0, 0, 2])) ** 2) for a in np.log(np.sort(highest)[:40:3] + 1e-9))
+    flat = min(
+        np.sum(misses(np.array([a, 0, 0, 2])) ** 2) for a in np.log(np.sort(highest)[:40:3] + 1e-9)
+    )
     if flat < _EVIDENCE:
         return white(patches)
     limits = [-9, 0, 0, 1], [9, HIGHEST_CORRELATION, HIGHEST_CORRELATION, 2]

@@ -66,6 +66,11 @@ class NoiseModel:
         return cls(**values, color=color)
 
     @property
+    def shape(self) -> Index:
+        """That of the channels, or () if one set of values serves all."""
+        return max((np.shape(getattr(self, name)) for name in _RANGES), key=len)
+
+    @property
     def constant(self) -> float | Array:
         """The variance at an intensity of zero. A camera's offset can make it negative."""
         return self.sigma**2 - self.gain * self.level
@@ -77,8 +82,7 @@ class NoiseModel:
 
     def channels(self, shape: Index) -> list[Profile]:
         """Each channel's noise, in row-major order."""
-        own = max((np.shape(getattr(self, name)) for name in _RANGES), key=len)
-        if own and own != shape:
+        if (own := self.shape) and own != shape:
             raise ValueError(
                 f"The noise (sigma) is for channels of shape {own}, but the image's have shape "
                 f"{shape}. Give one number, or one for each channel."

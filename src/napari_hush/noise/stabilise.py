@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from napari_hush.aliases import Array
 from napari_hush.boxes import box_mean, triangle_mean
 from napari_hush.noise.profile import Profile

@@ -63,7 +63,9 @@ class Recipe:
         if not isinstance(self.locked, bool):
             raise ValueError(f"locked must be true or false, not {self.locked!r:.80}.")
         if self.locked and not (self.derived and self.derived.noise):
-            raise ValueError("The recipe holds no measured noise to lock. Run it on an image first.")
+            raise ValueError(
+                "The recipe holds no measured noise to lock. Run it on an image first."
+            )
         self.fixed_channels()
 
     @property

@@ -45,7 +45,9 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     _refuse_other_methods_parameters(method, settings)
     refuse_unknown(settings, [*own, *_COMMON], method.name)
     options = method_options(method, settings)
-    settings |= {name: options[name] for name in own if name in settings.keys() - {"sigma", "model"}}
+    settings |= {
+        name: options[name] for name in own if name in settings.keys() - {"sigma", "model"}
+    }
     for parameter in (AXES, COLOR, VOLUME):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
@@ -80,7 +82,9 @@ def given_noise(sigma: Any, noise: Any) -> NoiseModel | None:
 def checked_spacing(spacing: Any) -> list[float]:
     sizes = list(spacing) if isinstance(spacing, list | tuple | np.ndarray) else []
     if len(sizes) != 3 or not all(map(_SIZE.accepts, sizes)):
-        raise ValueError(f"spacing must be three positive sizes for Z, Y and X, not {spacing!r:.80}.")
+        raise ValueError(
+            f"spacing must be three positive sizes for Z, Y and X, not {spacing!r:.80}."
+        )
     return [float(size) for size in sizes]
 
 

@@ -105,7 +105,9 @@ class Camera:
         if self.banding:
             frame += self.banding * deviation.min() * rng.normal(size=(len(frame), 1))
         if self.mottle:
-            blotches = gaussian_filter(rng.normal(size=frame.shape), rng.uniform(1, 2.2), mode="wrap")
+            blotches = gaussian_filter(
+                rng.normal(size=frame.shape), rng.uniform(1, 2.2), mode="wrap"
+            )
             frame += self.mottle * deviation * blotches / blotches.std()
         return frame
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Self
 
-from napari_hush.models import Model
 from napari_hush.atomic import unused_name
+from napari_hush.models import Model
 from napari_hush.models.file import SUFFIX
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from napari_hush.models import Model
 from napari_hush.aliases import Array
+from napari_hush.models import Model
 from napari_hush.models.network import INPUTS, Network
 from napari_hush.models.prior import ORDERS, Prior
 from napari_hush.models.unet import UNet

@@ -21,7 +21,7 @@ class AddNoisePanel(LayerPanel):
         options = self.form.values()
         synthesis.require_some_noise(options)
         return self.run_on_layer(
-            lambda source, progress: (api.add_noise(source, progress=progress, **options), ""),
+            lambda source, progress: api.add_noise(source, progress=progress, **options),
             synthesis.LABEL,
             axes=None,
         )

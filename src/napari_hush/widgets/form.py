@@ -8,11 +8,13 @@ from typing import Any
 from magicgui import widgets
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QLayout, QSizePolicy
+from qtpy.QtWidgets import QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
 
 from napari_hush.models.file import SUFFIX
-from napari_hush.parameters import Parameter
+from napari_hush.parameters import Options, Parameter
+
+_LABEL_PADDING = 14
 
 
 class Form(widgets.Container[Any]):
@@ -37,9 +39,20 @@ class Form(widgets.Container[Any]):
             self.native.layout().addWidget(self.fold)
 
     def values(self) -> dict[str, Any]:
-        """What was entered. Fields that were left empty are left out."""
+        """What was entered. Fields that were left alone are left out."""
         entered = {p.name: _read(p, self.fields[p.name].value) for p in self._parameters}
         return {name: value for name, value in entered.items() if value is not None}
+
+    def fill(self, values: Options) -> None:
+        """Show these values, and the default for all others."""
+        for parameter in self._parameters:
+            field, value = self.fields[parameter.name], values.get(parameter.name)
+            if parameter.choices or parameter.type is bool:
+                field.value = parameter.default if value is None else value
+            else:
+                field.value = "" if value is None else str(value)
+            if parameter.advanced and value is not None:
+                self.fold.expand(animate=False)
 
 
 class FormSwitch(dict[str, Form]):
@@ -62,7 +75,20 @@ def rows(*fields: Any) -> widgets.Container[Any]:
     # Unlike the constructor, this lines up the labels.
     container.extend(fields)
     container.margins = (0, 0, 0, 0)
+    for label in container.native.findChildren(QLabel):
+        # magicgui measured them without napari's padding.
+        label.setMinimumWidth(label.minimumWidth() + _LABEL_PADDING)
     return container
+
+
+def beside(*fields: Any) -> widgets.Container[Any]:
+    container = widgets.Container[Any](widgets=fields, layout="horizontal", labels=False)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def button(text: str, help_: str) -> widgets.PushButton:
+    return widgets.PushButton(text=text, tooltip=tooltip(help_))
 
 
 def note(text: str = "") -> widgets.Label:
@@ -100,7 +126,7 @@ def _field(parameter: Parameter) -> Any:
 
 def _read(parameter: Parameter, value: Any) -> Any:
     if parameter.choices or parameter.type is bool or parameter.type is Path:
-        return value
+        return None if value == parameter.default else value
     text = value.strip()
     if not text or parameter.type is str:
         return text or None

@@ -8,25 +8,45 @@ from napari.layers import Image, Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QComboBox
 
+from napari_hush.layer_facts import made_by
 from napari_hush.widgets.form import tooltip
+
+#: The label of the preview's layer, which is not offered.
+PREVIEW = "preview"
 
 
 def _choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
-    return lambda _: [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kind)]
+    return lambda _: [
+        (layer.name, layer)
+        for layer in viewer.layers
+        if isinstance(layer, kind) and made_by(layer) != PREVIEW
+    ]
 
 
 class LayerBox(widgets.ComboBox):
-    def __init__(self, viewer: Viewer, label: str, help_: str, kind: type[Layer] = Image) -> None:
-        super().__init__(label=label, choices=_choices(viewer, kind), tooltip=tooltip(help_))
+    def __init__(
+        self,
+        viewer: Viewer,
+        label: str,
+        help_: str,
+        kind: type[Layer] = Image,
+        *,
+        optional: bool = False,
+    ) -> None:
+        choices = _choices(viewer, kind)
+        super().__init__(label=label, choices=choices, tooltip=tooltip(help_), nullable=optional)
         # A long name must not widen the dock.
         policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         self.native.setSizeAdjustPolicy(policy)
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
-        super().reset_choices()
-        if before in self.choices:
-            self.value = before
+        with self.changed.blocked():
+            super().reset_choices()
+            if before in self.choices:
+                self.value = before
+        if self.value != before:
+            self.changed.emit(self.value)
 
     def chosen(self, remedy: str = "Open an image first.") -> Layer:
         if self.value is None:

@@ -9,7 +9,7 @@ from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QProgressBar
+from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.task import Task
@@ -27,6 +27,8 @@ class Run:
     #: The run stops if one of these leaves the viewer.
     layers: Sequence[Layer]
     unit: str = "tiles"
+    #: Whether work that ended before it saw the Cancel is reported as done, since it left a file.
+    irreversible: bool = False
 
 
 class Panel(widgets.Container[Any]):
@@ -69,13 +71,20 @@ class Panel(widgets.Container[Any]):
         return self._active is not None
 
     def start(self) -> None:
-        if self.running:
-            return
+        if not self.running:
+            self.attempt(lambda: self.launch(self.prepare()))
+
+    def attempt(self, action: Callable[[], str | None]) -> None:
+        """Show what an action returns, or why it failed."""
         try:
-            run = self.prepare()
+            if said := action():
+                self.status.value = said
         except Exception as error:
             self._show_error(error)
-            return
+
+    def launch(self, run: Run) -> None:
+        if self.running:
+            raise ValueError("A run is under way. Wait for it, or cancel it.")
         task = Task(run.work)
         self._active = run, task
         self.native.destroyed.connect(task.cancel)
@@ -113,18 +122,15 @@ class Panel(widgets.Container[Any]):
         self.native.destroyed.disconnect(task.cancel)
         self._active = None
         self._show_running(False)
-        if task.cancelled:
+        if task.cancelled and not (run.irreversible and task.result):
             self.status.value = self._stop_reason
         elif task.error:
             self._show_error(task.error)
         else:
-            try:
-                self.status.value = run.finish(task.result)
-            except Exception as error:
-                self._show_error(error)
+            self.attempt(lambda: run.finish(task.result))
 
     def _show_error(self, error: Exception) -> None:
-        if isinstance(error, ValueError):
+        if isinstance(error, ValueError | OSError):
             self.status.value = str(error)
         else:
             _log.error("A Hush panel failed", exc_info=error)
@@ -132,8 +138,22 @@ class Panel(widgets.Container[Any]):
                 f"It failed, and nothing was changed. {type(error).__name__}: {error}"
             )
 
+    def add_native(self, widget: QWidget, stretch: int = 0) -> None:
+        """Put a Qt widget below the status."""
+        layout = self.native.layout()
+        layout.insertWidget(layout.count() - 1, widget, stretch)
+
     def _show_running(self, running: bool) -> None:
         self.run_button.enabled = not running
         self.cancel_button.native.setVisible(running)
         self.progress_bar.setRange(0, 0)
         self.progress_bar.setVisible(running)
+
+
+def open_panel(viewer: Viewer, title: str, *, in_front: bool = True) -> Any:
+    """One of Hush's panels, which is opened if need be."""
+    dock, panel = viewer.window.add_plugin_dock_widget("napari-hush", title)
+    if in_front:
+        dock.show()
+        dock.raise_()
+    return panel

@@ -1,9 +1,6 @@
 """The Measure quality panel."""
 
-from magicgui import widgets
 from napari.viewer import Viewer
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from napari_hush import metrics
 from napari_hush.aliases import Progress
@@ -13,6 +10,7 @@ from napari_hush.stack import Stack
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox, LayerList
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.table import Table
 from napari_hush.widgets.task import Task
 
 _COLUMNS = ("Layer", "PSNR (dB)", "SSIM", "Peak")
@@ -27,23 +25,8 @@ class QualityPanel(Panel):
         )
         self.form = Form([metrics.DATA_RANGE])
         super().__init__(napari_viewer, "Measure", [rows(self.reference, self.layers), self.form])
-        self.table = widgets.Table()
-        self.table.read_only = True
-        self.table.min_height = 150
-        self.table.native.verticalHeader().hide()
-        self.table.native.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.table.native.setWordWrap(False)
-        # magicgui's own would reformat a layer name that looks like a number.
-        self.table.native.setItemDelegate(QStyledItemDelegate(self.table.native))
-        self.insert(len(self) - 1, self.table)
-        self.native.layout().setStretchFactor(self.table.native, 1)
-        self._show([])
-
-    def _show(self, scores: list[Row]) -> None:
-        self.table.value = {name: [row[n] for row in scores] for n, name in enumerate(_COLUMNS)}
-        header = self.table.native.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table = Table(_COLUMNS)
+        self.add_native(self.table, stretch=1)
 
     def prepare(self) -> Run:
         reference = self.reference.chosen()
@@ -58,7 +41,7 @@ class QualityPanel(Panel):
             return [_score(name, truth, source, peak, task.progress) for name, source in sources]
 
         def finish(scored: list[tuple[Row, str]]) -> str:
-            self._show([row for row, _ in scored])
+            self.table.fill([row for row, _ in scored])
             problems = [problem for _, problem in scored if problem]
             return "\n".join([f"Compared with {reference.name!r}.", *problems])
 

@@ -8,13 +8,14 @@ from napari.viewer import Viewer
 
 from napari_hush import api, restoration
 from napari_hush.aliases import AnyArray, Progress
+from napari_hush.recipes.settings import AXES
 from napari_hush.restoration.holes import LARGEST_HOLE
 from napari_hush.restoration.psf import LARGEST_PSF
 from napari_hush.source import Source, pixels_of
 from napari_hush.tiling import CHUNKS
 from napari_hush.widgets.form import Form, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
-from napari_hush.widgets.layer_panel import AXES, LayerPanel
+from napari_hush.widgets.layer_panel import LayerPanel
 from napari_hush.widgets.panel import Run
 
 GAUSSIAN, PSF, NO_BLUR = "Gaussian", "PSF layer", "none"
@@ -85,12 +86,12 @@ class RestorePanel(LayerPanel):
             painted = pixels_of(used[-1])
         fill, only_fills = self.fill.value, self.blur.value == NO_BLUR
 
-        def operation(source: Source, progress: Progress) -> tuple[AnyArray, str]:
+        def operation(source: Source, progress: Progress) -> AnyArray:
             # NaN is the one value that differs from itself.
             mask = source.data == source.data if fill == NAN else None
             mask = mask if painted is None else painted == 0
             if mask is not None and only_fills and mask.all():
                 raise ValueError(f"There are no {fill} to fill in.")
-            return api.restore(source, mask=mask, progress=progress, **options), ""
+            return api.restore(source, mask=mask, progress=progress, **options)
 
         return self.run_on_layer(operation, restoration.LABEL, axes, used)

@@ -2,11 +2,8 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any, Self
-
-
-class CancelledError(Exception):
-    """Raised inside the work, at its next report of progress."""
 
 
 class Task:
@@ -23,6 +20,7 @@ class Task:
         return self._thread.is_alive()
 
     def cancel(self) -> None:
+        """The work stops at its next report of progress."""
         self.cancelled = True
 
     def progress(self, done: int, total: int) -> None:

@@ -10,13 +10,13 @@ from napari.viewer import Viewer
 from napari_hush import training
 from napari_hush.models.file import SUFFIX
 from napari_hush.parameters import Parameter
+from napari_hush.recipes.settings import AXES
 from napari_hush.training.images import list_entries
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
 from napari_hush.widgets.form import Form, FormSwitch, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerList
-from napari_hush.widgets.layer_panel import AXES
 from napari_hush.widgets.loss_curve import LossCurve
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
@@ -74,7 +74,7 @@ class TrainPanel(Panel):
             raise ValueError("Open clean images and select them under Layers, or choose a folder.")
         if not isinstance(output := self.output.value, Path):
             raise ValueError("Choose a file for the model under Save as.")
-        target = ModelOutput.checked(output, overwrite=options.pop("overwrite"))
+        target = ModelOutput.checked(output, overwrite=options.pop("overwrite", False))
         entries = list_entries(images, options.pop("axes", None))
         self._reports, self._unit = [], trainer.unit
 

@@ -31,7 +31,9 @@ def network_inputs(pixels: Array, noise: Profile, origin: Index = (0, 0)) -> Arr
     inputs = np.empty((*halved.shape, INPUTS), np.float32)
     inputs[..., :4] = limit * np.arcsinh(folded(pixels - background) / limit)
     inputs[..., 4:8] = deviation * folded(stable - means)
-    inputs[..., 8:13] = deviation * np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(np.float32)
+    inputs[..., 8:13] = deviation * np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(
+        np.float32
+    )
     inputs[..., 13] = noise.gain
     return inputs
 

@@ -28,7 +28,9 @@ _KERNEL_TRANSFORM = (
 
 def transformed(kernel: Array) -> Array:
     """A 3 × 3 kernel as the 36 matrices that `convolve` takes."""
-    square = np.einsum("ai,bj,ijck->abck", _KERNEL_TRANSFORM, _KERNEL_TRANSFORM, kernel, optimize=True)
+    square = np.einsum(
+        "ai,bj,ijck->abck", _KERNEL_TRANSFORM, _KERNEL_TRANSFORM, kernel, optimize=True
+    )
     return packed(square.reshape(36, *kernel.shape[2:]))
 
 
@@ -121,7 +123,13 @@ def convolve(
 
 @inner_loop
 def change_scale(
-    fine: Array, kernel: Array, coarse: Array, region: Region, up: bool, squares: Array, cells: Array
+    fine: Array,
+    kernel: Array,
+    coarse: Array,
+    region: Region,
+    up: bool,
+    squares: Array,
+    cells: Array,
 ) -> None:
     """Turn each 2 × 2 square into a coarse cell, or add each coarse cell's result to its square."""
     top, left, bottom, right = region

@@ -48,7 +48,10 @@ _LATER_BETAS = tuple(
 def splitting(options: Options, noise: Profile) -> Splitting:
     sigma = options["prior_sigma"]
     step = PatchStep(options["model"], options["stride"], grain=Grain.of(noise))
-    betas = [options.get(beta.name) or fixed for beta, fixed in zip(_LATER_BETAS, FIXED_BETAS[1:], strict=True)]
+    betas = [
+        options.get(beta.name) or fixed
+        for beta, fixed in zip(_LATER_BETAS, FIXED_BETAS[1:], strict=True)
+    ]
     return Splitting(step, sigma / noise.typical, sigma, (1.0, *betas))
 
 

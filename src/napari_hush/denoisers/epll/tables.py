@@ -83,7 +83,9 @@ def _spectra(prior: Prior, grain: Grain) -> _Spectra:
         mean_free = whitening[0] @ mean_free
     fitted = mean_free @ prior.covariances.astype(np.float64) @ mean_free.T
     basis = np.linalg.eigh(np.tensordot(prior.weights, fitted, 1))[1][:, ::-1]
-    covariances = np.concatenate([fitted, np.multiply.outer(_SPARE_VARIANCES, mean_free @ mean_free.T)])
+    covariances = np.concatenate(
+        [fitted, np.multiply.outer(_SPARE_VARIANCES, mean_free @ mean_free.T)]
+    )
     variances, directions = np.linalg.eigh(covariances)
     variances = variances.clip(0)
     turned = basis.T @ directions

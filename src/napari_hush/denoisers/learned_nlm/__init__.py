@@ -15,7 +15,9 @@ def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
     steps = steps_for(noise)
     # What correlation is left acts like a little more noise.
     left = noise.correlations(WIDEST_STEP + 1)[(0, 1), steps].sum()
-    means = LearnedMeans(options["model"], noise.typical * float(1 + left / 3), options["aggregation"])
+    means = LearnedMeans(
+        options["model"], noise.typical * float(1 + left / 3), options["aggregation"]
+    )
     return means if max(steps) == 1 else Interleaved(means, steps)
 
 

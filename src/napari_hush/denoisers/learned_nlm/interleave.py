@@ -32,7 +32,9 @@ class Interleaved:
         woven = tile.pixels.copy()
         for phases in product(*map(range, self.steps)):
             firsts = (np.subtract(phases, tile.origin) % self.steps).tolist()
-            picked = tuple(slice(first, None, n) for first, n in zip(firsts, self.steps, strict=True))
+            picked = tuple(
+                slice(first, None, n) for first, n in zip(firsts, self.steps, strict=True)
+            )
             core = tuple(
                 slice(-((first - part.start) // n), -((first - part.stop) // n))
                 for first, part, n in zip(firsts, wide.core, self.steps, strict=True)

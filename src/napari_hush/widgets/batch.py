@@ -1,0 +1,78 @@
+"""The Batch panel."""
+
+from pathlib import Path
+
+from magicgui import widgets
+from magicgui.types import FileDialogMode
+from napari.viewer import Viewer
+
+from napari_hush import batch
+from napari_hush.batch import operations
+from napari_hush.io import formats
+from napari_hush.widgets.denoise import DenoisePanel
+from napari_hush.widgets.form import note, rows, tooltip
+from napari_hush.widgets.panel import Panel, Run, open_panel
+from napari_hush.widgets.task import Task
+
+_FORMATS = (
+    ("automatic", ""),
+    ("TIFF", formats.TIFF),
+    ("OME-Zarr", formats.ZARR),
+    ("PNG", formats.PNG),
+)
+_MOST_LINES = 6
+
+
+class BatchPanel(Panel):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        self.folder = _folder("Images", "A folder of TIFF, PNG or JPEG files, or Zarr stores.")
+        self.output = _folder("Results", "The folder for the results. It is made if need be.")
+        self.kind = widgets.ComboBox(
+            label="Format",
+            choices=_FORMATS,
+            tooltip=tooltip("Automatic is OME-Zarr for a Zarr store, and otherwise TIFF."),
+        )
+        self.overwrite = widgets.CheckBox(
+            text="Overwrite",
+            tooltip=tooltip("Replace results of other settings. An input never is."),
+        )
+        advice = note("It uses the settings in Denoise. After Cancel, running it again goes on.")
+        head = rows(self.folder, self.output, self.kind, self.overwrite)
+        super().__init__(napari_viewer, "Denoise the folder", [head, advice])
+        self.cancel_button.tooltip = tooltip("Stop. Finished files stay.")
+        self.report = note()
+        self.add_native(self.report.native)
+        self._denoise: DenoisePanel | None = None
+        self._summary = batch.Summary()
+
+    def follow(self, denoise: DenoisePanel) -> None:
+        self._denoise = denoise
+
+    def prepare(self) -> Run:
+        folder, output = self.folder.value, self.output.value
+        if not (isinstance(folder, Path) and isinstance(output, Path)):
+            raise ValueError("Open a folder under Images, and choose another under Results.")
+        settings = (self._denoise or open_panel(self._viewer, "Denoise", in_front=False)).settings
+        recipe, kind, overwrite = settings.recipe(), self.kind.value or None, self.overwrite.value
+        operation = operations.denoising(recipe, settings.chunks)
+        summary = self._summary = batch.Summary()
+
+        def work(task: Task) -> None:
+            output.expanduser().mkdir(parents=True, exist_ok=True)
+            batch.run(
+                [folder], output, operation, summary, task.progress, kind=kind, overwrite=overwrite
+            )
+
+        return Run(work, lambda _: f"Finished with {recipe.declaration.title}.", layers=())
+
+    def show_progress(self) -> None:
+        lines = str(self._summary).splitlines() if self._summary.total else []
+        if len(lines) > _MOST_LINES:
+            self.report.tooltip = tooltip(" ".join(lines))
+            lines[_MOST_LINES:] = ["Hover here for the others."]
+        self.report.value = "\n".join(lines)
+
+
+def _folder(label: str, help_: str) -> widgets.FileEdit:
+    mode = FileDialogMode.EXISTING_DIRECTORY
+    return widgets.FileEdit(label=label, mode=mode, nullable=True, tooltip=tooltip(help_))

@@ -1,0 +1,119 @@
+"""The Check result panel."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+from napari.viewer import Viewer
+
+from napari_hush.aliases import Window
+from napari_hush.arrays import is_lazy
+from napari_hush.checking import Comparison, Verdict
+from napari_hush.layer_facts import facts_of, made_by
+from napari_hush.layers import LayerSource
+from napari_hush.noise.estimate import Estimate
+from napari_hush.source import Result
+from napari_hush.surveyor import Surveyor
+from napari_hush.viewport import visible_region, window_of
+from napari_hush.widgets.form import rows
+from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.plot import Plot
+from napari_hush.widgets.task import Task
+
+#: A larger or lazy result gets maps for the part in view, up to this edge.
+_LARGEST_MAP = 2**26
+_LARGEST_EDGE = 1536
+_MOST_CURVES = 4
+
+
+class CheckPanel(Panel):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        self.result = LayerBox(napari_viewer, "Result", "A denoised layer, from Hush or not.")
+        self.noisy = LayerBox(napari_viewer, "Noisy", "The layer that the result came from.")
+        super().__init__(napari_viewer, "Check", [rows(self.result, self.noisy)])
+        self.plot = Plot()
+        self.add_native(self.plot.canvas)
+        self.result.changed.connect(self._find_source)
+        self._offer_result()
+
+    def follow(self, _denoise: Any) -> None:
+        self._offer_result()
+        self.start()
+
+    def _offer_result(self) -> None:
+        """The selected result, or else the latest."""
+        layers = [*self.result.choices, self._viewer.layers.selection.active]
+        results = [one for one in layers if one in self.result.choices and facts_of(one, ()).recipe]
+        if results:
+            self.result.value = results[-1]
+            self._find_source()
+
+    def _find_source(self) -> None:
+        result = self.result.value
+        if result is not None and (label := made_by(result)):
+            name = result.name.rpartition(f" ({label})")[0]
+            self.noisy.reset_choices()
+            self.noisy.value = next(
+                (x for x in self.noisy.choices if x.name == name), self.noisy.value
+            )
+
+    def prepare(self) -> Run:
+        layers = noisy_layer, result_layer = self.noisy.chosen(), self.result.chosen()
+        if noisy_layer == result_layer:
+            raise ValueError(
+                "Denoise first, then choose the result and the layer that it came from."
+            )
+        result = LayerSource.of(result_layer)
+        same_axes = result.data.ndim == len(noisy_layer.data.shape) and made_by(result_layer)
+        noisy = LayerSource.of(noisy_layer, result.axes if same_axes else None)
+        within = window_of(result_layer, noisy_layer)
+        shown = self._mapped_part(result_layer, result)
+
+        def work(task: Task) -> tuple[Verdict, list[Result], list[Estimate]]:
+            surveyor = Surveyor(noisy.stack, memory=_MOST_CURVES)
+            verdict = Comparison(surveyor, result.data, within).verdict(task.progress)
+            mapped = Comparison(surveyor, result.part(shown).data, _nested(shown, within))
+            maps = [one.computed(task.progress) for one in result.maps(*mapped.maps())]
+            groups = noisy.stack.groups(noisy.stack.spans(_nested(shown, within)))
+            surveys = (survey for group in groups for survey in surveyor.group(group))
+            return verdict, maps, [survey.estimate for survey in islice(surveys, _MOST_CURVES)]
+
+        def finish(outcome: tuple[Verdict, list[Result], list[Estimate]]) -> str:
+            verdict, maps, estimates = outcome
+            for layer in result.part(shown).deliver_maps(*maps):
+                self._viewer.add_layer(layer)
+            self._plot(estimates)
+            where = "" if shown is None else " for the part in view"
+            return (
+                f"{verdict.sentence}\n\nThe new layers show what was removed{where}, in units of the "
+                "noise, and in yellow where that holds structure."
+            )
+
+        return Run(work, finish, layers)
+
+    def _mapped_part(self, layer: Image, result: LayerSource) -> Window | None:
+        if not is_lazy(result.data) and result.data.size <= _LARGEST_MAP:
+            return None
+        return visible_region(self._viewer, layer, result.stack.input_axes, _LARGEST_EDGE).window
+
+    def _plot(self, estimates: list[Estimate]) -> None:
+        axes = self.plot.axes
+        axes.clear()
+        for number, (noise, intensities, variances) in enumerate(estimates):
+            color, first = f"C{number}", number == 0
+            axes.plot(intensities, variances, ".", color=color, label="measured" * first)
+            along = np.sort(intensities)
+            axes.plot(along, noise.variance(along), color=color, label="noise model" * first)
+        axes.set_ylim(0, axes.get_ylim()[1] * 1.15)
+        self.plot.draw("intensity", "noise variance")
+
+
+def _nested(inner: Window | None, outer: Window | None) -> Window | None:
+    """A window of a window, as one of the whole."""
+    if inner is None or outer is None:
+        return inner or outer
+    return tuple(
+        slice(o.start + i.start, o.start + i.stop) for i, o in zip(inner, outer, strict=True)
+    )

@@ -1,0 +1,28 @@
+"""A small plot that suits napari's dark and light themes alike."""
+
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+
+_INK = "#8a9099"
+
+
+class Plot:
+    def __init__(self) -> None:
+        figure = Figure(figsize=(3, 1.9), layout="constrained", facecolor="none")
+        self.canvas = FigureCanvasQTAgg(figure)
+        self.canvas.setStyleSheet("background: transparent")
+        self.canvas.setMinimumHeight(170)
+        self.canvas.hide()
+        self.axes: Axes = figure.add_subplot(facecolor="none")
+
+    def draw(self, across: str, up: str) -> None:
+        axes = self.axes
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(frameon=False, labelcolor=_INK, fontsize=8)
+        axes.set_xlabel(across, color=_INK, fontsize=8)
+        axes.set_ylabel(up, color=_INK, fontsize=8)
+        axes.tick_params(colors=_INK, labelsize=8)
+        axes.spines[:].set_color(_INK)
+        self.canvas.setVisible(bool(axes.lines))
+        self.canvas.draw()

@@ -1,0 +1,223 @@
+"""The live preview: one layer on top, which follows the view and the settings."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui import widgets
+from napari.layers import Image
+from napari.viewer import Viewer
+from qtpy.QtCore import QEvent, QObject, QTimer
+from qtpy.QtWidgets import QWidget
+
+from napari_hush.aliases import Array
+from napari_hush.layers import LayerSource
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.source import Result
+from napari_hush.trials import Trial, Trials
+from napari_hush.viewport import Region, visible_region
+from napari_hush.widgets.form import note, tooltip
+from napari_hush.widgets.layer_choice import PREVIEW, LayerBox
+from napari_hush.widgets.settings import Settings
+from napari_hush.widgets.task import Task
+
+LARGEST_EDGE = 1024
+_POLL_MS = 15
+_LOOKS = ("contrast_limits_range", "contrast_limits", "colormap", "gamma", "interpolation2d")
+
+
+@dataclass(frozen=True)
+class _Request:
+    region: Region
+    entered: Any
+
+
+class Preview(QObject):
+    """It polls, since a view and a form can change in more ways than they have events for."""
+
+    def __init__(
+        self,
+        panel: QWidget,
+        viewer: Viewer,
+        image: LayerBox,
+        settings: Settings,
+        on_measured: Callable[[Recipe], None],
+    ) -> None:
+        super().__init__(panel)
+        self._viewer, self._image, self._settings = viewer, image, settings
+        self._on_measured = on_measured
+        self.switch = widgets.CheckBox(
+            text="Preview",
+            tooltip=tooltip("Denoise only what is in view, exactly as the full run will."),
+        )
+        self.wipe = widgets.Slider(
+            min=0,
+            max=100,
+            readout=False,
+            enabled=False,
+            tooltip=tooltip("Drag to wipe between before, on the left, and after."),
+        )
+        self.status = note()
+        self.layer: Image | None = None
+        self._watched: tuple[Image, str | None, LayerSource, Trials] | None = None
+        self._request: _Request | None = None
+        self._task: Task | None = None
+        self._pair: tuple[Array, Array, int] | None = None
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._poll)
+        self.switch.changed.connect(self._toggle)
+        self.wipe.changed.connect(self._show_wipe)
+        panel.installEventFilter(self)
+        self.status.native.hide()
+
+    @property
+    def current(self) -> bool:
+        """Whether nothing is left to do for the view and the settings as they are now."""
+        self._poll()
+        return self._task is None
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:  # noqa: N802
+        hidden = event.type() == QEvent.Type.Hide and not event.spontaneous()
+        if hidden or event.type() in (QEvent.Type.Close, QEvent.Type.ParentChange):
+            self.switch.value = False
+        return False
+
+    def _toggle(self, on: bool) -> None:
+        self.wipe.enabled = on
+        if on:
+            self._timer.start(_POLL_MS)
+        else:
+            self._timer.stop()
+            self._forget()
+            self._task = None
+            self._say("")
+
+    def _forget(self, *_: Any) -> None:
+        if self._watched:
+            for event in self._changes_of(self._watched[0]):
+                event.disconnect(self._forget)
+            self._watched = None
+        self._drop()
+
+    def _drop(self) -> None:
+        if self._task:
+            self._task.cancel()
+        layer, self.layer, self._request, self._pair = self.layer, None, None, None
+        if layer in self._viewer.layers:
+            with self._keeping_selection():
+                self._viewer.layers.remove(layer)
+
+    @staticmethod
+    def _changes_of(layer: Image) -> list[Any]:
+        names = ("data", "scale", "translate", "rotate", "shear", "affine", "axis_labels", "units")
+        return [getattr(layer.events, name) for name in names]
+
+    def _poll(self) -> None:
+        if not self.switch.value:
+            return
+        if self.layer is not None and self.layer not in self._viewer.layers:
+            self.switch.value = False
+            return
+        try:
+            self._follow()
+        except Exception as error:
+            self._drop()
+            self._task = self._task if self._task and self._task.running else None
+            self._say(str(error))
+
+    def _follow(self) -> None:
+        layer, source, trials = self._watch()
+        region = visible_region(self._viewer, layer, source.stack.input_axes, LARGEST_EDGE)
+        request = _Request(region, self._settings.entered())
+        if self.layer is not None:
+            _copy_looks(layer, self.layer)
+        if self._task and request != self._request:
+            self._task.cancel()
+        if self._task and self._task.running:
+            return
+        task, self._task = self._task, None
+        if task and not task.cancelled:
+            self._finish(task, source, request)
+        elif task or request != self._request:
+            self._request = request
+            self._task = Task(partial(_work, trials, self._settings.recipe(), region))
+            self._say("Updating…")
+
+    def _watch(self) -> tuple[Image, LayerSource, Trials]:
+        layer, axes = self._image.value, self._settings.given_axes
+        if self._watched is None or self._watched[:2] != (layer, axes):
+            self._forget()
+            source = LayerSource.of(self._image.chosen(), axes)
+            self._watched = layer, axes, source, Trials(source)
+            for event in self._changes_of(layer):
+                event.connect(self._forget)
+        return layer, *self._watched[2:]
+
+    def _finish(self, task: Task, source: LayerSource, request: _Request) -> None:
+        if task.error:
+            self._drop()
+            # The same request would fail again.
+            self._request = request
+            self._say(str(task.error))
+            return
+        noisy, trial = task.result
+        part = source.part(request.region.window)
+        self._pair = noisy, trial.pixels, part.stack.input_axes.index("X")
+        if self.layer is None:
+            self._add(part)
+        else:
+            self.layer.translate = part.state["translate"]
+            self._show_wipe()
+        assert self.layer is not None
+        self.layer.bounding_box.visible = request.region.bounded
+        self._say("Showing the outlined part. Zoom in to choose another." * request.region.bounded)
+        self._on_measured(trial.recipe)
+
+    def _add(self, part: LayerSource) -> None:
+        self.layer = replace(part, coarse_levels=()).deliver(Result(self._wiped(), PREVIEW))
+        # Added to its source, a preview would show neither before nor after.
+        self.layer.blending, self.layer.opacity = "translucent", 1
+        self.layer.bounding_box.points = False
+        self.layer.bounding_box.line_color = "yellow"
+        with self._keeping_selection():
+            self._viewer.add_layer(self.layer)
+
+    def _show_wipe(self) -> None:
+        if self.layer is not None:
+            self.layer.data = self._wiped()
+
+    def _wiped(self) -> Array:
+        assert self._pair is not None
+        before, after, axis = self._pair
+        left = (*[slice(None)] * axis, slice(round(before.shape[axis] * self.wipe.value / 100)))
+        mixed = np.array(after)
+        mixed[left] = before[left]
+        return mixed
+
+    @contextmanager
+    def _keeping_selection(self) -> Iterator[None]:
+        layers = self._viewer.layers
+        selected = list(layers.selection)
+        yield
+        if kept := [layer for layer in selected if layer in layers]:
+            layers.selection = kept
+
+    def _say(self, text: str) -> None:
+        self.status.value = text
+        self.status.native.setVisible(self.switch.value)
+
+
+def _work(trials: Trials, recipe: Recipe, region: Region, task: Task) -> tuple[Array, Trial]:
+    return trials.noisy(region.window, task.progress), trials.run(
+        recipe, region.window, task.progress
+    )
+
+
+def _copy_looks(source: Image, preview: Image) -> None:
+    for name in _LOOKS:
+        wanted, shown = getattr(source, name), getattr(preview, name)
+        if getattr(wanted, "name", wanted) != getattr(shown, "name", shown):
+            setattr(preview, name, wanted)

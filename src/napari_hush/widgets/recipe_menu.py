@@ -1,0 +1,75 @@
+"""The Recipe menu of the Denoise panel."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from napari.layers import Image
+from napari.viewer import Viewer
+from qtpy.QtWidgets import QApplication, QMenu, QWidget
+
+from napari_hush.layer_facts import facts_of
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.widgets import dialogs
+
+
+class Owner(Protocol):
+    def attempt(self, action: Callable[[], str | None]) -> None: ...
+
+    def load(self, recipe: Recipe) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def with_record(self, use: Callable[[Recipe], str]) -> None: ...
+
+
+class RecipeMenu(QMenu):
+    def __init__(self, parent: QWidget, viewer: Viewer, owner: Owner) -> None:
+        super().__init__(parent)
+        self._viewer, self._owner = viewer, owner
+        for title, action in {
+            "Save recipe…": self._save,
+            "Load recipe…": self._load,
+            "Load the selected result's recipe": self._load_from_result,
+            "Reset all settings": owner.reset,
+            "Copy as Python": partial(self._copy, Recipe.python_call),
+            "Copy methods sentence": partial(self._copy, Recipe.methods_sentence),
+        }.items():
+            self.addAction(title, partial(owner.attempt, action))
+
+    def _save(self) -> None:
+        if path := dialogs.ask_to_save(self, "Save recipe", "recipe.json"):
+            self._owner.with_record(partial(_saved, path))
+
+    def _load(self) -> str | None:
+        if not (
+            path := dialogs.ask_to_open(
+                self, "Load recipe", "Recipes and results (*.json *.tif *.png);;All (*)"
+            )
+        ):
+            return None
+        self._owner.load(Recipe.load(path))
+        return f"Loaded {path.name}."
+
+    def _load_from_result(self) -> str:
+        layer = self._viewer.layers.selection.active
+        if not (stored := isinstance(layer, Image) and facts_of(layer, ()).recipe):
+            raise ValueError("Select a denoised layer in the layer list first.")
+        self._owner.load(Recipe.from_dict(stored))
+        return f"Loaded the recipe of {layer.name!r}."
+
+    def _copy(self, text_of: Callable[[Recipe], str]) -> None:
+        self._owner.with_record(lambda recipe: _copied(text_of(recipe)))
+
+
+def _saved(path: Path, recipe: Recipe) -> str:
+    recipe.save(path)
+    return f"Saved {path}."
+
+
+def _copied(text: str) -> str:
+    clipboard = QApplication.clipboard()
+    assert clipboard is not None
+    clipboard.setText(text)
+    return "Copied to the clipboard."
