@@ -40,3 +40,11 @@ def stripes(size, seed):
     phase, envelope = gaussian_filter(rng.normal(size=(2, size, size)), (0, 12, 12))
     fibres = 30 * np.sin(0.65 * (x + y) + 2 * phase / phase.std())
     return (128 + fibres + 90 * envelope / np.abs(envelope).max()).astype(np.float32)
+
+
+def cells(size=256):
+    """A smooth micrograph, from 0 to 1."""
+    image = gaussian_filter(skimage.data.cell().astype(float), 1)[
+        380 - size // 2 :, 430 - size // 2 :
+    ]
+    return image[:size, :size] / 255

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_info
 
 import napari_hush as hush
 from napari_hush.arrays import convert
+from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
-from napari_hush.tiling import map_tiles
+from napari_hush.tiling import Plans, map_tiles
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
@@ -33,8 +34,11 @@ def test_the_core_imports_neither_qt_nor_napari():
     ("image", "options", "message"),
     [
         (IMAGE, {"method": "bm3d"}, "no method 'bm3d'.*nlm"),
-        (IMAGE, {"patch_size": 7}, "no parameter 'patch_size'.*stride"),
-        (IMAGE, {"stride": 9}, "stride must be a whole number from 1 to 8"),
+        (IMAGE, {"patch_size": 7}, "no parameter 'patch_size', which belongs to nlm"),
+        (IMAGE, {"strenght": 1}, "Is it 'strength'"),
+        (np.broadcast_to(IMAGE, (10**6, 64, 64)), {}, "Name their axis"),
+        (np.broadcast_to(np.uint8(0), (10**6, 10**6)), {}, "GiB of memory"),
+        (IMAGE, {"method": "epll", "stride": 9}, "stride must be a whole number from 1 to 8"),
         (IMAGE, {"method": "median", "size": 4}, "odd"),
         (IMAGE, {"method": "nlm", "h": np.nan}, "h must be"),
         (IMAGE, {"sigma": -1}, "sigma must be"),
@@ -89,7 +93,7 @@ def test_progress_counts_tiles_and_raising_stops_the_work():
 
     filtered = []
 
-    def work(tile):
+    def work(_plan, tile):
         filtered.append(tile.origin)
         time.sleep(0.01)
         return tile.pixels
@@ -98,9 +102,9 @@ def test_progress_counts_tiles_and_raising_stops_the_work():
         if done:
             raise KeyError
 
-    options = {"halo": (0, 0), "chunks": 8, "dtype": IMAGE.dtype, "progress": stop}
+    options = {"halo": (0, 0), "chunks": 8, "dtype": IMAGE.dtype}
     with dask.config.set(num_workers=2), pytest.raises(KeyError):
-        map_tiles(Stack.of(IMAGE, None), lambda _: work, **options)
+        compute(map_tiles(Stack.of(IMAGE, None), Plans(str), work, **options), stop)
     assert len(filtered) <= 3
 
 
@@ -108,14 +112,14 @@ def test_numpy_input_runs_in_parallel_and_leaves_blas_as_it_was():
     before = threadpool_info()
     together = threading.Barrier(2, timeout=30)
 
-    def work(tile):
+    def work(_plan, tile):
         together.wait()
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
         return tile.pixels
 
     stack = Stack.of(np.zeros((300, 300)), None)
     with dask.config.set(num_workers=2):
-        map_tiles(stack, lambda _: work, halo=(0, 0), chunks=None, dtype=np.dtype(float))
+        compute(map_tiles(stack, Plans(str), work, halo=(0, 0), dtype=np.dtype(float)))
     assert threadpool_info() == before
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from napari_hush.tile import Tile
 from tests.images import best_blur, gain_db, noisy, photo, rms
 
 SHIPPED = Prior.load()
+epll = partial(hush.denoise, method="epll")
 
 
 def serpentine(patch):
@@ -67,9 +70,9 @@ def test_a_prior_in_column_order_denoises_alike(tmp_path):
         tmp_path / "c"
     )
     image = noisy(photo(64))
-    assert rms(hush.denoise(image, model=tmp_path / "c") - hush.denoise(image)) < 0.02
+    assert rms(epll(image, model=tmp_path / "c") - epll(image)) < 0.02
     mislabelled = Prior(SHIPPED.weights, SHIPPED.covariances, "column")
-    assert rms(hush.denoise(image, model=mislabelled) - hush.denoise(image)) > 2
+    assert rms(epll(image, model=mislabelled) - epll(image)) > 2
 
 
 def test_estimated_betas_follow_the_noise_left_and_tiles_agree():
@@ -78,20 +81,19 @@ def test_estimated_betas_follow_the_noise_left_and_tiles_agree():
     betas = Splitting(PatchStep(SHIPPED, 4), gain=1, sigma=25).estimated_betas([image])
     # The first round keeps half of the noise, and the second a fifth.
     assert betas[:3] == pytest.approx((1, 4, 25), rel=0.3)
-    result = hush.denoise(image, beta="estimated", chunks=128)
+    result = epll(image, beta="estimated", chunks=128)
     assert gain_db(clean, best_blur(clean, image), result) > 1.5
-    assert rms(result - hush.denoise(image)) > 0.5
-    assert rms(result - hush.denoise(image, beta="estimated", chunks=45)) < 0.02
+    assert rms(result - epll(image)) > 0.5
+    assert rms(result - epll(image, beta="estimated", chunks=45)) < 0.02
 
 
-def test_it_is_the_default_and_beats_blur_and_nlm():
+def test_it_beats_blur_and_nlm():
     clean = photo(192)
     image = noisy(clean, 25)
-    result = hush.denoise(image)
-    np.testing.assert_array_equal(result, hush.denoise(image, "epll"))
+    result = epll(image)
     assert gain_db(clean, best_blur(clean, image), result) > 2
     assert gain_db(clean, hush.denoise(image, "nlm"), result) > 0.2
-    assert gain_db(clean, result, hush.denoise(image, stride=1)) > 0.02
+    assert gain_db(clean, result, epll(image, stride=1)) > 0.02
 
 
 @given(st.integers(1, 8), st.integers(8, 40), st.integers(8, 40), st.integers(0, 4))
@@ -104,11 +106,17 @@ def test_every_pixel_is_covered_in_every_round(stride, height, width, round_):
 @pytest.mark.parametrize("stride", [1, 3, 8])
 def test_tiles_agree_at_any_stride(stride):
     image = noisy(photo(100))
-    whole = hush.denoise(image, stride=stride, chunks=100)
-    assert rms(hush.denoise(image, stride=stride, chunks=43) - whole) < 0.02
+    whole = epll(image, stride=stride, chunks=100)
+    assert rms(epll(image, stride=stride, chunks=43) - whole) < 0.02
 
 
 def test_a_lone_bright_spot_keeps_its_intensity():
     image = noisy(np.zeros((1100, 1100)), 1)
     image[3, 3] += 500
-    assert hush.denoise(image, stride=8)[3, 3] == pytest.approx(500, abs=5)
+    assert epll(image, stride=8)[3, 3] == pytest.approx(500, abs=5)
+
+
+def test_it_is_told_the_correlation():
+    clean = photo(192)
+    image = hush.add_noise(clean, 20, correlation=0.5)
+    assert gain_db(clean, epll(image, sigma=20), epll(image)) > 2

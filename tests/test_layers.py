@@ -45,14 +45,14 @@ def test_a_tiffs_axes_and_spacing_are_read_again_and_handed_on(tmp_path, options
     (layer,) = ViewerModel().open(tmp_path / "a.tif")
     for source in map(LayerSource.of, (layer, hush.add_noise(layer, 1))):
         assert source.axes == "ZCYX"
-        assert source.spacing == pytest.approx((0.4, 0.1, 0.1))
+        assert source.calibration.spacing == pytest.approx((0.4, 0.1, 0.1))
 
 
 def test_spacing_follows_the_layers_scale_and_units():
     options = {"scale": (1, 250, 250), "units": ("um", "nm", "nm"), "axis_labels": tuple("zyx")}
-    assert LayerSource.of(Image(np.zeros((2, 9, 9)), **options)).spacing == pytest.approx(
-        (1000, 250, 250)
-    )
+    assert LayerSource.of(
+        Image(np.zeros((2, 9, 9)), **options)
+    ).calibration.spacing == pytest.approx((1000, 250, 250))
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
@@ -67,9 +67,22 @@ def test_the_console_functions_take_layers():
     clean = Image(photo(64), name="cells")
     spoilt = hush.add_noise(clean, sigma=20)
     result = hush.denoise(spoilt)
-    assert result.name == "cells (noisy) (EPLL)"
+    assert result.name == "cells (noisy) (Deep)"
     assert hush.estimate_noise(spoilt).sigma == pytest.approx(20, rel=0.15)
     assert hush.psnr(clean, result) > hush.psnr(clean, spoilt) + 4
     assert hush.ssim(clean, result) > hush.ssim(clean, spoilt)
     with pytest.raises(ValueError, match="not an Image layer"):
         hush.denoise(Labels(np.zeros((9, 9), int)))
+
+
+def test_a_huge_lazy_layer_is_hardly_read():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        return noisy(np.zeros((250, 250)), seed=block_id)
+
+    slide = da.map_blocks(read, chunks=((250,) * 400,) * 2, meta=IMAGE[:0, :0])
+    result = hush.denoise(Image(slide, contrast_limits=(0, 1), visible=False), "nlm")
+    assert result.multiscale
+    assert len(reads) < 70

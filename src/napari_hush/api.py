@@ -27,6 +27,8 @@ from napari_hush.stack import Stack
 from napari_hush.surveyor import Surveyor
 from napari_hush.tiling import CHUNKS, Plans, map_tiles
 
+AnyRecipe = Recipe | Mapping[str, Any] | str | PathLike[str]
+
 
 def denoise(
     image: Any,
@@ -34,7 +36,7 @@ def denoise(
     *,
     sigma: ArrayLike | None = None,
     noise: NoiseModel | None = None,
-    recipe: Recipe | Mapping[str, Any] | str | PathLike[str] | None = None,
+    recipe: AnyRecipe | None = None,
     axes: str | None = None,
     chunks: int | None = None,
     dtype: DTypeLike | None = None,
@@ -57,7 +59,7 @@ def denoise(
         The noise's standard deviation, for all channels or for each, or a model from
         `estimate_noise`. By default it is measured. Raise it to smooth more.
     recipe
-        A `Recipe`, its file, or a result's `metadata["hush"]["recipe"]`. Other keywords override it.
+        A `Recipe`, its file, or a result's `metadata["hush"]["recipe"]`. Keywords override it.
     axes
         A letter of TCZYXS for each axis, or ? for none. Noise is measured across T and Z.
     chunks
@@ -68,7 +70,7 @@ def denoise(
     color
         Treat RGB as a photograph, in luminance and chrominance, and not as three channels.
     volume, spacing
-        Use neighbouring planes along Z, or else T, too. `spacing` is a voxel's size along Z, Y and X.
+        Use neighbouring planes along Z, or else T, too. `spacing` is a voxel's size in ZYX.
     progress
         Called with the finished and total tiles of a NumPy input. It may raise to stop.
     """
@@ -87,14 +89,17 @@ def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recip
     return Denoising(open_source(image, chosen.settings.get("axes")), chosen).record()
 
 
-def choose_recipe(method: str | None, recipe: Any, settings: Mapping[str, Any]) -> Recipe:
+def choose_recipe(
+    method: str | None, recipe: AnyRecipe | None, settings: Mapping[str, Any]
+) -> Recipe:
     """A new recipe, or a given one with these settings in place of its own."""
     given = {name: value for name, value in settings.items() if value is not None}
     if recipe is None:
         return Recipe(method_for(given.get("model")) if method is None else method, given)
-    if not isinstance(recipe, Recipe):
-        stored = isinstance(recipe, str | PathLike)
-        recipe = Recipe.load(recipe) if stored else Recipe.from_dict(recipe)
+    if isinstance(recipe, str | PathLike):
+        recipe = Recipe.load(recipe)
+    elif not isinstance(recipe, Recipe):
+        recipe = Recipe.from_dict(recipe)
     if method not in (None, recipe.method):
         raise ValueError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
     kept = dict(recipe.settings)

@@ -41,14 +41,17 @@ class _BrowsedArray(da.Array):
     def __getitem__(self, index: Any) -> Any:
         if self.browser.glancing_now:
             return self.browser.glance(self.level, index)
-        return super().__getitem__(index)
+        return da.Array.__getitem__(self, index)
 
 
 class Browser:
     """`notify` is called from another thread, with None when tiles are ready or with an error."""
 
-    def __init__(self, levels: Sequence[AnyArray], blank: float) -> None:
-        self._levels, self._blank = levels, blank
+    def __init__(
+        self, levels: Sequence[AnyArray], blank: float, watched: Callable[[], bool]
+    ) -> None:
+        """Nothing is computed unless there is a screen on which it can be `watched`."""
+        self._levels, self._blank, self._watched = levels, blank, watched
         self._edges = [[list(accumulate(n, initial=0)) for n in level.chunks] for level in levels]
         self.notify: Callable[[Exception | None], None] = lambda _: None
         self._local = threading.local()
@@ -56,14 +59,10 @@ class Browser:
         self._working = False
 
     def arrays(self) -> list[AnyArray]:
-        arrays = [_BrowsedArray(a.dask, a.name, a.chunks, meta=a._meta) for a in self._levels]
+        arrays = [_BrowsedArray(a.dask, a.name, a.chunks, meta=a._meta) for a in self._levels]  # type: ignore[no-untyped-call]
         for level, array in enumerate(arrays):
             array.browser, array.level = self, level
         return arrays
-
-    @property
-    def busy(self) -> bool:
-        return self._working
 
     @property
     def glancing_now(self) -> bool:
@@ -78,7 +77,7 @@ class Browser:
             yield
         finally:
             self._local.seen = None
-        self.want(seen)
+        self.want(seen if self._watched() else [])
 
     def want(self, tiles: Sequence[_Tile]) -> None:
         # More than the cache holds would be computed over and over.

@@ -1,14 +1,10 @@
-"""How kernels are compiled: serial, cached on disk and free of the GIL, so dask can thread them.
+"""How kernels are compiled: serial, cached on disk and free of the GIL, so dask can thread them."""
 
-numba takes a good part of a second to import, so that waits for the first call of a kernel.
-"""
-
-import threading
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any, ParamSpec, TypeVar, cast
 
+import numba
 import numpy as np
 
 P = ParamSpec("P")
@@ -16,47 +12,15 @@ R = TypeVar("R")
 
 # No reassociation: a pixel's sum must not depend on where in a tile's row it lies.
 _FASTMATH = {"contract", "nnan", "ninf", "nsz"}
-_lock = threading.RLock()
-
-
-class Deferred:
-    """Stands in for one of numba's functions, in Python and in other kernels alike."""
-
-    def __init__(self, make: Callable[[], Any]) -> None:
-        self._make, self._made = make, None
-
-    @property
-    def made(self) -> Any:
-        if self._made is None:
-            with _lock:
-                self._made = self._made or self._make()
-        return self._made
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.made(*arguments)
-
-    @property
-    def _numba_type_(self) -> Any:
-        from numba.core.registry import cpu_target
-
-        return cpu_target.typing_context.resolve_value_type(self.made)
-
-
-def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    import numba
-
-    # numba must know the vector type before it starts on a kernel.
-    import_module("napari_hush.intrinsics")
-    compile_ = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
-    try:
-        return compile_(cache=True)
-    except RuntimeError:
-        # Neither the install nor the user's cache folder can be written.
-        return compile_()
 
 
 def _compile(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    return cast("Callable[P, R]", Deferred(partial(_dispatcher, function, **options)))
+    compile_ = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return cast("Callable[P, R]", compile_(cache=True))
+    except RuntimeError:
+        # Neither the install nor the user's cache folder can be written.
+        return cast("Callable[P, R]", compile_())
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

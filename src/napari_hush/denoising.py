@@ -81,13 +81,16 @@ class Denoising:
         tiles = self.tiles(chunks, within)
         if not (lazy := source.stays_lazy(tiles)):
             require_room(tiles)
+        waiting = progress and (lambda *_: progress(0, tiles.npartitions))
         few = math.prod(stack.group_shape) <= _MOST_GROUPS_AHEAD
-        whole = not lazy and within is None
-        if within is None or few:
-            recipe = self.record(progress, measure=whole or (few and source.carries_metadata))
+        if within is not None and not few:
+            recipe = self.record_within(within, waiting)
         else:
-            recipe = self.record_within(within, progress)
-        result = Result(self.tiles(chunks, within), recipe.declaration.title, recipe=recipe)
+            recipe = self.record(waiting, measure=not lazy or (few and source.carries_metadata))
+        if recipe.derived and recipe.derived.channels:
+            # The first graph would measure the channels again.
+            tiles = self.tiles(chunks, within)
+        result = Result(tiles, recipe.declaration.title, recipe=recipe)
         if not lazy:
             return result.computed(progress)
         # A coarse level has less noise than the finest, so what was said of that does not hold.
@@ -160,6 +163,6 @@ def _volume(source: Source, spacing: list[float] | None) -> tuple[Stack, list[fl
     if "T" in axes:
         return Stack.of(source.data, axes.replace("T", "Z")), spacing or [1.0, 1.0, 1.0]
     raise ValueError(
-        "A volume needs a Z axis or a T axis, and an unnamed axis might be channels. Name the axes, "
-        "for example 'ZYX'."
+        "A volume needs a Z axis or a T axis, and an unnamed axis might be channels. Name the "
+        "axes, for example 'ZYX'."
     )

@@ -99,7 +99,7 @@ class LayerSource(Source):
         return Source(level, self.axes, replace(self.calibration, sizes=sizes))
 
     def deliver(self, result: Result) -> Image:
-        data, recipe = result.data, result.recipe and result.recipe.to_dict()
+        data, recipe = result.data, result.recipe.to_dict() if result.recipe else None
         facts = replace(self.facts, shape=data.shape, axes=self.axes or "", made_by=result.label)
         metadata = self.state["metadata"] | replace(facts, recipe=recipe).as_metadata()
         name = f"{self.name} ({result.label})"

@@ -23,17 +23,17 @@ _SMALLEST_OVERVIEW = 1024
 def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> Image:
     multiscale = len(levels) > 1
     state = state | {"multiscale": multiscale}
-    if not _has_event_loop():
-        return Image(list(levels) if multiscale else levels[0], **state)
+    if not (multiscale or _has_event_loop()):
+        return Image(levels[0], **state)
     (blank,) = convert(np.array(state["contrast_limits"][:1], float), levels[0].dtype)
-    browser = Browser(levels, blank)
+    browser = Browser(levels, blank, _has_event_loop)
     arrays = browser.arrays()
     # A hidden layer is not sliced.
     layer = Image(arrays if multiscale else arrays[0], **state | {"visible": False})
     browser.notify = partial(_on_main_thread, weakref.ref(layer))
     # napari has no public way to slice one layer in the background. It slices inside this context.
     layer._slicing_state.dask_optimized_slicing = browser.glancing
-    layer.events.visible.connect(lambda event: event.source.visible or browser.want([]))
+    layer.events.visible.connect(lambda event: None if event.source.visible else browser.want([]))
     layer.visible = state["visible"]
     return layer
 

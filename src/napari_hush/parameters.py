@@ -61,9 +61,12 @@ class Parameter:
             return True
         if isinstance(value, bool) or not isinstance(value, Real):
             return False
-        number = float(value) if abs(value) < math.inf and abs(int(value)) < 1e300 else math.nan
+        try:
+            number = float(value)
+        except OverflowError:
+            return False
         whole = self.type is float or (number % 2 == 1 if self.odd else number.is_integer())
-        return self.low <= number <= self.high and whole
+        return math.isfinite(number) and self.low <= number <= self.high and whole
 
 
 SEED = Parameter(

@@ -31,7 +31,7 @@ def residual(noisy: Array, result: Array, noise: Profile) -> Array:
     known = is_known(noisy) & is_known(result)
     removed = np.subtract(noisy, result, np.full(noisy.shape, np.nan), where=known, dtype=float)
     if not noise.typical:
-        return np.sign(removed).astype(np.float32) * _LARGEST
+        return np.asarray(np.sign(removed) * _LARGEST, np.float32)
     above_level = (np.where(known, result, noise.level).astype(float) - noise.level) / noise.typical
     in_sigmas = noise.rescaled(1 / noise.typical, -noise.level / noise.typical)
     deviation = in_sigmas.deviation(box_mean(above_level.clip(-1e30, 1e30), 1))

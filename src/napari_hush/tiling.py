@@ -35,6 +35,7 @@ _VOLUME_DEPTH = 16
 _FEWEST_ROWS = 128
 #: Beyond this many tiles, listing them takes longer than filtering them.
 _MOST_TILES = 10**7
+MOST_GROUPS = 100_000
 
 CHUNKS = Parameter(
     "chunks",
@@ -87,6 +88,10 @@ def map_tiles(
         (0,) * (data.ndim - 1 - len(halo)) + halo + (0,),
         data.shape,
     )
+    if math.prod(map(len, stack.group_spans(spans))) > MOST_GROUPS:
+        raise ValueError(
+            f"Over {MOST_GROUPS:,} planes would each count as a channel. Name their axis T or Z."
+        )
     groups = stack.groups(spans)
     if lives_on_cluster(data):
         # A task could not read it without waiting on other tasks.
@@ -96,12 +101,12 @@ def map_tiles(
     name, shared = COUNTED + token, f"hush-shared-{token}"
     filter_key, plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
     nodes: dict[Any, Any] = {filter_key: DataNode(filter_key, apply)}
-    by_group = {group: DataNode(None, plans.made.get(group)) for group in groups}
+    by_group: dict[Index, Any] = {group: DataNode(None, plans.made.get(group)) for group in groups}
     for group in (group for group in groups if group not in plans.made):
-        key = (f"hush-plan-{token}", *group)
+        key: Any = (f"hush-plan-{token}", *group)
         nodes[plans_key] = nodes.get(plans_key) or DataNode(plans_key, plans)
         nodes[key] = Task(key, partial(Plans.__call__, group=group), TaskRef(plans_key))
-        by_group[group] = TaskRef(key)  # type: ignore[assignment]
+        by_group[group] = TaskRef(key)
 
     sources = [data] if beside is None else [data, beside.data]
     layer = TileLayer(name, grid, sources, filter_key, partial(_plan_at, stack.axes, by_group))

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from npe2 import PluginManifest
+from qtpy.QtWidgets import QFileDialog
 
 
 @pytest.fixture
@@ -35,3 +36,15 @@ def click(finish):
         return finish(panel)
 
     return run
+
+
+@pytest.fixture
+def choose_file(monkeypatch, tmp_path):
+    """Answer file dialogs with this name."""
+
+    def choose(name):
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(tmp_path / name), ""))
+        return tmp_path / name
+
+    return choose

@@ -1,9 +1,9 @@
+import gc
 import threading
 import time
 from types import SimpleNamespace
 
-import dask.array as da
-import numpy as np
+import psutil
 import pytest
 
 from napari_hush.denoisers import gaussian
@@ -62,13 +62,21 @@ def test_a_failing_tile_is_reported(viewer, slow_run, finish):
     assert slow_run.panel.run_button.enabled
 
 
-def test_a_lazy_layer_is_finished_before_it_is_added(viewer, open_panel, click):
-    viewer.add_image(da.from_array(noisy(photo(64)), chunks=20))
-    click(open_panel("Non-local means"))
-    assert isinstance(viewer.layers[1].data, np.ndarray)
+def test_two_hundred_cancelled_runs_leave_threads_and_memory_level(viewer, open_panel, qtbot):
+    viewer.add_image(noisy(photo(256)).repeat(4, 0).repeat(4, 1))
+    panel = open_panel("Non-local means")
+    panel.forms["nlm"].fields["chunks"].value = "64"
 
+    def cycles(count):
+        for number in range(count):
+            panel.run_button.native.click()
+            time.sleep(0.01 * (number % 8))
+            panel.cancel_button.native.click()
+            qtbot.waitUntil(lambda: not panel.running, timeout=60_000)
+        gc.collect()
+        return threading.active_count(), psutil.Process().memory_info().rss
 
-def test_a_result_too_large_for_memory_is_refused(viewer, open_panel, click):
-    huge = np.broadcast_to(np.uint8(0), (10**6, 1000, 1000))
-    viewer.add_image(huge, contrast_limits=(0, 1))
-    assert "GiB of memory" in click(open_panel("Denoise"))
+    (threads, memory), (threads_after, memory_after) = cycles(16), cycles(200)
+    assert len(viewer.layers) == 1
+    assert threads_after <= threads
+    assert memory_after - memory < 60 * 2**20

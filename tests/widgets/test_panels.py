@@ -17,12 +17,13 @@ def test_from_sample_to_scores(viewer, open_panel, click):
     add.form.fields["sigma"].value = " 30 "
     click(add)
     assert denoise.image.value.name == "tissue (noisy)"
-    assert "Measured noise: σ 30" in click(denoise)
+    click(denoise)
+    assert "Measured noise: σ 30" in denoise.noise_line.value
     assert denoise.image.value.name == "tissue (noisy)"
 
     click(quality)
-    table = {name: scores for name, *scores in quality.table.data.to_list()}
-    result = viewer.layers["tissue (noisy) (EPLL)"]
+    table = {name: scores for name, *scores in quality.table.rows}
+    result = viewer.layers["tissue (noisy) (Deep)"]
     assert float(table[result.name][0]) == pytest.approx(hush.psnr(clean, result), abs=0.01)
     assert float(table[result.name][1]) == pytest.approx(hush.ssim(clean, result), abs=1e-4)
     assert table["tissue (noisy)"][::2] == ["18.58", "255"]
@@ -47,7 +48,7 @@ def test_the_form_follows_the_method_and_folds_rare_settings(viewer, open_panel,
     panel.method.value = "nlm"
     form = panel.forms["nlm"]
     assert form.native.isVisibleTo(panel.native)
-    assert not panel.forms["epll"].native.isVisibleTo(panel.native)
+    assert not panel.forms["deep"].native.isVisibleTo(panel.native)
     assert not form.fold.isExpanded()
     assert form.fold.isAncestorOf(form.fields["alpha"].native)
     form.fields["keep_type"].value = True
@@ -73,7 +74,7 @@ def test_an_empty_viewer_gets_a_message(open_panel, click, title):
 def test_bad_input_gets_a_message(viewer, open_panel, click, field, text, message):
     viewer.add_image(IMAGE)
     panel = open_panel("EPLL")
-    panel.forms["epll"].fields[field].value = text
+    {"axes": panel.axes, **panel.forms["epll"].fields}[field].value = text
     assert message in click(panel)
     assert len(viewer.layers) == 1
     assert panel.run_button.enabled
@@ -87,7 +88,7 @@ def test_names_stay_text_and_one_bad_layer_spoils_no_other(viewer, open_panel, c
     assert "<b>007</b>" in [panel.reference.native.itemText(n) for n in range(3)]
     assert "(50, 64)" in click(panel)
     assert panel.status.native.textFormat() == Qt.TextFormat.PlainText
-    cells = [[panel.table.native.item(row, n).text() for n in range(2)] for row in range(2)]
+    cells = [[panel.table.item(row, n).text() for n in range(2)] for row in range(2)]
     assert cells == [["<b>007</b>", f"{hush.psnr(photo(64), IMAGE):.2f}"], ["1e3", "–"]]
 
 

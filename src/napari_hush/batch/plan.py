@@ -37,7 +37,7 @@ def plan(
     overwrite: bool,
     tick: Callable[[], None],
 ) -> tuple[list[Job], list[str]]:
-    """The jobs, and why some inputs cannot be read. `kind` is the format for a folder of results."""
+    """The jobs, and why some inputs cannot be read. `kind` is the format in a folder."""
     paths = list({p.resolve(): p for given in inputs for p in _expand(given.expanduser())}.values())
     targets = [_target(path, output.expanduser(), kind) for path in paths]
     _refuse_shared_names(list(zip(paths, targets, strict=True)))

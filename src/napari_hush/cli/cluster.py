@@ -19,15 +19,14 @@ def running_on(scheduler: str | None, workers: int | None) -> Iterator[None]:
         return
     from distributed import Client
 
-    options = {"timeout": _CONNECT_SECONDS}
     if scheduler == "processes":
         local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-        client = Client(n_workers=workers, threads_per_worker=1, **local, **options)  # type: ignore[arg-type]
+        client = Client(n_workers=workers, threads_per_worker=1, **local)
     else:
-        client = Client(scheduler, **options)  # type: ignore[arg-type]
-    with client:
-        print(
-            f"Waiting for {workers or 1} or more workers of {client.scheduler.address}", flush=True
-        )  # type: ignore[union-attr]
-        client.wait_for_workers(workers or 1)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    # Small files are read here and sent to the workers, which is as it should be.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
+        if len(client.nthreads()) < (workers or 1):
+            print(f"Waiting until {scheduler} has {workers or 1} or more workers.", flush=True)
+            client.wait_for_workers(workers or 1)
         yield

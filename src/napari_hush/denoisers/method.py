@@ -80,13 +80,13 @@ def _load_model(kind: type[Model], model: object) -> Model:
             f"model must be a {kind.__name__} or its file, not {type(model).__name__}."
         )
     path = kind.SHIPPED if model is None else Path(model).expanduser()
-    return _loaded(kind, path, file_hash(path))
+    return _loaded(kind.load, path, file_hash(path))
 
 
 @lru_cache(maxsize=6)
-def _loaded(kind: type[Model], path: Path, _content: str) -> Model:
+def _loaded(load: Callable[[Path], Model], path: Path, _content: str) -> Model:
     """The same object for the same file, so that what was prepared from it is kept as well."""
-    return kind.load(path)
+    return load(path)
 
 
 def across_planes(reach: int, options: Options) -> tuple[int, ...]:

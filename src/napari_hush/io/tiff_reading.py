@@ -79,7 +79,7 @@ def _require_whole(series: tifffile.TiffPageSeries) -> None:
 
 
 class _Uncompressed:
-    """Pixels that lie in one run. The file is mapped for each read, so none of it stays resident."""
+    """Pixels that lie in one run. The file is mapped for each read, so none stays resident."""
 
     def __init__(self, path: Path, series: tifffile.TiffPageSeries) -> None:
         self.shape, self.dtype, self.ndim = series.shape, series.dtype, series.ndim

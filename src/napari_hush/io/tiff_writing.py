@@ -36,8 +36,8 @@ def arranged(image: ImageFile, name: str) -> ImageFile:
     fits_imagej = re.fullmatch("T?Z?C?YXS?", image.axes) and dtype in _IMAGEJ_TYPES
     if named_ome and not fits_ome:
         raise ValueError(
-            f"An OME-TIFF cannot hold {dtype} with the axes {image.axes}. Name every axis, or leave "
-            ".ome out of the name."
+            f"An OME-TIFF cannot hold {dtype} with the axes {image.axes}. Name every axis, or "
+            "leave .ome out of the name."
         )
     if "imagej" in source and fits_imagej and not named_ome:
         kept["imagej"] = source["imagej"]
@@ -100,14 +100,14 @@ def _outgrows_tags(image: ImageFile) -> bool:
 
 def _bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
     for plane, top in product(np.ndindex(level.shape[:rows]), range(0, level.shape[rows], _TILE)):
-        tick(0, 0)
+        tick(1, 1)
         yield np.ascontiguousarray(level[*plane, top : top + _TILE])
 
 
 def _tiles(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
-    starts = (range(0, length, _TILE) for length in level.shape[rows : rows + 2])
-    for plane, top, left in product(np.ndindex(level.shape[:rows]), *starts):
-        tick(0, 0)
+    tops, lefts = (range(0, length, _TILE) for length in level.shape[rows : rows + 2])
+    for plane, top, left in product(np.ndindex(level.shape[:rows]), tops, lefts):
+        tick(1, 1)
         yield np.asarray(level[*plane, top : top + _TILE, left : left + _TILE])
 
 

@@ -26,6 +26,8 @@ _WEAKEST = 0.06
 _EVIDENCE = 25
 #: No camera follows the model more closely than this share of a power.
 _MISFIT = 0.06
+#: A worse fit than this, as χ², is of something that no camera makes.
+_UNLIKE = 600
 _COST = 4
 
 
@@ -81,7 +83,12 @@ def fit_correlation(patches: Patches, rough: Profile) -> Correlation:
     limits = [-9, 0, 0, 1], [9, HIGHEST_CORRELATION, HIGHEST_CORRELATION, 2]
     fit = least_squares(misses, [0, 0.3, 0.3, 1.8], bounds=limits, ftol=1e-4)
     _, down, across, falloff = fit.x.round(2).tolist()
-    if max(down, across) < _WEAKEST or flat - 2 * fit.cost < _EVIDENCE:
+    misfit = 2 * fit.cost
+    if (
+        max(down, across) < _WEAKEST
+        or flat - misfit < _EVIDENCE
+        or misfit > max(_UNLIKE, flat / 10)
+    ):
         return white(patches)
     variance = np.exp(fit.x[0])
     spectrum = model(fit.x).clip(lowest / variance, highest / variance).clip(1e-6)

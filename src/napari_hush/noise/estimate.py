@@ -10,6 +10,7 @@ from napari_hush.aliases import Array
 from napari_hush.noise.correlation import Correlation, fit_correlation, white
 from napari_hush.noise.patches import Patches
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.texture import beneath_texture
 from napari_hush.noise.variance import fit_line, measure_bands
 
 
@@ -29,11 +30,13 @@ def estimate(regions: Sequence[Array], *, correlated: bool = True) -> Estimate:
     if not (correlated and rough.noise.sigma):
         return rough
     correlation = fit_correlation(patches, rough.noise)
-    return _fit(patches, correlation) if correlation.down or correlation.across else rough
+    found = _fit(patches, correlation) if correlation.down or correlation.across else rough
+    beneath = beneath_texture(patches, found.noise)
+    return _fit(beneath, white(beneath)) if beneath else found
 
 
 def _fit(patches: Patches, correlation: Correlation) -> Estimate:
-    gain, constant, _, points = fit_line(measure_bands(patches, correlation), patches.pixels.min())
+    gain, constant, _, points = fit_line(measure_bands(patches, correlation), patches.pixels)
     level = float(patches.means.mean(dtype=float))
     sigma = math.sqrt(max(gain * level + constant, points.variances.min() / 2))
     noise = Profile(sigma, gain, level, *correlation[:3])
@@ -48,4 +51,4 @@ def is_smooth(regions: Sequence[Array], sigma: float) -> bool:
     steps = np.concatenate([np.empty(0), *(np.diff(r, append=np.nan).ravel() for r in regions)])
     sizes = np.abs(steps[np.abs(steps) > 0])
     dips = np.count_nonzero((steps[:-1] < 0) & (steps[1:] > 0))
-    return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma / 2)
+    return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma)

@@ -68,7 +68,8 @@ class NoiseModel:
     @property
     def shape(self) -> Index:
         """That of the channels, or () if one set of values serves all."""
-        return max((np.shape(getattr(self, name)) for name in _RANGES), key=len)
+        shapes: list[Index] = [np.shape(getattr(self, name)) for name in _RANGES]
+        return max(shapes, key=len)
 
     @property
     def constant(self) -> float | Array:

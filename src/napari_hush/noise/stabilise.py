@@ -19,8 +19,8 @@ _LARGEST_CHANGE = 6
 class Stabilised:
     """Runs a filter on values whose noise is `noise.typical` everywhere.
 
-    The transform is a square root, so plain inversion loses a quarter of the gain times the variance
-    that was removed. That variance is measured, which holds for any detector and any strength.
+    The transform is a square root, so plain inversion loses a quarter of the gain times the
+    variance removed. That variance is measured, which holds for any detector and any strength.
     """
 
     inner: TileFilter

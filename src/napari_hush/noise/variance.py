@@ -82,15 +82,19 @@ def _lowest(band: Array, scores: Array, share: float) -> Array:
     return chosen
 
 
-def fit_line(points: Points, floor: float) -> Line:
-    """The line through the points as they are or as they were before clipping, if that is better."""
+def fit_line(points: Points, pixels: Array) -> Line:
+    """The line through the points as they are, or as they were before clipping if that fits."""
     unsaturated = points.at_ceiling < 0.01
     if unsaturated.sum() >= 2:
         points = Points(*(column[unsaturated] for column in points))
     plain = _line(points)
     if not (points.at_floor > 0.02).any() or not points.variances.all():
         return plain
-    pooled = _pooled(points)
+    pooled, floor = _pooled(points), pixels.min()
+    # The zeros of a photon counter are not clipped. Its variance is its step times its mean.
+    counted = (pixels[pixels > floor].min() - floor) * (pooled.means[0] - floor)
+    if abs(pooled.variances[0] - counted) < 0.25 * counted:
+        return plain
     unclipped = _line(_unclipped(pooled, floor))
     return unclipped if unclipped.misfit + 3 < _line(pooled).misfit else plain
 

@@ -9,8 +9,8 @@ from napari_hush.atomic import replacing
 from napari_hush.io.formats import written_format
 from napari_hush.io.reading import read_note
 
-#: Room for the derived values of some 50,000 channels.
-LARGEST_FILE = 16 * 2**20
+#: Room for the derived values of as many channels as an image may have.
+LARGEST_FILE = 32 * 2**20
 
 
 def write(path: Path, data: dict[str, Any]) -> None:

@@ -93,8 +93,8 @@ def _refuse_other_methods_parameters(method: Method, settings: Options) -> None:
         owners = [m.name for m in methods().values() if any(p.name == name for p in m.parameters)]
         if owners and method.name not in owners:
             raise ValueError(
-                f"{method.name} has no parameter {name!r}, which belongs to {' and '.join(owners)}. "
-                "Name that method."
+                f"{method.name} has no parameter {name!r}, which belongs to "
+                f"{' and '.join(owners)}. Name that method."
             )
 
 

@@ -53,7 +53,7 @@ def train(
     images
         An array, a layer, a file or a folder, or a list of them.
     method
-        "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters, such as `seed`.
+        "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters.
     output
         The .hush file to write. It is checked before the training starts.
     average

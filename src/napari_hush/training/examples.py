@@ -44,7 +44,7 @@ class Examples:
     def shot(self, rng: Random) -> Shot:
         kind = rng.random()
         if kind < 0.38 and self.photographs:
-            plane = self.photographs[rng.integers(len(self.photographs))]
+            plane = self.photographs[int(rng.integers(len(self.photographs)))]
             zoom = 1 if rng.random() < 0.4 else rng.uniform(0.45, 1)
             scene = _busier_crop(plane, zoom, rng)
             scene, white = (1 - scene if rng.random() < 0.3 else scene), 0.85
@@ -55,7 +55,7 @@ class Examples:
         return _white_shot(scene, rng) if rng.random() < white else _camera_shot(scene, rng)
 
     def _micrograph(self, rng: Random) -> Array:
-        plane = self.micrographs[rng.integers(len(self.micrographs))]
+        plane = self.micrographs[int(rng.integers(len(self.micrographs)))]
         zoom = log_uniform(rng, 0.5, 2)
         scene: Array = gaussian_filter(_busier_crop(plane, zoom, rng), rng.uniform(0, 0.7)).clip(0)
         if rng.random() < 0.5:
@@ -92,7 +92,7 @@ def _camera_shot(scene: Array, rng: Random) -> Shot:
 def _as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
     """The noise as an estimate might give it, so that the network learns how far to trust one."""
     level = float(np.quantile(clean, 0.2))
-    sigma = math.sqrt(max(noise.variance(np.array(level)), noise.sigma**2))
+    sigma = math.sqrt(max(float(noise.variance(np.array(level))), noise.sigma**2))
     doubt = rng.choice([0.02, 0.06, 0.15], p=[0.4, 0.4, 0.2])
     told = replace(
         noise,

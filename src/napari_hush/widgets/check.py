@@ -56,7 +56,7 @@ class CheckPanel(Panel):
             name = result.name.rpartition(f" ({label})")[0]
             self.noisy.reset_choices()
             self.noisy.value = next(
-                (x for x in self.noisy.choices if x.name == name), self.noisy.value
+                (x for x in self.noisy.choices if x and x.name == name), self.noisy.value
             )
 
     def prepare(self) -> Run:
@@ -87,8 +87,8 @@ class CheckPanel(Panel):
             self._plot(estimates)
             where = "" if shown is None else " for the part in view"
             return (
-                f"{verdict.sentence}\n\nThe new layers show what was removed{where}, in units of the "
-                "noise, and in yellow where that holds structure."
+                f"{verdict.sentence}\n\nThe new layers show what was removed{where}, in units of "
+                "the noise, and in yellow where that holds structure."
             )
 
         return Run(work, finish, layers)

@@ -28,14 +28,15 @@ class RecipeMenu(QMenu):
     def __init__(self, parent: QWidget, viewer: Viewer, owner: Owner) -> None:
         super().__init__(parent)
         self._viewer, self._owner = viewer, owner
-        for title, action in {
+        actions: dict[str, Callable[[], str | None]] = {
             "Save recipe…": self._save,
             "Load recipe…": self._load,
             "Load the selected result's recipe": self._load_from_result,
             "Reset all settings": owner.reset,
             "Copy as Python": partial(self._copy, Recipe.python_call),
             "Copy methods sentence": partial(self._copy, Recipe.methods_sentence),
-        }.items():
+        }
+        for title, action in actions.items():
             self.addAction(title, partial(owner.attempt, action))
 
     def _save(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.boxes import triangle_mean
+from napari_hush.boxes import box_mean, triangle_mean
 from napari_hush.denoisers.deep.inputs import MARGIN, network_inputs, unfolded
 from napari_hush.denoisers.deep.network import CELL, REACH, find_noise
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
@@ -32,6 +32,7 @@ class Deep:
         # Noise has no mean, so whatever mean was taken for noise is given back.
         limit = _DEFECT * self.noise.deviation(wide.pixels[wide.core] - found)
         found -= triangle_mean(found.clip(-limit, limit), _SUM_RADIUS)
+        found[_constant(wide.pixels[wide.core])] = 0
         return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]
 
     def _noise(self, tile: Tile) -> Array:
@@ -45,6 +46,15 @@ class Deep:
         top, left, bottom, right = np.append(first - low, last - low).tolist()
         noise = unfolded(find_noise(self.network, inputs, (top, left, bottom, right)))
         return noise[*map(slice, starts - first, stops - first)]
+
+
+def _constant(pixels: Array) -> Array:
+    """Where there is no noise to find, such as deep in padding."""
+    steps = np.zeros(pixels.shape, bool)
+    steps[1:] = pixels[1:] != pixels[:-1]
+    steps[:, 1:] |= pixels[:, 1:] != pixels[:, :-1]
+    constant: Array = box_mean(steps, _SUM_RADIUS // 2) == 0
+    return constant
 
 
 def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
@@ -67,8 +77,8 @@ DEEP = Method(
         Parameter(
             "strength",
             "Strength",
-            "1 removes the noise as measured. Below 1, that share of it is removed, and dim objects "
-            "fade less. Above 1, the noise is taken to be that many times as strong.",
+            "1 removes the noise as measured. Below 1, that share of it is removed, and dim "
+            "objects fade less. Above 1, the noise is taken to be that many times as strong.",
             float,
             default=1.0,
             high=4,

@@ -1,0 +1,134 @@
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from napari.layers import Image
+
+import napari_hush as hush
+from napari_hush.models.file import file_hash
+from napari_hush.models.unet import SHIPPED_UNET
+from tests.images import gain_db, noisy, photo
+
+CLEAN = photo(96)
+IMAGE = hush.add_noise(CLEAN, 8, gain=1)
+STORED = Path(__file__).parent / "stored/recipe-1.json"
+
+
+@pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.parametrize("method", hush.methods())
+def test_a_replay_gives_the_same_result(method, locked, tmp_path):
+    result = hush.denoise(Image(IMAGE), method)
+    recipe = hush.Recipe.from_dict(result.metadata["hush"]["recipe"])
+    recipe = recipe.lock() if locked else recipe
+    recipe.save(tmp_path / "r.json")
+    np.testing.assert_array_equal(hush.denoise(IMAGE, recipe=tmp_path / "r.json"), result.data)
+    replayed = eval(recipe.python_call(), {"hush": hush, "image": IMAGE})
+    np.testing.assert_array_equal(replayed, result.data)
+
+
+def test_it_keeps_what_was_set_apart_from_what_was_derived():
+    stored = hush.make_recipe(IMAGE, "nlm", search_size=7).to_dict()
+    assert stored["settings"] == {"search_size": 7}
+    assert stored["derived"]["channels"][0].keys() == {"patch_size", "alpha", "h"}
+    assert stored["derived"]["noise"] == hush.estimate_noise(IMAGE).to_dict()
+    other = 50 * noisy(CLEAN, 30)
+    expected = hush.denoise(other, "nlm", search_size=7)
+    np.testing.assert_array_equal(hush.denoise(other, recipe=stored), expected)
+
+
+@pytest.mark.parametrize("method", hush.methods())
+def test_a_lock_treats_another_image_alike(method):
+    control = np.hstack([IMAGE, noisy(CLEAN, 12), noisy(CLEAN, 12)])
+    treated = np.hstack([control[:, :192], noisy(np.full((96, 900), 100), 90)])
+    locked = hush.make_recipe(control, method).lock()
+    first, second = (hush.denoise(one, recipe=locked)[:, :60] for one in (control, treated))
+    np.testing.assert_allclose(first, second, atol=0.05)
+    assert np.abs(hush.denoise(treated, method)[:, :60] - first).max() > 1
+
+
+def test_the_sentence_names_the_version_the_settings_and_the_source():
+    sentence = hush.make_recipe(IMAGE, "nlm", patch_size=3).methods_sentence()
+    assert all(part in sentence for part in ("Hush 0.", "patch size 3", "σ ", "Buades"))
+
+
+def test_the_model_file_is_checked(tmp_path):
+    assert hush.make_recipe(IMAGE).derived.model_sha256 == file_hash(SHIPPED_UNET)
+    model = Path(shutil.copy(SHIPPED_UNET, tmp_path / "mine.hush"))
+    hush.make_recipe(IMAGE, model=model).save(tmp_path / "r.json")
+    model.write_bytes(model.read_bytes()[:-4] + bytes(4))
+    with pytest.raises(ValueError, match="not the model that the recipe was made with"):
+        hush.Recipe.load(tmp_path / "r.json")
+    model.unlink()
+    with pytest.raises(ValueError, match=r"no model file at .*mine\.hush"):
+        hush.Recipe.load(tmp_path / "r.json")
+
+
+def test_a_version_1_recipe_opens_whole():
+    recipe = hush.Recipe.load(STORED)
+    assert recipe.to_dict() == json.loads(STORED.read_text())
+    assert gain_db(CLEAN, IMAGE, hush.denoise(IMAGE, recipe=recipe)) > 3
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_any_editor_may_have_saved_it(encoding, tmp_path):
+    (tmp_path / "r.txt").write_text(STORED.read_text(), encoding, newline="\r\n")
+    assert hush.Recipe.load(tmp_path / "r.txt") == hush.Recipe.load(STORED)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"search_size": 7', '"serch_size": 7', "'serch_size'. Is it 'search_size'"),
+        ('"search_size": 7', '"search_size": 700', "search_size must be .* 1 to 65, not 700"),
+        ('"search_size": 7', '"search_size": 7, "search_size": 9', "given 2 times"),
+        ('"search_size": 7', '"search_size": 7,', "line 7"),
+        ('"locked"', '"lock"', "no key 'lock'"),
+        ('"gain"', '"gian"', "no key 'gian'"),
+        ('"alpha"', '"alfa"', "'alfa'"),
+        ('"version": 1', '"version": 2', "newer Hush"),
+    ],
+)
+def test_a_mistake_is_named(old, new, message, tmp_path):
+    (tmp_path / "r.json").write_text(STORED.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        hush.Recipe.load(tmp_path / "r.json")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "r.json").open("wb") as file:
+        file.truncate(2**26)
+    with pytest.raises(ValueError, match="too large"):
+        hush.Recipe.load(tmp_path / "r.json")
+
+
+def places(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    return [place for key in keys for place in [(value, key), *places(value[key])]]
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=400)
+@given(st.integers(0, 99), VALUES)
+def test_a_damaged_recipe_works_or_is_explained(place, value):
+    stored = json.loads(STORED.read_text())
+    holder, key = places(stored)[place % len(places(stored))]
+    holder[key] = value
+    with suppress(ValueError):
+        recipe = hush.Recipe.from_dict(stored)
+        assert "Hush" in recipe.methods_sentence()
+        assert np.isfinite(hush.denoise(IMAGE[:16, :16], recipe=recipe)).all()

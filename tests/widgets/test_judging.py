@@ -1,0 +1,96 @@
+import csv
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from scipy.ndimage import gaussian_filter
+
+import napari_hush as hush
+from napari_hush.widgets.table import write_csv
+from tests.images import noisy, photo
+
+CLEAN = photo(192)
+IMAGE = noisy(CLEAN)
+
+
+def test_comparing_from_one_click_to_the_csv(viewer, open_panel, click, finish, choose_file, qtbot):
+    reference = viewer.add_image(CLEAN, name="+truth")
+    viewer.add_image(IMAGE, name="=cmd()", contrast_limits=(0, 255))
+    denoise = open_panel("Denoise")
+    denoise.forms["nlm"].fields["sigma"].value = "2"
+    denoise.buttons["Compare"].native.click()
+    panel = open_panel("Compare methods")
+    finish(panel)
+    verdicts = {row[0]: row[2] for row in panel.table.rows}
+    assert verdicts == {
+        "Non-local means": "noise remains",
+        "EPLL": "looks right",
+        "Deep": "looks right",
+    }
+
+    panel.reference.value = reference
+    assert "The peak is" in click(panel)
+    result = hush.denoise(IMAGE)
+    assert panel.table.rows[2][3:] == [
+        f"{hush.psnr(CLEAN, result):.2f}",
+        f"{hush.ssim(CLEAN, result):.3f}",
+    ]
+    views = panel.views.views
+    for title, pixels in {"Noisy": IMAGE, "Deep": result}.items():
+        assert views[title].picture.pixelColor(90, 40).red() == pytest.approx(pixels[40, 90], abs=1)
+
+    before = views["Deep"].grab().toImage()
+    qtbot.mousePress(views["Noisy"], Qt.MouseButton.LeftButton, pos=QPoint(10, 10))
+    qtbot.mouseMove(views["Noisy"], QPoint(40, 30))
+    qtbot.mouseRelease(views["Noisy"], Qt.MouseButton.LeftButton, pos=QPoint(40, 30))
+    assert views["Deep"].grab().toImage() != before
+
+    panel.table.selectRow(1)
+    assert denoise.method.value == "epll"
+    path = choose_file("table.csv")
+    panel.export_button.native.click()
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    assert (rows[2]["layer"], rows[2]["reference"], rows[2]["method"]) == (
+        "'=cmd()",
+        "'+truth",
+        "Deep",
+    )
+    assert float(rows[2]["PSNR (dB)"]) == pytest.approx(hush.psnr(CLEAN, result), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["=1", "-1", "@a", "\t=1", " +1", "a;=1", 'a\n"=1'])
+def test_no_name_becomes_a_formula(name, tmp_path):
+    write_csv(tmp_path / "a.csv", [[name, -2.5]])
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        ((cell, number),) = csv.reader(file)
+    assert (cell.replace("'", ""), number) == (name, "-2.5")
+    assert not any(piece.strip().startswith(tuple("=+-@")) for piece in cell.split(";"))
+
+
+def test_checking_a_result_and_a_blur(viewer, open_panel, click, finish):
+    viewer.add_image(hush.add_noise(CLEAN, gain=3), name="cells")
+    viewer.add_image(CLEAN, name="other")
+    denoise = open_panel("Denoise")
+    denoise.image.value = viewer.layers["cells"]
+    click(denoise)
+    denoise.buttons["Check"].native.click()
+    panel = open_panel("Check result")
+    assert finish(panel).startswith("Looks right")
+    assert viewer.layers["cells (Deep) (residual)"].data.std() == pytest.approx(0.9, abs=0.1)
+    _, line = panel.plot.axes.lines
+    assert np.polyfit(*line.get_data(), 1)[0] == pytest.approx(3, rel=0.15)
+
+    panel.result.value = viewer.add_image(
+        gaussian_filter(viewer.layers["cells"].data, 3), name="blur"
+    )
+    assert click(panel).startswith("Detail was removed")
+    assert (viewer.layers["blur (structure)"].data > 1).mean() > 0.1
+
+
+def test_checking_one_plane_of_a_stack(viewer, open_panel, click):
+    viewer.add_image(noisy(np.stack([CLEAN, 3 * CLEAN.T, CLEAN[::-1]])))
+    denoise = open_panel("Denoise")
+    denoise.planes.value = "current plane"
+    click(denoise)
+    assert click(open_panel("Check result")).startswith("Looks right")
+    assert list(viewer.layers[-1].translate) == [1, 0, 0]
