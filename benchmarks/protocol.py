@@ -2,14 +2,23 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import dask
 import numpy as np
+import psutil
+from scipy.ndimage import gaussian_filter
+from scipy.optimize import minimize_scalar
+from threadpoolctl import threadpool_limits
 
 import napari_hush as hush
 from napari_hush.aliases import Array
+
+SIGMA = 25
+PICTURES = Path(__file__).parent.parent / "docs/images"
 
 
 @dataclass(frozen=True)
@@ -25,8 +34,8 @@ class Figure:
         return (low is None or self.value >= low) and (high is None or self.value < high)
 
     def row(self) -> list[str]:
-        target = "" if self.at_least is None else f"≥ {self.at_least:g}"
-        target += "" if self.under is None else f"< {self.under:g}"
+        limits = (("≥", self.at_least), ("<", self.under))
+        target = ", ".join(f"{sign} {limit:g}" for sign, limit in limits if limit is not None)
         verdict = target and ("met" if self.met else "MISSED")
         shown = f"{self.value:.2f}" if abs(self.value) >= 0.01 else f"{self.value:.2g}"
         return [self.name, shown, target, verdict]
@@ -45,6 +54,17 @@ def mean_psnr(cleans: Sequence[Array], results: Iterable[Array]) -> float:
     return float(np.mean([psnr(*pair) for pair in zip(cleans, results, strict=True)]))
 
 
+def best_blur_width(clean: Array, noisy: Array) -> float:
+    def error(width: float) -> float:
+        return float(np.mean((gaussian_filter(noisy, width) - clean) ** 2))
+
+    return float(minimize_scalar(error, bounds=(0.3, 8), options={"xatol": 0.02}).x)
+
+
+def best_blur(clean: Array, noisy: Array) -> Array:
+    return gaussian_filter(noisy, best_blur_width(clean, noisy))
+
+
 def seam(whole: Array, tiled: Array, chunks: int) -> float:
     """The RMS difference within two pixels of the tiles' borders."""
     near = [(np.arange(length) + 2) % chunks < 4 for length in whole.shape]
@@ -59,6 +79,20 @@ def best_times(runs: Sequence[Callable[[], object]], repeats: int) -> list[float
         runs[index]()
         times[repeat, index] = time.perf_counter() - start
     return list(times.min(0))
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    process = psutil.Process()
+    # macOS cannot pin a process, and there the thread limits have to do.
+    pin = getattr(process, "cpu_affinity", lambda cores=None: [])
+    cores = pin()
+    pin(cores[:1])
+    try:
+        with dask.config.set(scheduler="synchronous", num_workers=1), threadpool_limits(1):
+            yield
+    finally:
+        pin(cores)
 
 
 def processor() -> str:

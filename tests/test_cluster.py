@@ -31,11 +31,14 @@ def test_the_result_is_the_threaded_one(wrap):
     np.testing.assert_allclose(hush.denoise(wrap(IMAGE), chunks=320), EXPECTED, atol=0.01)
 
 
-def test_weights_are_in_one_task_only():
+def test_no_tile_carries_the_weights():
     from distributed.protocol.pickle import dumps
 
     graph = dict(hush.denoise(da.zeros((4096, 4096), chunks=512), sigma=1).dask)
-    assert sum(len(dumps(task)) > 10**6 for task in graph.values()) == 1
+    assert {key[:11] for key, task in graph.items() if len(dumps(task)) > 10**5} == {
+        "hush-filter",
+        "hush-plans-",
+    }
 
 
 def test_a_killed_worker_changes_nothing(client):

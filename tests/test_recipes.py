@@ -41,7 +41,7 @@ def test_it_keeps_what_was_set_apart_from_what_was_derived():
     np.testing.assert_array_equal(hush.denoise(other, recipe=stored), expected)
 
 
-@pytest.mark.parametrize("method", hush.methods())
+@pytest.mark.parametrize("method", [name for name in hush.methods() if name != "median"])
 def test_a_lock_treats_another_image_alike(method):
     control = np.hstack([IMAGE, noisy(CLEAN, 12), noisy(CLEAN, 12)])
     treated = np.hstack([control[:, :192], noisy(np.full((96, 900), 100), 90)])

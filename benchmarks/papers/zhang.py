@@ -12,10 +12,10 @@ import napari_hush as hush
 from benchmarks.papers import figures
 from benchmarks.protocol import noisy_copies, psnr, table
 from napari_hush.aliases import Array
-from napari_hush.denoisers.epll import splitting
+from napari_hush.denoisers.epll import EPLL, splitting
 from napari_hush.models.prior import Prior
-from napari_hush.pipeline import survey_channel
 from napari_hush.stack import Stack
+from napari_hush.surveyor import Surveyor
 from napari_hush.tile import Tile
 from scripts.datasets import evaluation_set, split
 
@@ -42,14 +42,17 @@ def _prior(data: Path, work: Path, order: str, seed: int) -> Prior:
 
 
 def _scores(images: list[Array], sigma: float, **options: Any) -> list[float]:
-    results = (hush.denoise(image, sigma=sigma, **options) for image in noisy_copies(images, sigma))
+    results = (
+        hush.denoise(image, "epll", sigma=sigma, **options) for image in noisy_copies(images, sigma)
+    )
     return list(map(psnr, images, results))
 
 
 def _after_each_round(clean: Array, noisy: Array, sigma: float, prior: Prior) -> list[float]:
-    survey = survey_channel(Stack.of(noisy, None), (), 0, sigma, color=False)
+    (survey,) = Surveyor(Stack.of(noisy, None), hush.NoiseModel(sigma)).group(())
+    options = {"model": prior, "stride": 1, "beta": "fixed"}
     tile = Tile.whole(survey.scale.normalise(noisy))
-    rounds = splitting({"model": prior, "stride": 1}, survey).rounds(tile)
+    rounds = splitting(options | EPLL.tune(options, survey), survey.noise).rounds(tile)
     return [psnr(clean, survey.scale.denormalise(image)) for image in rounds]
 
 
@@ -79,7 +82,7 @@ def tables(data: Path, work: Path, published: Path) -> Iterator[tuple[str, str]]
     for name, (index, sigma, *theirs) in PUBLISHED_IMAGES.items():
         ours = [f"{s.mean():.2f} ± {s.std(ddof=1):.2f}" for s in scores[sigma][:, :, index]]
         noisy = noisy_copies(images, sigma)[index]
-        shipped = psnr(images[index], hush.denoise(noisy, sigma=sigma, stride=1))
+        shipped = psnr(images[index], hush.denoise(noisy, "epll", sigma=sigma, stride=1))
         rows.append([name, sigma, *ours, shipped, *theirs])
         _residuals(images[index], noisy, sigma, priors, work / f"residuals-{name}.png")
     header = ["image", "σ", *ORDERS, "shipped prior", *(f"paper, {order}" for order in ORDERS)]

@@ -1,6 +1,7 @@
 """What counts as an image, and which type a result has."""
 
 import uuid
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
@@ -109,10 +110,10 @@ def result_type(source: np.dtype[Any], *, rgb: bool, asked: DTypeLike | None) ->
 def convert(values: Array, dtype: np.dtype[Any]) -> Array:
     """Round and clip to a type, so that nothing wraps or overflows."""
     if dtype.kind == "f":
-        if dtype.itemsize < values.itemsize:
-            largest = float(np.finfo(dtype).max)
-            values = np.where(np.isinf(values), values, values.clip(-largest, largest))
-        return values.astype(dtype)
+        with suppress(FloatingPointError), np.errstate(over="raise"):
+            return values.astype(dtype)
+        largest = float(np.finfo(dtype).max)
+        return np.where(np.isinf(values), values, values.clip(-largest, largest)).astype(dtype)
     limits = np.iinfo(dtype)
     # The largest 64-bit integers round up, out of range, as floats.
     top = limits.max if float(limits.max) == limits.max else np.nextafter(float(limits.max), 0)

@@ -39,9 +39,10 @@ def without_fill(regions: list[Array], live: list[Array]) -> list[Array]:
     """
     if not live:
         return live
-    repeated, counts = np.unique(
-        np.concatenate([r[:, 1:][r[:, 1:] == r[:, :-1]] for r in regions]), return_counts=True
-    )
+    twins = np.concatenate([r[:, 1:][r[:, 1:] == r[:, :-1]] for r in regions])
+    if not len(twins) and not any((r[1:] == r[:-1]).any() for r in regions):
+        return live
+    repeated, counts = np.unique(twins, return_counts=True)
     commonest = repeated[np.argsort(counts)[-1:]]
     for value in {min(map(np.nanmin, regions)), max(map(np.nanmax, regions)), *commonest}:
         places = [region == value for region in regions]

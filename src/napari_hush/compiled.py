@@ -27,6 +27,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _compile(function, fastmath=_FASTMATH)
 
 
+def careful_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A kernel that may meet NaN and infinity."""
+    return _compile(function)
+
+
 def inner_loop(function: Callable[P, R]) -> Callable[P, R]:
     """A kernel that allocates nothing, and so runs without counting references."""
     return _compile(function, fastmath=_FASTMATH, _nrt=False)

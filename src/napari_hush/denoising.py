@@ -87,9 +87,6 @@ class Denoising:
             recipe = self.record_within(within, waiting)
         else:
             recipe = self.record(waiting, measure=not lazy or (few and source.carries_metadata))
-        if recipe.derived and recipe.derived.channels:
-            # The first graph would measure the channels again.
-            tiles = self.tiles(chunks, within)
         result = Result(tiles, recipe.declaration.title, recipe=recipe)
         if not lazy:
             return result.computed(progress)

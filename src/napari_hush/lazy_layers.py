@@ -33,6 +33,8 @@ def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> Image:
     browser.notify = partial(_on_main_thread, weakref.ref(layer))
     # napari has no public way to slice one layer in the background. It slices inside this context.
     layer._slicing_state.dask_optimized_slicing = browser.glancing
+    # And it would compute a flat pyramid's coarsest level at once, for the thumbnail.
+    layer._level_materializer = None
     layer.events.visible.connect(lambda event: None if event.source.visible else browser.want([]))
     layer.visible = state["visible"]
     return layer

@@ -61,14 +61,18 @@ def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Sam
         for piece in read_now(*batch):
             values = channel(piece)
             known = is_known(values)
-            alive = known & ~flat_areas(np.where(known, values, np.finfo(float).max))
+            alive = known & ~flat_areas(_only(values, known, np.finfo(float).max))
             if alive.any():
-                regions.append(np.where(known, values, np.nan))
-                live.append(np.where(alive, values, np.nan))
-                pixels += alive.sum()
+                regions.append(_only(values, known))
+                live.append(_only(values, alive))
+                pixels += np.count_nonzero(alive)
             elif known.any() and len(blank) < batch_size:
-                blank.append(np.where(known, values, np.nan))
+                blank.append(_only(values, known))
     return Samples(regions + blank, without_saturation(without_fill(regions, live)))
+
+
+def _only(values: Array, kept: Array, others: float = np.nan) -> Array:
+    return values if kept.all() else np.where(kept, values, others)
 
 
 def spread_windows(shape: Index, edge: int) -> Iterator[tuple[int | slice, ...]]:

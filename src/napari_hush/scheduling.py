@@ -60,9 +60,11 @@ def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequen
         if progress is not None:
             collections = client.persist(collections)
             _await(collections, progress)
-    elif progress is not None:
-        # Optimising would fuse and rename the tasks that are counted.
-        options = {"callbacks": [_Counter(progress).callbacks], "optimize_graph": False}
+    else:
+        # Optimising takes longer than it saves, and would rename the tasks that are counted.
+        options["optimize_graph"] = False
+        if progress is not None:
+            options["callbacks"] = [_Counter(progress).callbacks]
     with ExitStack() as stack:
         if get_scheduler() in (None, dask.threaded.get) and not dask.config.get("pool", None):
             # dask would keep a pool for each thread that ever called it, if the work is cancelled.

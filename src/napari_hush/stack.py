@@ -81,12 +81,11 @@ class Stack:
 
     @property
     def input_axes(self) -> str:
-        axes = "".join(self.axes[self.order.index(axis)] for axis in range(len(self.axes)))
-        return axes if self.rgb else axes[:-1]
+        return "".join(self.axes[place] for place in self.places)
 
     @property
     def input_shape(self) -> Index:
-        return tuple(self.data.shape[self.order.index(n)] for n in range(len(self.input_axes)))
+        return tuple(self.data.shape[place] for place in self.places)
 
     @property
     def rgb(self) -> bool:
@@ -141,14 +140,10 @@ class Stack:
         lengths = zip(self.order, self.data.shape, strict=True)
         return [range(length)[parts[axis]] for axis, length in lengths]
 
-    def like_input(self, result: AnyArray) -> AnyArray:
-        result = result.transpose([self.order.index(axis) for axis in range(result.ndim)])
-        if self.rgb:
-            return result
-        if not is_lazy(result):
-            return result[..., 0]
-        meta = np.empty((0,) * (result.ndim - 1), result.dtype)
-        return result.map_blocks(np.squeeze, axis=-1, drop_axis=-1, meta=meta)
+    @property
+    def places(self) -> Index:
+        """For each of the input's axes, its place here."""
+        return tuple(self.order.index(axis) for axis in range(len(self.axes) - (not self.rgb)))
 
 
 def _with_sample_axis(image: AnyArray) -> AnyArray:

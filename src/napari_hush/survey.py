@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.compiled import careful_kernel
 from napari_hush.contrast import MODEL_CONTRAST, contrast
 from napari_hush.noise.estimate import Estimate, estimate, is_smooth
 from napari_hush.noise.profile import Profile
@@ -27,13 +28,13 @@ class Scale:
 
     def normalise(self, values: Array) -> Array:
         """As float32, with NaN for what is missing."""
-        with np.errstate(over="ignore"):
-            scaled: Array = ((values - self.level) / self.unit).astype(np.float32)
-        scaled[~(np.abs(scaled) < _FURTHEST)] = np.nan
-        return scaled
+        flat = np.ascontiguousarray(values, np.float64).ravel()
+        return _normalised(flat, self.level, self.unit).reshape(values.shape)
 
     def denormalise(self, scaled: Array) -> Array:
-        return scaled.astype(np.float64) * self.unit + self.level
+        values: Array = np.multiply(scaled, self.unit, dtype=np.float64)
+        values += self.level
+        return values
 
     def normalise_noise(self, noise: Profile) -> Profile:
         scaled = noise.rescaled(1 / self.unit, -self.level / self.unit)
@@ -110,5 +111,16 @@ class Survey:
 
 
 def _some_values(region: Array) -> Array:
-    values: Array = region[np.isfinite(region)]
+    values: Array = region.ravel()[:: region.size // 1000 + 1]
+    if not np.isfinite(values).all():
+        values = region[np.isfinite(region)]
     return values[:: len(values) // 1000 + 1]
+
+
+@careful_kernel
+def _normalised(values: Array, level: float, unit: float) -> Array:
+    scaled = np.empty(len(values), np.float32)
+    for n in range(len(values)):
+        value = (values[n] - level) / unit
+        scaled[n] = value if abs(value) < _FURTHEST else np.nan
+    return scaled

@@ -27,15 +27,19 @@ class Grid:
     edges: list[list[int]]
     halo: Index
     image_shape: Index
+    #: The axes of the result, in its order. Any other has a single tile, of length one.
+    places: Index
 
     @property
     def shape(self) -> Index:
-        return tuple(len(edges) - 1 for edges in self.edges)
+        return tuple(len(self.edges[place]) - 1 for place in self.places)
 
     def tile(self, position: Index) -> tuple[Window, Window]:
         """The window to read, and the core within it."""
         window, core = [], []
-        for axis, index in enumerate(position):
+        indices = dict(zip(self.places, position, strict=True))
+        for axis in range(len(self.edges)):
+            index = indices.get(axis, 0)
             start, stop = self.edges[axis][index : index + 2]
             first = max(start - self.halo[axis], 0)
             window.append(slice(first, min(stop + self.halo[axis], self.image_shape[axis])))
@@ -83,7 +87,7 @@ class TileLayer(Layer):
         window, core = self._grid.tile(key[1:])
         origin = tuple(part.start for part in window)
         pieces = (read(window) for read in self._readers)
-        run = partial(_run, origin, core)
+        run = partial(_run, origin, core, self._grid.places)
         return Task(key, run, TaskRef(self._filter_key), self._plan_at(origin), *pieces)
 
     def cull(self, keys: set[Any], all_hlg_keys: Any) -> tuple[Layer, dict[Any, Any]]:
@@ -91,10 +95,13 @@ class TileLayer(Layer):
         return MaterializedLayer(tasks), {key: task.dependencies for key, task in tasks.items()}
 
 
-def _run(origin: Index, core: Window, apply: PlannedFilter, plan: Any, *pieces: Array) -> Array:
+def _run(
+    origin: Index, core: Window, places: Index, apply: PlannedFilter, plan: Any, *pieces: Array
+) -> Array:
     pixels = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, -1)
     with serial_blas():
-        return apply(plan, Tile(pixels, origin, core))
+        result = apply(plan, Tile(pixels, origin, core))
+    return result.reshape(result.shape[: len(places)]).transpose(places)
 
 
 class _LazyReader:

@@ -87,6 +87,7 @@ def map_tiles(
         [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)],
         (0,) * (data.ndim - 1 - len(halo)) + halo + (0,),
         data.shape,
+        stack.places,
     )
     if math.prod(map(len, stack.group_spans(spans))) > MOST_GROUPS:
         raise ValueError(
@@ -101,7 +102,7 @@ def map_tiles(
     name, shared = COUNTED + token, f"hush-shared-{token}"
     filter_key, plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
     nodes: dict[Any, Any] = {filter_key: DataNode(filter_key, apply)}
-    by_group: dict[Index, Any] = {group: DataNode(None, plans.made.get(group)) for group in groups}
+    by_group: dict[Index, Any] = {}
     for group in (group for group in groups if group not in plans.made):
         key: Any = (f"hush-plan-{token}", *group)
         nodes[plans_key] = nodes.get(plans_key) or DataNode(plans_key, plans)
@@ -109,17 +110,22 @@ def map_tiles(
         by_group[group] = TaskRef(key)
 
     sources = [data] if beside is None else [data, beside.data]
-    layer = TileLayer(name, grid, sources, filter_key, partial(_plan_at, stack.axes, by_group))
+    layer = TileLayer(
+        name, grid, sources, filter_key, partial(_plan_at, stack.axes, plans, by_group)
+    )
     inputs = HighLevelGraph.merge(
         HighLevelGraph.from_collections(shared, nodes), *(s.dask for s in sources if is_lazy(s))
     )
     needs = {shared, *(source.name for source in sources if is_lazy(source))}
     graph = HighLevelGraph({**inputs.layers, name: layer}, {**inputs.dependencies, name: needs})
-    return stack.like_input(da.Array(graph, name, sizes, meta=np.empty((0,) * data.ndim, dtype)))
+    meta = np.empty((0,) * len(stack.places), dtype)
+    return da.Array(graph, name, tuple(sizes[place] for place in stack.places), meta=meta)
 
 
-def _plan_at(axes: str, by_group: dict[Index, Any], origin: Index) -> Any:
-    return by_group[tuple(origin[axis] for axis in Stack.channel_axes(axes))]
+def _plan_at(axes: str, plans: Plans, tasks: dict[Index, Any], origin: Index) -> Any:
+    """A plan that is made by now goes with its tile, and its task is culled."""
+    group = tuple(origin[axis] for axis in Stack.channel_axes(axes))
+    return DataNode(None, plans.made[group]) if group in plans.made else tasks[group]
 
 
 def reduce_pairs(

@@ -61,6 +61,7 @@ def test_one_huge_plane_gets_overviews_and_is_not_computed(viewer, on_screen, mo
     reads = []
     slide = Image(virtual((6000, 6000), reads), contrast_limits=(0, 200), visible=False)
     result = viewer.add_layer(hush.denoise(slide, "gaussian"))
+    assert sum(thread == threading.main_thread() for _, thread in reads) < 50
     assert [level.shape[0] for level in result.data] == [6000, 3000, 1500, 750]
     shown = on_screen(result)
     assert shown.mean() == pytest.approx(100, abs=1)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +68,15 @@ def model_kind(path: str | PathLike[str]) -> str:
 
 def file_hash(path: Path) -> str:
     _check_file(path)
+    return _shipped_hash(path) if path.parent == SHIPPED else _hash(path)
+
+
+@cache
+def _shipped_hash(path: Path) -> str:
+    return _hash(path)
+
+
+def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -118,7 +118,7 @@ def _plain_spectra(patches: Patches, variances: Array) -> Array:
     spectra = np.empty((2, len(order)))
     for parity in (0, 1):
         detail = patches.energy(coarse[parities[coarse] != parity]) / variances
-        groups = np.split(np.argsort(detail + around, kind="stable"), cuts)
+        groups = np.split(np.argsort(detail + around), cuts)
         for spectrum, group in zip(spectra, groups, strict=False):
             powers = 1 / variances[group] @ patches.powers[group] / len(group)
             np.copyto(spectrum, powers, where=parities == parity)

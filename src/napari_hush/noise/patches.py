@@ -66,7 +66,7 @@ class Patches:
 
     def bands(self, brightness: Array) -> list[Array]:
         """The patches by brightness, in bands that neither a vast background nor a gap rules."""
-        order = np.argsort(brightness, kind="stable")
+        order = np.argsort(brightness)
         count = min(_MOST_BANDS, math.ceil(len(order) / _PER_BAND))
         low, high = brightness[order[[0, -1 - len(order) // 500]]]
         places = np.linspace(0, 1, len(order), endpoint=False)
@@ -82,6 +82,8 @@ class Patches:
         for band in self.bands(self.brightness_around):
             if usual := np.quantile(fine[band], 0.7):
                 kept[band] = fine[band] <= limit * usual
+        if kept.all():
+            return self
         arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[2:]}
         return replace(self, **arrays)
 

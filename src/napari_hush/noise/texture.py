@@ -28,9 +28,10 @@ def beneath_texture(patches: Patches, found: Profile) -> Patches | None:
         return None
     variance = found.sigma**2
     centred = patches.pixels - patches.means[:, None]
+    covariance = (centred.T @ centred).astype(float) / len(centred)
     # The first is the mean, which was taken out.
-    strengths, directions = (part[..., 1:] for part in np.linalg.eigh(np.cov(centred.T)))
-    floor = strengths[: size // 10].mean() + 1e-6 * variance
+    strengths, directions = (part[..., 1:] for part in np.linalg.eigh(covariance))
+    floor = strengths[: size // 10].mean() + 1e-6 * strengths[-1]
     share = _EMPTY_SHARE if floor < _EMPTY * variance else _LEVEL_SHARE
     scatter = 2.5 * math.sqrt(patches.overlap / len(patches))
     level = strengths[round(share * size)]

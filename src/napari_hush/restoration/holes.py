@@ -15,7 +15,7 @@ LARGEST_HOLE = 2 * DEEPEST
 
 def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
     """The stack's data, with NaN wherever the mask is zero or NaN. Alpha is left as it is."""
-    shape = stack.like_input(stack.data).shape
+    shape = stack.input_shape
     axes = stack.input_axes
     grey = tuple(length for name, length in zip(axes, shape, strict=True) if name != "S")
     plane = tuple(length for name, length in zip(axes, shape, strict=True) if name in "YX")

@@ -1,19 +1,31 @@
 """Non-local means on one tile."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.nlm.kernel import GUARD, Patch, Taps, accumulate, spread_weights
+from napari_hush.denoisers.nlm.kernel import (
+    GROUP,
+    GUARD,
+    Layout,
+    Patch,
+    Taps,
+    accumulate,
+    finish,
+    interleave,
+)
 from napari_hush.products import aligned_zeros
 from napari_hush.tile import Tile
+from napari_hush.vectors import LANES
 
-#: Rows are a multiple of this long, so that no loop ends in a slow scalar tail.
-_ROW_UNIT = 32
 _WIDE_SEARCH = 17
+#: In a wide search, a patch of this size validates as well if its outer ring takes no weight.
+_TRIMMED = 7
 
 
 @dataclass(frozen=True)
@@ -38,60 +50,41 @@ class NonLocalMeans:
         halo = plane_halo(self.patch_size, self.search_size)
         depth, height, width = tile.core_shape
         padded = tile.padded((z_halo, halo, halo))
-        # A spare row at each end takes the reads that run past a row's end.
         planes, rows, columns = padded.shape
-        block = aligned_zeros(planes, rows + 2, columns + -columns % _ROW_UNIT)
-        block[:, 1:-1, :columns] = padded
-        top = halo + 1
+        run, margin = -(-columns // LANES), self.search_size // 2
+        block = aligned_zeros(planes * rows, run + 2 * margin, LANES)
+        interleave(np.ascontiguousarray(padded).reshape(-1, columns), margin, block)
 
-        spread, stride = self._spread()
-        patch = self._patch(spread, stride)
-        sums = aligned_zeros(4, *block.shape)
+        patch, layout = self._patch(), Layout(rows, block[0].size, run * LANES)
+        sums = aligned_zeros(2, block.size)
         accumulate(
             block.ravel(),
-            block.shape[1:],
-            (z_halo, z_halo + depth, top, top + height),
-            tile.core_origin[1] - top,
-            self._offsets(),
+            layout,
+            (z_halo, z_halo + depth, halo, halo + height),
+            tile.core_origin[1] - halo,
+            _groups(self.search_size, self.search_depth, patch.stride),
             patch,
-            sums.reshape(4, -1),
-            aligned_zeros(4, len(spread) * block.shape[2] + 2 * GUARD),
+            sums,
+            aligned_zeros(GROUP + 2, layout.width + 2 * GUARD),
         )
-        pull, weight, opposite_pull, opposite_weight = sums
-        if self._paired:
-            pull -= opposite_pull
-            weight += opposite_weight
-        spread_weights(weight.ravel(), block.shape[2], patch.spread, opposite_weight.ravel())
-        core = np.s_[z_halo : z_halo + depth, top : top + height, halo : halo + width]
-        result: Array = block[core] + pull[core] / (1 + stride * weight[core])
-        return result
+        result = np.empty((depth, height, LANES, run), np.float32)
+        for z, plane in enumerate(result, z_halo):
+            finish(block.ravel(), sums, z * rows + halo, layout, patch.down, plane)
+        return result.reshape(depth, height, -1)[..., halo : halo + width]
 
-    @property
-    def _paired(self) -> bool:
-        """Whether each offset has its opposite in the window, so that one weight serves both."""
-        return self.search_size % 2 == 1
-
-    def _offsets(self) -> Array:
-        in_plane = range(-(self.search_size // 2), (self.search_size + 1) // 2)
-        across = range(-(self.search_depth // 2), self.search_depth // 2 + 1)
-        offsets = [
-            offset
-            for offset in product(across, in_plane, in_plane)
-            if (offset > (0, 0, 0) if self._paired else any(offset))
-        ]
-        return np.array(offsets).reshape(-1, 3)
-
-    def _patch(self, spread: Array, stride: int) -> Patch:
+    def _patch(self) -> Patch:
         window = gaussian_window(self.patch_size, self.alpha)
         scale = math.log2(math.e) / self.h**2
-        by_phase = np.pad(spread * stride, (0, -len(spread) % stride)).reshape(-1, stride).T
+        spread, stride = self._spread()
         return Patch(
             _taps(window),
             _taps(window * scale / self.patch_depth),
             np.float32(self.floor * scale),
             self.patch_depth,
             _taps(spread[::-1]),
-            tuple(map(_taps, by_phase)),
+            _taps(spread * stride),
+            stride,
+            paired=self.search_size % 2 == 1,
         )
 
     def _spread(self) -> tuple[Array, int]:
@@ -102,8 +95,26 @@ class NonLocalMeans:
         # A wide search finds so many partners that the patches hardly need to overlap.
         wide = self.search_size >= _WIDE_SEARCH
         stride = max(self.patch_size - 1, 1) if wide else (self.patch_size + 1) // 2
+        if wide and self.patch_size == _TRIMMED:
+            return gaussian_window(_TRIMMED - 2, 2), stride
         shares = gaussian_window(self.patch_size, self.patch_size / 5)
         return np.pad(shares, (0, 1 - self.patch_size % 2)), stride
+
+
+@lru_cache(maxsize=16)
+def _groups(size: int, depth: int, stride: int) -> Array:
+    """The search window's offsets, of which an odd one needs only half, as the kernel takes them."""
+    in_plane = range(-(size // 2), (size + 1) // 2)
+    alike = defaultdict(list)
+    for dz, dy, dx in product(range(-(depth // 2), depth // 2 + 1), in_plane, in_plane):
+        if (dz, dy, dx) > (0, 0, 0) if size % 2 else any((dz, dy, dx)):
+            # The rows that are compared change with the offset, so that none stands out.
+            alike[dz, dy, (dx + dy) % stride].append(dx)
+    parts = (
+        (key, dxs[n : n + GROUP]) for key, dxs in alike.items() for n in range(0, len(dxs), GROUP)
+    )
+    rows = [[*key, len(dxs), *dxs, *[0] * (GROUP - len(dxs))] for key, dxs in parts]
+    return np.array(rows, np.int64).reshape(-1, 4 + GROUP)
 
 
 def plane_halo(patch_size: int, search_size: int) -> int:

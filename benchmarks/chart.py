@@ -1,0 +1,76 @@
+"""Quality against time on one core, for Hush's methods and their peers."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure as Picture
+from scipy.ndimage import gaussian_filter
+
+import napari_hush as hush
+from benchmarks.peers import PEERS
+from benchmarks.protocol import (
+    PICTURES,
+    SIGMA,
+    Figure,
+    best_blur_width,
+    mean_psnr,
+    noisy_copies,
+    one_core,
+)
+from napari_hush.aliases import Array
+from scripts.datasets import evaluation_set
+
+_BLUR = "best blur"
+
+
+def _point(
+    cleans: list[Array], runs: list[Callable[[], Array]], *, warm: bool
+) -> tuple[float, float]:
+    if warm:
+        runs[0]()
+    start = time.perf_counter()
+    results = [run() for run in runs]
+    seconds = time.perf_counter() - start
+    return 1e6 * seconds / sum(clean.size for clean in cleans), mean_psnr(cleans, results)
+
+
+def _points(cleans: list[Array], noisy: list[Array]) -> dict[str, tuple[float, float]]:
+    """Hush is told nothing. The peers get the true noise level, and the blur its best width."""
+    pairs = list(zip(cleans, noisy, strict=True))
+    runs = {
+        name: [partial(hush.denoise, image, name) for image in noisy] for name in hush.methods()
+    }
+    for name, peer in PEERS.items():
+        runs[name] = [partial(peer, image, float((image - clean).std())) for clean, image in pairs]
+    runs[_BLUR] = [partial(gaussian_filter, pair[1], best_blur_width(*pair)) for pair in pairs]
+    with one_core():
+        return {name: _point(cleans, some, warm=name != "bm3d") for name, some in runs.items()}
+
+
+def chart(data: Path) -> Iterator[Figure]:
+    photos = evaluation_set(data, "bsd68")
+    sets = {
+        f"BSD68 at σ {SIGMA}": (photos, noisy_copies(photos, SIGMA)),
+        "FMD": tuple(evaluation_set(data, f"fmd/{part}") for part in ("truth", "noisy")),
+    }
+    picture = Picture(figsize=(10, 4.2), layout="constrained")
+    for (title, images), axes in zip(sets.items(), picture.subplots(1, 2), strict=True):
+        points = _points(*images)
+        for name, point in points.items():
+            color = "tab:blue" if name in hush.methods() else "tab:gray"
+            axes.plot(*point, "o", color=color)
+            axes.annotate(name, point, (5, -3), textcoords="offset points", color=color, fontsize=9)
+            yield Figure(f"{title}, {name}, dB", point[1])
+            yield Figure(f"{title}, {name}, seconds per megapixel", point[0])
+        yield Figure(
+            f"{title}, `deep` over bm3d, dB", np.subtract(points["deep"], points["bm3d"])[1], 0
+        )
+        axes.set(
+            title=title, xscale="log", xlabel="seconds per megapixel, one core", ylabel="PSNR, dB"
+        )
+        axes.margins(x=0.15)
+        axes.grid(alpha=0.3)
+    picture.savefig(PICTURES / "quality-and-time.png", dpi=100)
