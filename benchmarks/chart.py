@@ -1,11 +1,11 @@
 """Quality against time on one core, for Hush's methods and their peers."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 from matplotlib.figure import Figure as Picture
 from scipy.ndimage import gaussian_filter
 
@@ -16,6 +16,7 @@ from benchmarks.protocol import (
     SIGMA,
     Figure,
     best_blur_width,
+    best_times,
     mean_psnr,
     noisy_copies,
     one_core,
@@ -24,30 +25,36 @@ from napari_hush.aliases import Array
 from scripts.datasets import evaluation_set
 
 _BLUR = "best blur"
+_TIMED_IMAGES = 2
 
 
-def _point(
-    cleans: list[Array], runs: list[Callable[[], Array]], *, warm: bool
-) -> tuple[float, float]:
-    if warm:
-        runs[0]()
-    start = time.perf_counter()
-    results = [run() for run in runs]
-    seconds = time.perf_counter() - start
-    return 1e6 * seconds / sum(clean.size for clean in cleans), mean_psnr(cleans, results)
+@Memory("build/cache", verbose=0).cache
+def _peer_result(name: str, image: Array, sigma: float) -> Array:
+    """bm3d takes a quarter of an hour for both sets, so results are kept between runs."""
+    return PEERS[name](image, sigma)
 
 
 def _points(cleans: list[Array], noisy: list[Array]) -> dict[str, tuple[float, float]]:
     """Hush is told nothing. The peers get the true noise level, and the blur its best width."""
     pairs = list(zip(cleans, noisy, strict=True))
+    told = [(image, float((image - clean).std())) for clean, image in pairs]
     runs = {
         name: [partial(hush.denoise, image, name) for image in noisy] for name in hush.methods()
     }
-    for name, peer in PEERS.items():
-        runs[name] = [partial(peer, image, float((image - clean).std())) for clean, image in pairs]
     runs[_BLUR] = [partial(gaussian_filter, pair[1], best_blur_width(*pair)) for pair in pairs]
+    scores = {name: mean_psnr(cleans, (run() for run in some)) for name, some in runs.items()}
+    for name, peer in PEERS.items():
+        runs[name] = [partial(peer, *given) for given in told]
+        scores[name] = mean_psnr(cleans, (_peer_result(name, *given) for given in told))
+    megapixels = sum(image.size for image in noisy[:_TIMED_IMAGES]) / 1e6
     with one_core():
-        return {name: _point(cleans, some, warm=name != "bm3d") for name, some in runs.items()}
+        return {
+            name: (
+                sum(best_times(some[:_TIMED_IMAGES], 1 if name == "bm3d" else 5)) / megapixels,
+                scores[name],
+            )
+            for name, some in runs.items()
+        }
 
 
 def chart(data: Path) -> Iterator[Figure]:

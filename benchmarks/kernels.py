@@ -73,7 +73,7 @@ def _rate(module: Any, name: str, count: Callable[..., float], run: Callable[[],
 
 
 def _packed_share(kernel: Any) -> float:
-    """The share of its arithmetic instructions that work on vectors. The others are loops' tails."""
+    """The share of its arithmetic instructions that work on vectors. Loops' tails do not."""
     fresh = numba.njit(**{**kernel.targetoptions, "nopython": True})(kernel.py_func)
     fresh.compile(kernel.signatures[0])
     (code,) = fresh.inspect_asm().values()

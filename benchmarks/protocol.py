@@ -18,7 +18,7 @@ import napari_hush as hush
 from napari_hush.aliases import Array
 
 SIGMA = 25
-PICTURES = Path(__file__).parent.parent / "docs/images"
+PICTURES = Path(__file__).parent.parent / "docs/figures"
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from napari_hush.tiling import Plans, map_tiles
 
 NOISE_REMAINS, LOOKS_RIGHT, DETAIL_REMOVED = "noise remains", "looks right", "detail was removed"
 #: The least share of the noise's variance that a sound result lacks, where it lacks most.
-LEAST_REMOVED = 0.45
+LEAST_REMOVED = 0.5
 #: The largest share of the area in which a sound result's residual holds structure.
 MOST_STRUCTURE = 0.005
 _EDGE = 256
@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
         reason = {
             DETAIL_REMOVED: f"in {self.structured:.1%} of the area, more went than noise explains",
             NOISE_REMAINS: f"only {self.removed:.0%} of the measured noise went",
-            LOOKS_RIGHT: "what went is as strong as the measured noise, and holds no structure",
+            LOOKS_RIGHT: "most of the measured noise went, and what went holds no structure",
         }[self.word]
         return f"{self.word.capitalize()}: {reason}."
 

@@ -65,7 +65,7 @@ def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Sam
             if alive.any():
                 regions.append(_only(values, known))
                 live.append(_only(values, alive))
-                pixels += np.count_nonzero(alive)
+                pixels += int(np.count_nonzero(alive))
             elif known.any() and len(blank) < batch_size:
                 blank.append(_only(values, known))
     return Samples(regions + blank, without_saturation(without_fill(regions, live)))

@@ -103,7 +103,7 @@ class NonLocalMeans:
 
 @lru_cache(maxsize=16)
 def _groups(size: int, depth: int, stride: int) -> Array:
-    """The search window's offsets, of which an odd one needs only half, as the kernel takes them."""
+    """The search window's offsets, as the kernel takes them. An odd one needs only half."""
     in_plane = range(-(size // 2), (size + 1) // 2)
     alike = defaultdict(list)
     for dz, dy, dx in product(range(-(depth // 2), depth // 2 + 1), in_plane, in_plane):
