@@ -1,5 +1,6 @@
 name: napari-hush
 display_name: Hush
+visibility: public
 categories: [Image Processing]
 contributions:
   commands:

@@ -17,7 +17,7 @@ from benchmarks.protocol import PICTURES, Figure, best_blur_width
 from napari_hush import checking
 from napari_hush.aliases import Array
 from napari_hush.training import scenes
-from napari_hush.training.cameras import DETECTORS, Camera
+from napari_hush.training.cameras import DETECTORS, Camera, Shot
 from scripts.datasets import at_model_contrast, evaluation_set, split
 
 _EDGE = 384
@@ -35,28 +35,30 @@ def _scenes(data: Path, count: int, rng: scenes.Random) -> Iterator[Array]:
         yield real if number % 3 else scenes.specimen(_EDGE, rng)
 
 
-def noise_level(data: Path) -> Iterator[Figure]:
-    """The largest error over three bands of brightness, at 1 to 10,000 photons."""
-    rng = np.random.default_rng(77)
-    errors = defaultdict(list)
-    for number, scene in enumerate(_scenes(data, 300, rng)):
+def shots(data: Path, count: int, seed: int) -> Iterator[tuple[str, Array, Shot]]:
+    """A kind of camera, its frame, and that frame before any clipping, at 1 to 10,000 photons."""
+    rng = np.random.default_rng(seed)
+    for number, scene in enumerate(_scenes(data, count, rng)):
         photons = scenes.log_uniform(rng, 1, 10_000) * (scene + scenes.log_uniform(rng, 0.02, 0.5))
+        camera = Camera.random(photons, rng, DETECTORS[number // 3 % 3])
         # Defects are not noise to be measured.
-        camera = replace(Camera.random(photons, rng, DETECTORS[number // 3 % 3]), hot_pixels=0)
-        noisy, clean, true = camera.shoot(photons, rng)
-        model, cuts = hush.estimate_noise(noisy), np.quantile(clean, [0.05, 0.35, 0.65, 0.95])
-        bands = ((clean >= low) & (clean <= high) for low, high in pairwise(cuts))
-        ratios = [
-            model.variance(clean[at]).mean() / np.mean((noisy - clean)[at] ** 2) for at in bands
-        ]
-        kind = (
-            "correlated"
-            if not true.white
-            else "clipped"
-            if np.isfinite(camera.limits).any()
-            else "white"
-        )
-        errors[kind].append(100 * np.abs(np.sqrt(ratios) - 1).max())
+        shot = replace(camera, hot_pixels=0, limits=(-np.inf, np.inf)).shoot(photons, rng)
+        white = "clipped" if np.isfinite(camera.limits).any() else "white"
+        yield white if shot.noise.white else "correlated", shot.noisy.clip(*camera.limits), shot
+
+
+def level_ratios(model: hush.NoiseModel, shot: Shot) -> Array:
+    """The measured noise over the true, in three bands of brightness."""
+    noisy, clean, _ = shot
+    cuts = np.quantile(clean, [0.05, 0.35, 0.65, 0.95])
+    bands = ((clean >= low) & (clean <= high) for low, high in pairwise(cuts))
+    return np.sqrt([model.variance(clean[at]).mean() / (noisy - clean)[at].var() for at in bands])
+
+
+def noise_level(data: Path) -> Iterator[Figure]:
+    errors = defaultdict(list)
+    for kind, frame, shot in shots(data, 300, seed=78):
+        errors[kind].append(100 * np.abs(level_ratios(hush.estimate_noise(frame), shot) - 1).max())
     for kind, found in sorted(errors.items()):
         yield Figure(f"{kind}, {len(found)} cameras, median error, %", np.median(found), under=10)
         yield Figure(f"{kind}, share within 10%, %", 100 * np.mean(np.less(found, 10)))

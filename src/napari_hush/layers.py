@@ -24,7 +24,7 @@ _MAP_LOOKS: dict[str, dict[str, Any]] = {
         "contrast_limits": (-4, 4),
     },
     STRUCTURE: {
-        "colormap": Colormap(["#ffd00000", "#ffd000b0"], name="clear-yellow"),
+        "colormap": Colormap(["#ffd00000", "#ffd00070"], name="clear-yellow"),
         "contrast_limits": (0.95, 1.05),
     },
 }

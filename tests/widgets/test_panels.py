@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from npe2 import PluginManifest
@@ -7,7 +10,7 @@ import napari_hush as hush
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
-TITLES = [w.display_name for w in PluginManifest.from_file("napari.yaml").contributions.widgets]
+TITLES = [w.display_name for w in PluginManifest.from_distribution("napari-hush").contributions.widgets]
 
 
 def test_from_sample_to_scores(viewer, open_panel, click):
@@ -100,3 +103,17 @@ def test_renaming_a_layer_keeps_it_chosen(viewer, open_panel):
     second.name, third.name = "d", "e"
     assert denoise.image.current_choice == quality.reference.current_choice == "d"
     assert quality.layers.value == [third]
+
+
+def test_opening_the_panels_compiles_nothing_and_loads_no_tensorflow():
+    program = (
+        "import sys, napari, numpy, numba\n"
+        "viewer = napari.Viewer(show=False)\n"
+        "viewer.add_image(numpy.eye(9))\n"
+        f"for title in {TITLES}: viewer.window.add_plugin_dock_widget('napari-hush', title)\n"
+        "ours = [vars(m) for name, m in sys.modules.items() if name.startswith('napari_hush')]\n"
+        "kernels = [k for m in ours for k in m.values() if numba.extending.is_jitted(k)]\n"
+        "print(len(kernels) > 9, any(k.signatures for k in kernels), 'tensorflow' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert said.split() == ["True", "False", "False"]

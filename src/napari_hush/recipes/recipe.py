@@ -160,6 +160,7 @@ class Recipe:
         return cls(data.get("method", ""), given, derived, data.get("locked", False))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write it as JSON."""
         file.write(Path(path).expanduser(), self.to_dict())
 
     @classmethod

@@ -1,0 +1,69 @@
+"""Take the docs' pictures in a real window: python -m scripts.take_screenshots"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+import skimage.data
+from PIL import Image
+from qtpy.QtWidgets import QApplication
+from scipy.ndimage import gaussian_filter
+
+import napari_hush as hush
+
+FIGURES = Path(__file__).parent.parent / "docs/figures"
+
+
+def wait(done: Callable[[], bool] = lambda: True) -> None:
+    settled = time.perf_counter() + 1
+    while not done() or time.perf_counter() < settled:
+        QApplication.processEvents()
+        time.sleep(0.01)
+
+
+def shoot(name: str) -> None:
+    """The screen, since floating docks are windows of their own."""
+    wait()
+    place = max(QApplication.topLevelWidgets(), key=lambda w: w.isVisible() * w.width()).geometry()
+    QApplication.primaryScreen().grabWindow(0, *place.getRect()).save(str(FIGURES / name))
+    Image.open(FIGURES / name).convert("RGB").quantize(128).save(FIGURES / name, optimize=True)
+
+
+def main() -> None:
+    viewer = napari.Viewer()
+    viewer.window.set_geometry(0, 0, 1280, 700)
+
+    def panel(title: str) -> Any:
+        return viewer.window.add_plugin_dock_widget("napari-hush", title)[1]
+
+    denoise = panel("Denoise")
+    stain = 1 - skimage.data.immunohistochemistry()[..., 2] / np.float32(255)
+    noisy = 100 + hush.add_noise(400 * stain**2, 8, gain=10)
+    layer = viewer.add_image(noisy, name="tissue", contrast_limits=(90, 450))
+    wait()
+    viewer.reset_view()
+    denoise.preview.switch.value, denoise.preview.wipe.value = True, 45
+    wait(lambda: denoise.preview.current)
+    shoot("preview.png")
+
+    denoise.preview.switch.value = False
+    denoise.buttons["Compare"].native.click()
+    wait(lambda: not panel("Compare methods").running)
+    shoot("compare.png")
+
+    viewer.window.remove_dock_widget(panel("Compare methods").views)
+    viewer.theme = "light"
+    denoise.buttons["Check"].native.click()
+    check = panel("Check result")
+    check.noisy.value = layer
+    check.result.value = viewer.add_image(gaussian_filter(noisy, 2), name="blurred")
+    check.start()
+    wait(lambda: not check.running)
+    shoot("check.png")
+
+
+if __name__ == "__main__":
+    main()
