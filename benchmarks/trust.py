@@ -60,8 +60,8 @@ def noise_level(data: Path) -> Iterator[Figure]:
     for kind, frame, shot in shots(data, 300, seed=78):
         errors[kind].append(100 * np.abs(level_ratios(hush.estimate_noise(frame), shot) - 1).max())
     for kind, found in sorted(errors.items()):
-        yield Figure(f"{kind}, {len(found)} cameras, median error, %", np.median(found), under=10)
-        yield Figure(f"{kind}, share within 10%, %", 100 * np.mean(np.less(found, 10)))
+        yield Figure(f"{kind}, {len(found)} cameras, median error, %", np.median(found))
+        yield Figure(f"{kind}, share within 10%, %", 100 * np.mean(np.less(found, 10)), 90)
 
 
 def _spots(rng: scenes.Random) -> tuple[Array, Array]:

@@ -10,19 +10,30 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = "Scripts" if sys.platform == "win32" else "bin"
 
 
-
-
 def check(source: str, python: str, binding: str, folder: Path, *, tensorflow: bool) -> None:
     def run(*command: object) -> None:
         subprocess.run([str(word) for word in command], cwd=folder, check=True)
 
-    print(f"Python {python}, {binding}, {'with' if tensorflow else 'no'} TensorFlow, {source}", flush=True)
+    print(
+        f"Python {python}, {binding}, {'with' if tensorflow else 'no'} TensorFlow, {source}",
+        flush=True,
+    )
     folder.mkdir()
     (folder / "excluded.txt").write_text("" if tensorflow else "tensorflow\n")
     programs = folder / "venv" / BIN
     run("uv", "venv", "--quiet", "--python", python, "venv")
     packages = [source, f"napari[{binding}]", "pytest", "pytest-qt", "hypothesis"]
-    run("uv", "pip", "install", "--quiet", "--python", "venv", "--excludes", "excluded.txt", *packages)
+    run(
+        "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        "venv",
+        "--excludes",
+        "excluded.txt",
+        *packages,
+    )
     shutil.copytree(ROOT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
     run(programs / "hush", "demo", "--output", "demo.png")
     tests = ["tests/installed.py", "tests/widgets", "-k", "not two_hundred"]

@@ -45,7 +45,9 @@ def described(name: str) -> str:
 def command(name: str) -> str:
     arguments = app[name].assemble_argument_collection(parse_docstring=True)
     declared = {p.name for m in hush.methods().values() for p in m.parameters}
-    declared |= {p.name for t in TRAINERS.values() for p in (*t.parameters, *training.IMAGE_PARAMETERS)}
+    declared |= {
+        p.name for t in TRAINERS.values() for p in (*t.parameters, *training.IMAGE_PARAMETERS)
+    }
     declared |= {p.name for p in synthesis.PARAMETERS}
     own = [a for a in arguments if a.parameter.help and a.field_info.name not in declared]
     lines = "".join(f"- `{argument.name}`: {argument.parameter.help}\n" for argument in own)

@@ -31,7 +31,9 @@ IMAGE = noisy(photo(48) + 100)
 
 def examples(page):
     blocks = re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-    return [(kind, code) for kind, code in blocks if kind == "python" or re.search("^hush ", code, re.M)]
+    return [
+        (kind, code) for kind, code in blocks if kind == "python" or re.search("^hush ", code, re.M)
+    ]
 
 
 @pytest.fixture
@@ -71,7 +73,11 @@ def names(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "code"),
-    [pytest.param(*one, id=f"{page.stem}-{n}") for page in PAGES for n, one in enumerate(examples(page))],
+    [
+        pytest.param(*one, id=f"{page.stem}-{n}")
+        for page in PAGES
+        for n, one in enumerate(examples(page))
+    ],
 )
 def test_an_example_runs(kind, code, names, capsys):
     before = dict(names)

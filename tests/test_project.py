@@ -27,7 +27,9 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     # A file in each cache folder's place stops even a user who may write anywhere.
     for package in copy.rglob("__init__.py"):
         (package.parent / "__pycache__").touch()
-    blocked = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(copy / "__pycache__"))
+    blocked = dict.fromkeys(
+        ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(copy / "__pycache__")
+    )
     program = (
         "import numpy, napari_hush.boxes as boxes\n"
         "print(boxes.__file__, boxes.box_mean(9 * numpy.eye(3), 1)[1, 1].round())"
@@ -40,4 +42,6 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
 
 def test_importing_the_package_loads_no_library():
     program = "import sys, napari_hush; print(*sys.modules)"
-    assert "numpy" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert (
+        "numpy" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    )

@@ -38,7 +38,7 @@ class Denoising:
         wanted = (stack.axes, recipe.noise, settings.get("color", False))
         if surveyor is None or (surveyor.stack.axes, surveyor.noise, surveyor.color) != wanted:
             surveyor = Surveyor(stack, *wanted[1:], memory=surveyor.memory if surveyor else 0)
-        self.surveyor, self._options = surveyor, options
+        self.surveyor = surveyor
 
         fixed, channels = recipe.fixed_channels() or [{}], math.prod(stack.channel_shape)
         if len(fixed) not in (1, channels):

@@ -10,7 +10,9 @@ import napari_hush as hush
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
-TITLES = [w.display_name for w in PluginManifest.from_distribution("napari-hush").contributions.widgets]
+TITLES = [
+    w.display_name for w in PluginManifest.from_distribution("napari-hush").contributions.widgets
+]
 
 
 def test_from_sample_to_scores(viewer, open_panel, click):

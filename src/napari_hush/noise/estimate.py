@@ -11,7 +11,9 @@ from napari_hush.noise.correlation import Correlation, fit_correlation, white
 from napari_hush.noise.patches import Patches
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.texture import beneath_texture
-from napari_hush.noise.variance import fit_line, measure_bands
+from napari_hush.noise.variance import Points, fit_line, measure_bands
+
+_MOST_DOUBT = 0.1
 
 
 class Estimate(NamedTuple):
@@ -26,17 +28,24 @@ def estimate(regions: Sequence[Array], *, correlated: bool = True) -> Estimate:
     patches = Patches.of(regions)
     if not patches:
         return Estimate(Profile(0))
-    rough = _fit(patches, white(patches))
+    points = measure_bands(patches, white(patches))
+    rough = _fit(patches, white(patches), points)
     if not (correlated and rough.noise.sigma):
         return rough
-    correlation = fit_correlation(patches, rough.noise)
-    found = _fit(patches, correlation) if correlation.down or correlation.across else rough
+    # Correlated noise makes every band look doubtful, which would hide how it grows.
+    trusted = points._replace(errors=points.errors.clip(max=_MOST_DOUBT))
+    correlation = fit_correlation(patches, _fit(patches, white(patches), trusted).noise)
+    found = _measure(patches, correlation) if correlation.down or correlation.across else rough
     beneath = beneath_texture(patches, found.noise)
-    return _fit(beneath, white(beneath)) if beneath else found
+    return _measure(beneath, white(beneath)) if beneath else found
 
 
-def _fit(patches: Patches, correlation: Correlation) -> Estimate:
-    gain, constant, _, points = fit_line(measure_bands(patches, correlation), patches.pixels)
+def _measure(patches: Patches, correlation: Correlation) -> Estimate:
+    return _fit(patches, correlation, measure_bands(patches, correlation))
+
+
+def _fit(patches: Patches, correlation: Correlation, measured: Points) -> Estimate:
+    gain, constant, _, points = fit_line(measured, patches.pixels)
     level = float(patches.means.mean(dtype=float))
     sigma = math.sqrt(max(gain * level + constant, points.variances.min() / 2))
     noise = Profile(sigma, gain, level, *correlation[:3])
