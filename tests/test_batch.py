@@ -150,3 +150,16 @@ def test_help_loads_nothing_heavy():
         loaded = run.communicate()[1].split()
     assert "cyclopts" in loaded
     assert not {"numpy", "dask", "numba"} & set(loaded)
+
+
+@pytest.mark.parametrize("arguments", ["in/**/*.tif -o in/sigma_0.5", "in -o in --format zarr"])
+def test_a_batch_knows_its_own_results(arguments, capsys):
+    for _ in range(2):
+        main(["denoise", *arguments.split()])
+    assert "0 written, 2 already done" in capsys.readouterr().out
+
+
+def test_a_makers_file_beside_its_export_stops_nothing():
+    Path("in/a.czi").touch()
+    with pytest.raises(SystemExit, match="2 written, 1 failed"):
+        main(["denoise", "in", "-o", "out"])

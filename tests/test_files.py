@@ -181,3 +181,59 @@ def test_a_makers_format_gets_advice(name, folder):
     (folder / name).touch()
     with pytest.raises(SystemExit, match="convert it to OME-TIFF"):
         denoise(".", "-o", "out")
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.ome.tif"])
+def test_wide_planes_with_unnamed_axes_read_back(name, folder):
+    wide = np.tile(STACK[:2, :, :8], 60)
+    hush.save(wide, name)
+    found = read_image(folder / name)
+    assert found.axes == "??YX"
+    np.testing.assert_array_equal(found.data, wide, strict=True)
+
+
+def test_four_grey_samples_are_four_channels():
+    samples = noisy(np.full((40, 40, 4), 100))
+    tifffile.imwrite("a.tif", samples, photometric="minisblack", planarconfig="contig")
+    denoise("a.tif", "-o", "b.tif")
+    assert tifffile.imread("b.tif").std((0, 1)).max() < 8
+
+
+def test_an_image_that_lacks_a_part_is_refused(folder):
+    encoded = imagecodecs.jpeg_encode(STACK[0, 0].astype(np.uint8))
+    (folder / "a.jpg").write_bytes(encoded[: len(encoded) // 2])
+    tifffile.imwrite("b.ome.tif", STACK, metadata={"axes": "ZCYX"})
+    tifffile.tiffcomment(
+        "b.ome.tif", tifffile.tiffcomment("b.ome.tif").replace('SizeZ="3"', 'SizeZ="4"')
+    )
+    with pytest.raises(SystemExit, match="0 written, 2 failed"):
+        denoise(".", "-o", "out")
+
+
+def test_a_long_series_is_read_by_the_plane(folder):
+    zarr.create_array("a.zarr", shape=(3000, 600, 600), chunks=(1, 60, 600), dtype="u2")
+    assert read_image(folder / "a.zarr").data.chunksize == (1, 480, 600)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.zarr"])
+def test_the_scale_of_unlabelled_axes_is_saved(name, folder):
+    layer = Image(
+        STACK, scale=(5, 2, 0.3, 0.3), units=("s", "um", "um", "um"), translate=(0, 0, 7, 0)
+    )
+    hush.save(layer, name)
+    found = read_image(folder / name).calibration
+    assert (found.sizes, found.origins) == ({"T": 5, "Z": 2, "Y": 0.3, "X": 0.3}, {"Y": 7})
+
+
+def test_odd_channel_colours_do_no_harm(folder):
+    hush.save(STACK, "a.zarr", axes="ZCYX")
+    channels = [
+        {"label": "a", "color": "#00ff00ff", "window": None},
+        {"label": "b", "color": "red"},
+    ]
+    group = zarr.open_group("a.zarr")
+    group.attrs["ome"] = group.attrs["ome"] | {"omero": {"channels": channels}}
+    for name in ("b.tif", "b.zarr"):
+        denoise("a.zarr", "-o", name)
+        first, second = read_image(folder / name).channels
+        assert (first["color"], second["label"]) == ("00FF00", "b")

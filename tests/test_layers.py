@@ -48,6 +48,14 @@ def test_a_tiffs_axes_and_spacing_are_read_again_and_handed_on(tmp_path, options
         assert source.calibration.spacing == pytest.approx((0.4, 0.1, 0.1))
 
 
+def test_a_split_off_channel_keeps_its_files_axes(tmp_path):
+    data, header = np.zeros((5, 2, 9, 9), np.uint8), {"axes": "ZCYX", "spacing": 0.4, "unit": "um"}
+    tifffile.imwrite(tmp_path / "a.tif", data, imagej=True, resolution=(10, 10), metadata=header)
+    PluginManager.instance().discover()
+    source = LayerSource.of(ViewerModel().open(tmp_path / "a.tif", channel_axis=1)[1])
+    assert (source.axes, source.calibration.spacing) == ("ZYX", pytest.approx((0.4, 0.1, 0.1)))
+
+
 def test_spacing_follows_the_layers_scale_and_units():
     options = {"scale": (1, 250, 250), "units": ("um", "nm", "nm"), "axis_labels": tuple("zyx")}
     assert LayerSource.of(

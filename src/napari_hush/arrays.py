@@ -1,5 +1,6 @@
 """What counts as an image, and which type a result has."""
 
+import math
 import uuid
 from contextlib import suppress
 from os import PathLike
@@ -13,7 +14,9 @@ from numpy.typing import DTypeLike
 
 from napari_hush.aliases import AnyArray, Array
 
+#: Chunks are joined up to this edge, or this many pixels.
 _LEAST_READ = 512
+_MOST_READ = 2**23
 
 
 def as_image(image: Any, role: str = "image") -> AnyArray:
@@ -54,8 +57,11 @@ def _readable_chunks(stored: Any) -> Any:
     """Whole stored chunks, joined within the plane until they are worth a task each."""
     chunks = list(stored.chunks)
     if all(isinstance(length, int) for length in chunks):
-        for axis in np.argsort(stored.shape, kind="stable")[-2:]:
-            chunks[axis] *= max(_LEAST_READ // chunks[axis], 1)
+        colour = len(chunks) > 2 and stored.shape[-1] <= 4
+        for axis in (-2, -3) if colour else (-1, -2):
+            chunks[axis] *= max(
+                min(_LEAST_READ // chunks[axis], _MOST_READ // math.prod(chunks)), 1
+            )
     return tuple(chunks)
 
 

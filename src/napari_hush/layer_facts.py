@@ -49,7 +49,16 @@ def facts_of(layer: Image, shape: Index) -> Facts:
         facts = Facts(**stored | parsed)
     elif layer.source.path and (path := Path(layer.source.path)).exists():
         facts = _file_facts(path.resolve(), path.stat().st_mtime_ns)
+    if "C" in facts.axes and len(shape) < len(facts.shape):
+        facts = _one_channel(facts)
     return facts if tuple(facts.shape) == shape else Facts(paths=facts.paths, recipe=facts.recipe)
+
+
+def _one_channel(facts: Facts) -> Facts:
+    """For a layer that napari split off."""
+    shape = tuple(n for name, n in zip(facts.axes, facts.shape, strict=True) if name != "C")
+    calibration = replace(facts.calibration, channels=[], tiff={})
+    return replace(facts, shape=shape, axes=facts.axes.replace("C", ""), calibration=calibration)
 
 
 @lru_cache(maxsize=32)
@@ -73,11 +82,29 @@ def axes_of(layer: Image, facts: Facts) -> str:
     return "".join(names)
 
 
-def calibration_of(layer: Image, axes: str, of_file: Calibration) -> Calibration:
+def named_by_scale(state: dict[str, Any], axes: str) -> str:
+    """An unnamed axis with a scale or a unit is taken for Z or T, so that a file can keep those."""
+    names = list(axes)
+    for axis, (size, unit) in reversed(
+        list(enumerate(zip(state["scale"], state["units"], strict=True)))
+    ):
+        in_time = unit.is_compatible_with("second")
+        free = [
+            name
+            for name in ("T" if in_time else "ZT" if unit.dimensionless else "Z")
+            if name not in names
+        ]
+        if names[axis] == UNNAMED and free and (size != 1 or not unit.dimensionless):
+            names[axis] = free[0]
+    return "".join(names)
+
+
+def calibration_of(state: dict[str, Any], axes: str, of_file: Calibration) -> Calibration:
     """The layer's own scale and units, or else its file's."""
-    placed = {name: axis for axis, name in enumerate(axes[: layer.ndim]) if name in "TZYX"}
-    own = calibrated({name: (layer.scale[n], str(layer.units[n])) for name, n in placed.items()})
-    shifts = {name: float(layer.translate[n]) for name, n in placed.items() if layer.translate[n]}
+    scale, units, translate = (state[name] for name in ("scale", "units", "translate"))
+    placed = {name: axis for axis, name in enumerate(axes[: len(scale)]) if name in "TZYX"}
+    own = calibrated({name: (scale[n], str(units[n])) for name, n in placed.items()})
+    shifts = {name: float(translate[n]) for name, n in placed.items() if translate[n]}
     if own.sizes:
         return replace(own, origins=shifts, channels=of_file.channels)
     moved = {

@@ -49,7 +49,7 @@ class LayerSource(Source):
         state = layer.as_layer_data_tuple()[1]
         state = {**deepcopy({**state, "metadata": None, "units": None}), "units": state["units"]}
         state["metadata"] = dict(layer.metadata)
-        calibration = layer_facts.calibration_of(layer, axes, facts.calibration)
+        calibration = layer_facts.calibration_of(state, axes, facts.calibration)
         shown = tuple(coarse), state, tuple(layer.contrast_limits_range)
         return cls(data, axes, calibration, facts.paths, facts.recipe, *shown, facts)
 
@@ -85,6 +85,11 @@ class LayerSource(Source):
             state=self.state | {"translate": list(place(corner))},
             facts=replace(self.facts, calibration=replace(known, channels=channels, tiff={})),
         )
+
+    def for_saving(self) -> Self:
+        axes = layer_facts.named_by_scale(self.state, self.stack.input_axes)
+        calibration = layer_facts.calibration_of(self.state, axes, self.facts.calibration)
+        return replace(self, axes=axes, calibration=calibration)
 
     def overviews(self) -> list[Source]:
         levels = [self.data, *self.coarse_levels]

@@ -27,7 +27,7 @@ def save(
     A layer is saved at its finest level, with its calibration and its recipe. If `progress` raises
     or the writing fails, nothing is left behind and an existing file is untouched.
     """
-    source, target = open_source(image, axes), Path(path).expanduser()
+    source, target = open_source(image, axes).for_saving(), Path(path).expanduser()
     check = partial(check_target, target, source.paths, overwrite=overwrite)
     check()
     made_by = recipe.to_dict() if recipe else source.recipe

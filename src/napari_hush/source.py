@@ -58,6 +58,9 @@ class Source:
     def part(self, window: Window | None) -> Self:
         return self if window is None else replace(self, data=self.data[window])
 
+    def for_saving(self) -> Self:
+        return self
+
     def overviews(self) -> list["Source"]:
         """The coarser levels that a lazy result needs."""
         return []

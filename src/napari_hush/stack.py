@@ -29,6 +29,14 @@ def axes_from_labels(labels: Sequence[str]) -> str:
     return "".join(_LABELS.get(label.strip().lower(), UNNAMED) for label in labels)
 
 
+def with_every_axis_named(axes: str, spare: str) -> str:
+    """For formats that insist. The first `spare` letters that are free go in TCZ order."""
+    free = [name for name in spare if name not in axes][: axes.count(UNNAMED)]
+    for name in sorted(free, key=_NAMES.index):
+        axes = axes.replace(UNNAMED, name, 1)
+    return axes
+
+
 def resolve_axes(axes: str | None, shape: Index) -> str:
     """One upper-case letter for each axis, with ? for those that have no name."""
     if axes is None:

@@ -1,18 +1,17 @@
 """Which image goes to which file. All that can be refused is refused here, before any work."""
 
-import glob
 import hashlib
 import json
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from napari_hush.batch import names
 from napari_hush.batch.operations import Operation
 from napari_hush.io import formats
 from napari_hush.io.image_file import Entry
 from napari_hush.io.reading import list_images, read_note
-from napari_hush.io.writing import check_target, is_taken
+from napari_hush.io.writing import check_target
 
 
 @dataclass(frozen=True)
@@ -38,32 +37,49 @@ def plan(
     tick: Callable[[], None],
 ) -> tuple[list[Job], list[str]]:
     """The jobs, and why some inputs cannot be read. `kind` is the format in a folder."""
-    paths = list({p.resolve(): p for given in inputs for p in _expand(given.expanduser())}.values())
-    targets = [_target(path, output.expanduser(), kind) for path in paths]
-    _refuse_shared_names(list(zip(paths, targets, strict=True)))
+    targets = _targets(inputs, output.expanduser(), kind)
+    names.refuse_shared(
+        pair for pair in targets.items() if pair[0].suffix.lower() not in formats.VENDOR_SUFFIXES
+    )
     found: dict[tuple[tuple[Path, ...], str], tuple[Path, Entry, Path]] = {}
     failures = []
-    for path, target in zip(paths, targets, strict=True):
+    for path, target in targets.items():
         tick()
         try:
             # Each file of a split OME-TIFF stands for the whole.
             for entry in list_images(path):
                 found.setdefault(
-                    (entry.paths, entry.part), (path, entry, _part(target, entry.part))
+                    (entry.paths, entry.part), (path, entry, names.with_part(target, entry.part))
                 )
         except ValueError as error:
             failures.append(str(error))
-    _refuse_shared_names([(path, target) for path, _, target in found.values()])
-    sources = _Sources([*paths, *(path for _, entry, _ in found.values() for path in entry.paths)])
+    names.refuse_shared((path, target) for path, _, target in found.values())
+    sources = _Sources(
+        [*targets, *(path for _, entry, _ in found.values() for path in entry.paths)]
+    )
     jobs = []
     for path, entry, target in found.values():
         tick()
         check_target(target, sources.near(target), overwrite=True)
         job = fingerprint(entry, operation)
-        finished = is_taken(target) and _made_by(target) == job
-        check_target(target, (), overwrite=overwrite or finished)
-        jobs.append(Job(path, entry, target, job, finished))
+        earlier = _made_by(target)
+        if earlier not in (None, job) and not overwrite:
+            raise ValueError(
+                f"{target} exists, from other settings or from before {path} was last changed. "
+                "Choose another output, or switch on overwrite."
+            )
+        check_target(target, (), overwrite=overwrite or earlier == job)
+        jobs.append(Job(path, entry, target, job, finished=earlier == job))
     return jobs, failures
+
+
+def _targets(inputs: Sequence[Path], output: Path, kind: str | None) -> dict[Path, Path]:
+    """A folder or a pattern may also find this batch's own earlier results, which are left out."""
+    paths = {p.absolute(): p for given in inputs for p in names.expand(given.expanduser())}
+    targets = {place: names.target_of(path, output, kind) for place, path in paths.items()}
+    results = {target.absolute() for place, target in targets.items() if target.absolute() != place}
+    results -= {given.expanduser().absolute() for given in inputs}
+    return {path: targets[at] for at, path in paths.items() if not (at in results and _made_by(at))}
 
 
 def fingerprint(entry: Entry, operation: Operation) -> str:
@@ -106,63 +122,8 @@ def _inode(path: Path) -> tuple[int, int]:
     return path.stat().st_dev, path.stat().st_ino
 
 
-def _expand(given: Path) -> list[Path]:
-    if given.is_dir() and not formats.is_image(given):
-        if not (paths := formats.images_in(given)):
-            raise ValueError(
-                f"{given} holds no images ({', '.join(formats.SUFFIXES)}). For those in its "
-                f"subfolders, give '{given / '**' / '*.tif'}'."
-            )
-        return paths
-    if given.exists():
-        return [given]
-    # Windows' shells leave patterns to the program. Path.glob takes no absolute ones.
-    matches = map(Path, sorted(glob.glob(str(given), recursive=True)))  # noqa: PTH207
-    whole = (p for p in matches if not any(map(_holds_chunks, p.parents)))
-    return [path for path in whole if formats.is_image(path)] or [given]
-
-
-def _holds_chunks(folder: Path) -> bool:
-    return folder.suffix == formats.PARTIAL or formats.is_zarr(folder)
-
-
-def _target(path: Path, output: Path, kind: str | None) -> Path:
-    named = formats.written_format(output)
-    if named == formats.ZARR or (output.suffix and not output.is_dir()):
-        if kind not in (None, named):
-            raise ValueError(
-                f"The output {output.name} is not in the format {kind}. Give only one."
-            )
-        return output
-    if output.is_file():
-        raise ValueError(f"{output} is a file, not a folder. Choose another output.")
-    stem = path.resolve().stem if not path.stem else path.stem
-    kind = kind or (formats.ZARR if path.is_dir() else formats.TIFF)
-    if kind == formats.TIFF:
-        return output / f"{stem}.tif"
-    return output / f"{stem.removesuffix('.ome')}.{'ome.zarr' if kind == formats.ZARR else kind}"
-
-
-def _part(target: Path, part: str) -> Path:
-    stem = target.stem.removesuffix(".ome")
-    return target.with_name(f"{stem}_{part}{target.name[len(stem) :]}") if part else target
-
-
-def _refuse_shared_names(pairs: Sequence[tuple[Path, Path]]) -> None:
-    taken: dict[str, Path] = {}
-    for path, target in pairs:
-        # macOS and Windows take names that differ like this for one.
-        name = unicodedata.normalize("NFC", str(target)).casefold()
-        if name in taken:
-            raise ValueError(
-                f"Several inputs, {taken[name]} and {path}, would be written to {target}. Give a "
-                "folder as the output, and the inputs different names."
-            )
-        taken[name] = path
-
-
 def _made_by(target: Path) -> str | None:
     try:
-        return read_note(target).get("job")
+        return read_note(target).get("job") if target.exists() else None
     except ValueError:
         return None

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import cyclopts
+import numpy as np
 
 from napari_hush import api, batch, metrics
 from napari_hush.arrays import as_image
-from napari_hush.batch import operations
+from napari_hush.batch import names, operations
 from napari_hush.cli.cluster import running_on
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
@@ -103,7 +104,7 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
     """Print each image's PSNR against a reference, with the peak that was used."""
     truth = read_image(reference)
     failures = []
-    for path in images:
+    for path in (path for given in images for path in names.expand(given)):
         try:
             found = metrics.difference(*_aligned(truth, read_image(path)), **options)
             print(f"{path}: {found.psnr:.2f} dB (peak {found.peak:g})")
@@ -114,12 +115,20 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
 
 
 def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
-    """Formats order their axes differently."""
-    if truth.axes != image.axes and sorted(truth.axes.replace("S", "C")) == sorted(
-        image.axes.replace("S", "C")
-    ):
+    """Formats order their axes differently, and some drop those of length one."""
+    first, second = (
+        [
+            name
+            for name, length in zip(one.axes.replace("S", "C"), one.data.shape, strict=True)
+            if length > 1
+        ]
+        for one in (truth, image)
+    )
+    if truth.axes != image.axes and sorted(first) == sorted(second):
         truth, image = (one.samples_as_channels("TCZYX") for one in (truth, image))
-    return as_image(truth.data, "reference"), as_image(image.data)
+    return as_image(np.atleast_2d(truth.data.squeeze()), "reference"), as_image(
+        np.atleast_2d(image.data.squeeze())
+    )
 
 
 def _run(

@@ -50,9 +50,9 @@ class ImageFile:
         return known if len(known) == self.length("C") else []
 
     def note_text(self, note: dict[str, Any]) -> str:
-        """For formats that have no place of their own for a calibration."""
+        """For formats that cannot hold all of the axes and the calibration."""
         calibration = asdict(replace(self.calibration, tiff={}))
-        return json.dumps({**note, "calibration": calibration})
+        return json.dumps({**note, "axes": self.axes, "calibration": calibration})
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import imagecodecs
+import numpy as np
+from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from napari_hush.calibration import Calibration
@@ -19,7 +21,12 @@ _HEADER_BYTES = 33
 
 def open_picture(path: Path) -> ImageFile:
     codec = path.suffix.lower()[1:].replace("jpg", "jpeg")
-    data = imagecodecs.imread(path, codec=codec)
+    if codec == "jpeg":
+        # imagecodecs would fill in what a truncated file lacks.
+        with JpegImageFile(path) as file:
+            data = np.asarray(file)
+    else:
+        data = imagecodecs.imread(path, codec=codec)
     if data.ndim > 3 or (data.shape[2:] == (4,) and codec == "jpeg"):
         raise ValueError("it is animated or in CMYK. Save it as a grey or RGB TIFF.")
     calibration = Calibration(**(read_note(path) if codec == "png" else {}).get("calibration", {}))

@@ -22,15 +22,19 @@ _IMAGEJ_KEYS = {
 }
 #: Micrometres in each unit of the resolution tags.
 _RESOLUTION_UNITS = {2: 25_400, 3: 1e4, 4: 1e3, 5: 1}
+_COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 #: Programs write these for pictures that have no size.
 _SCREEN_DPI = (72, 96)
 
 
 def axes_of(series: tifffile.TiffPageSeries) -> str:
-    return "".join(
-        "C" if name == "S" and length not in (3, 4) else name if name in "TCZYXS" else UNNAMED
-        for name, length in zip(series.axes, series.shape, strict=True)
-    )
+    page = series.keyframe
+    if UNNAMED in (noted := note_of(page.parent).get("axes", "")) and len(noted) == series.ndim:
+        return str(noted)
+    axes = "".join(name if name in "TCZYXS" else UNNAMED for name in series.axes)
+    if page.photometric in _COLOUR and page.samplesperpixel in (3, 4):
+        return axes
+    return axes.replace("S", UNNAMED if "C" in axes else "C")
 
 
 def note_of(file: tifffile.TiffFile) -> dict[str, Any]:
@@ -45,11 +49,13 @@ def calibration_of(file: tifffile.TiffFile, index: int) -> Calibration:
         tags = {"resolution": page.resolution, "resolutionunit": int(page.resolutionunit)}
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
         tags["photometric"] = "miniswhite"
+    noted = note_of(file).get("calibration", {})
     if file.ome_metadata:
-        return replace(_from_ome(file.ome_metadata, index), tiff={**tags, "ome": True})
+        found = _from_ome(file.ome_metadata, index)
+        return replace(found, origins=noted.get("origins", {}), tiff={**tags, "ome": True})
     if file.imagej_metadata:
         return _from_imagej(file.imagej_metadata, tags, axes_of(file.series[index]))
-    if noted := note_of(file).get("calibration"):
+    if noted:
         return replace(Calibration(**noted), tiff=tags)
     return calibrated(_from_tags(tags), tiff=tags)
 

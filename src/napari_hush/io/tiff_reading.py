@@ -71,8 +71,9 @@ def _open(path: Path, index: int) -> ImageFile:
 def _require_whole(series: tifffile.TiffPageSeries) -> None:
     if series.dataoffset is not None:
         ends = [(series.keyframe, series.dataoffset + series.nbytes)]
+    elif len(pages := [page for page in series if page]) < len(series):
+        raise ValueError("some of its planes are missing. Copy it again, with all of its files.")
     else:
-        pages = (page for page in series if page)
         ends = [(p, max(np.add(p.dataoffsets, p.databytecounts))) for p in pages]  # type: ignore[misc]
     if any(end > page.parent.filehandle.size for page, end in ends):
         raise ValueError("it is truncated. Copy it again.")
@@ -124,7 +125,7 @@ def _refusing_damage() -> Iterator[None]:
     """tifffile only logs that a stack is cut short, and returns the planes that it found."""
 
     def refuse(record: logging.LogRecord) -> bool:
-        serious = record.levelno >= logging.ERROR or "missing" in record.getMessage()
+        serious = record.levelno >= logging.ERROR or "missing" in record.getMessage().lower()
         if serious and record.thread == thread:
             damage.append(record)
         return record not in damage

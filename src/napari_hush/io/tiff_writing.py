@@ -14,7 +14,7 @@ from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.calibration import unit_symbol
 from napari_hush.io.image_file import ImageFile
 from napari_hush.io.tiff_layout import NOTE_TAG, OME_STEPS
-from napari_hush.stack import UNNAMED
+from napari_hush.stack import UNNAMED, with_every_axis_named
 
 #: A plane with a longer side is tiled and gets a pyramid, unless it is ImageJ's.
 _LARGEST_FLAT = 4096
@@ -32,12 +32,13 @@ def arranged(image: ImageFile, name: str) -> ImageFile:
     kept = {key: value for key, value in source.items() if key not in ("ome", "imagej")}
     if named_ome or "S" in image.axes:
         image = image if re.search("(S?YX|YXS)$", image.axes) else image.in_order("TCZYXS")
-    fits_ome = re.fullmatch("[TCZ]*(S?YX|YXS)", image.axes) and dtype in _OME_TYPES
+    axes = with_every_axis_named(image.axes, "ZTC") if named_ome else image.axes
+    fits_ome = re.fullmatch("[TCZ]*(S?YX|YXS)", axes) and dtype in _OME_TYPES
     fits_imagej = re.fullmatch("T?Z?C?YXS?", image.axes) and dtype in _IMAGEJ_TYPES
     if named_ome and not fits_ome:
         raise ValueError(
-            f"An OME-TIFF cannot hold {dtype} with the axes {image.axes}. Name every axis, or "
-            "leave .ome out of the name."
+            f"An OME-TIFF cannot hold {dtype} with the axes {image.axes}. Leave "
+            ".ome out of the name."
         )
     if "imagej" in source and fits_imagej and not named_ome:
         kept["imagej"] = source["imagej"]
@@ -70,9 +71,11 @@ def write(
     rows = min(map(image.axes.index, "YX"))
     if tiled := has_pyramid(image):
         common["tile"] = (_TILE, _TILE)
+    stated = with_every_axis_named(image.axes, "ZTC") if "ome" in kind else image.axes
+    axes = {"axes": stated.replace(UNNAMED, "Q")}
     first = {
         **_resolution(image),
-        "metadata": {**_metadata(image), "axes": image.axes.replace(UNNAMED, "Q")},
+        "metadata": _metadata(image) | axes,
         "extratags": [(NOTE_TAG, "s", 0, image.note_text(note), True)],
         "subifds": len(levels) - 1,
         # ImageJ reads larger files by the first page's tags alone.
@@ -83,8 +86,10 @@ def write(
     ) as file:
         for number, level in enumerate(levels):
             pieces = (_tiles if tiled else _bands)(level, rows, tick)
-            own = {"subfiletype": 1, "metadata": None} if number else first
-            file.write(pieces, shape=level.shape, dtype=image.data.dtype, **common, **own)
+            own = (
+                {"subfiletype": 1, "metadata": None if "ome" in kind else axes} if number else first
+            )
+            file.write(pieces, shape=level.shape, dtype=image.data.dtype.name, **common, **own)
 
 
 def _is_slide(image: ImageFile) -> bool:
@@ -98,10 +103,11 @@ def _outgrows_tags(image: ImageFile) -> bool:
     return bool(image.channels or known.sizes.keys() - set("YX" if from_tags else ""))
 
 
-def _bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
+def _bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[bytes]:
+    """As bytes, since NumPy's own writing does not tell why it failed."""
     for plane, top in product(np.ndindex(level.shape[:rows]), range(0, level.shape[rows], _TILE)):
         tick(1, 1)
-        yield np.ascontiguousarray(level[*plane, top : top + _TILE])
+        yield np.asarray(level[*plane, top : top + _TILE], level.dtype.name).tobytes()
 
 
 def _tiles(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:

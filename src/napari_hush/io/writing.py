@@ -33,12 +33,8 @@ def check_target(target: Path, inputs: Iterable[Path], *, overwrite: bool) -> No
             )
     if target.is_dir() and not formats.is_zarr(target) and any(target.iterdir()):
         raise ValueError(f"{target} is a folder with other files in it. Choose another name.")
-    if is_taken(target) and not overwrite:
-        raise ValueError(f"{target} exists. Choose another name, or allow it to be overwritten.")
-
-
-def is_taken(target: Path) -> bool:
-    return any(target.iterdir()) if target.is_dir() else target.exists()
+    if (any(target.iterdir()) if target.is_dir() else target.exists()) and not overwrite:
+        raise ValueError(f"{target} exists. Choose another name, or switch on overwrite.")
 
 
 class Draft:

@@ -1,5 +1,6 @@
 """Reading plain Zarr, and OME-Zarr 0.4 and 0.5."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -62,6 +63,8 @@ def _open(node: Any) -> ImageFile:
         axes = named if {"Y", "X"} <= set(named) else None
         return ImageFile(as_array(node), resolve_axes(axes, node.shape))
     stated = _ome(node)
+    if (version := stated["multiscales"][0].get("version", "0.4")) < "0.4":
+        raise ValueError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
     model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
@@ -76,9 +79,19 @@ def _open(node: Any) -> ImageFile:
     calibration = calibrated(
         {axes[n]: (sizes[n], image.axes[n].unit) for n in placed},
         origins={axes[n]: float(origins[n]) for n in placed if origins[n]},
-        channels=list(stated.get("omero", {}).get("channels", [])),
+        channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
     )
     return ImageFile(as_array(node[finest.path]), axes, calibration)
+
+
+def _channel(stated: dict[str, Any]) -> dict[str, Any]:
+    """Its name, and its colour and display range if they are well formed."""
+    color = re.match("#?([0-9A-Fa-f]{6})", str(stated.get("color")))
+    window = {n: v for n, v in (stated.get("window") or {}).items() if isinstance(v, int | float)}
+    label = stated.get("label")
+    return {"label": label and str(label), "window": window} | (
+        {"color": color[1]} if color else {}
+    )
 
 
 def _axes(axes: Any) -> str:

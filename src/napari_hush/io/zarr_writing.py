@@ -9,7 +9,7 @@ import zarr
 from yaozarrs import v05
 
 from napari_hush.io.image_file import NOTE, ImageFile
-from napari_hush.stack import UNNAMED
+from napari_hush.stack import UNNAMED, with_every_axis_named
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 
@@ -17,7 +17,7 @@ _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 def arranged(image: ImageFile) -> ImageFile:
     """The image in the standard's order of axes."""
     image = image.samples_as_channels(f"{UNNAMED}TCZYX")
-    if len(image.axes) > len(_TYPES):
+    if UNNAMED in _slots(image.axes):
         raise ValueError(f"OME-Zarr holds five axes, not the axes {image.axes}. Write a TIFF.")
     places = np.argsort(["TCZYX".index(slot) for slot in _slots(image.axes)])
     axes = "".join(image.axes[place] for place in places)
@@ -59,10 +59,7 @@ def describe(store: Path, image: ImageFile, levels: list[Any], note: dict[str, A
 
 def _slots(axes: str) -> str:
     """The standard has no axis without a type, so an unnamed one takes a free one's place."""
-    free = [slot for slot in "CZT" if slot not in axes][: axes.count(UNNAMED)]
-    for slot in sorted(free, key="TCZ".index):
-        axes = axes.replace(UNNAMED, slot, 1)
-    return axes
+    return with_every_axis_named(axes, "CZT")
 
 
 def _channels(image: ImageFile, coarsest: Any) -> list[dict[str, Any]]:
