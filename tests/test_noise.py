@@ -143,3 +143,23 @@ def test_channels_are_measured_apart_and_time_together():
         hush.denoise(stack, "nlm", axes="TCYX"),
         atol=1e-3,
     )
+
+
+def test_the_search_of_a_blank_slide_is_short_and_can_be_stopped():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        inside = all(20 <= index < 24 for index in block_id)
+        return noisy(np.zeros((128, 128)), 10 * inside, seed=block_id)
+
+    def stop(*_):
+        if len(reads) > 40:
+            raise KeyError
+
+    slide = da.map_blocks(read, chunks=((128,) * 100,) * 2, meta=np.empty((0, 0), np.float32))
+    with pytest.raises(KeyError):
+        hush.estimate_noise(slide, progress=stop)
+    assert len(reads) < 80
+    assert hush.estimate_noise(slide).sigma == pytest.approx(10, rel=0.03)
+    assert len(reads) < 1500

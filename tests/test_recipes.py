@@ -132,3 +132,12 @@ def test_a_damaged_recipe_works_or_is_explained(place, value):
         recipe = hush.Recipe.from_dict(stored)
         assert "Hush" in recipe.methods_sentence()
         assert np.isfinite(hush.denoise(IMAGE[:16, :16], recipe=recipe)).all()
+
+
+def test_an_edit_is_followed_or_refused():
+    stored = json.loads(STORED.read_text())
+    stored["derived"]["defaults"]["variant"] = "pixelwise"
+    assert hush.Recipe.from_dict(stored).settings["variant"] == "pixelwise"
+    stored["settings"]["sigma"] = 50
+    with pytest.raises(ValueError, match="not the locked one"):
+        hush.Recipe.from_dict(stored)

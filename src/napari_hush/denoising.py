@@ -35,16 +35,17 @@ class Denoising:
             stack, self._spacing = _volume(source, settings.get("spacing"))
             # No method reaches further across planes than within one.
             options["z_step"] = max(2 * self._spacing[0] / sum(self._spacing[1:]), 1)
+        fixed, channels = recipe.fixed_channels() or [{}], math.prod(stack.channel_shape)
+        if len(fixed) not in (1, channels):
+            raise ValueError(
+                f"The recipe is locked for {len(fixed)} channels, but the image has {channels}. "
+                "If they are planes of one channel, name their axis Z or T, and lock again."
+            )
         wanted = (stack.axes, recipe.noise, settings.get("color", False))
         if surveyor is None or (surveyor.stack.axes, surveyor.noise, surveyor.color) != wanted:
             surveyor = Surveyor(stack, *wanted[1:], memory=surveyor.memory if surveyor else 0)
         self.surveyor = surveyor
 
-        fixed, channels = recipe.fixed_channels() or [{}], math.prod(stack.channel_shape)
-        if len(fixed) not in (1, channels):
-            raise ValueError(
-                f"The recipe is locked for {len(fixed)} channels, but the image has {channels}."
-            )
         self._plans = Plans(partial(_tune, surveyor, method, options, fixed))
         reach = max(method.reach(options | values) for values in ({}, *map(dict, fixed)))
         self._pipeline = Pipeline(

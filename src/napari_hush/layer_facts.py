@@ -26,6 +26,8 @@ class Facts:
     calibration: Calibration = field(default_factory=Calibration)
     paths: tuple[Path, ...] = ()
     made_by: str | None = None
+    #: The unique_id of the layer that it came from.
+    made_from: str | None = None
     recipe: dict[str, Any] | None = None
 
     def as_metadata(self) -> dict[str, Any]:
@@ -51,7 +53,9 @@ def facts_of(layer: Image, shape: Index) -> Facts:
         facts = _file_facts(path.resolve(), path.stat().st_mtime_ns)
     if "C" in facts.axes and len(shape) < len(facts.shape):
         facts = _one_channel(facts)
-    return facts if tuple(facts.shape) == shape else Facts(paths=facts.paths, recipe=facts.recipe)
+    return (
+        facts if tuple(facts.shape) == shape else replace(facts, axes="", calibration=Calibration())
+    )
 
 
 def _one_channel(facts: Facts) -> Facts:

@@ -38,6 +38,7 @@ class LayerSource(Source):
     state: dict[str, Any] = field(default_factory=dict)
     contrast_range: tuple[float, ...] = (0, 1)
     facts: Facts = field(default_factory=Facts)
+    identity: str | None = None
 
     @classmethod
     def of(cls, layer: Layer, axes: str | None = None) -> Self:
@@ -51,7 +52,9 @@ class LayerSource(Source):
         state["metadata"] = dict(layer.metadata)
         calibration = layer_facts.calibration_of(state, axes, facts.calibration)
         shown = tuple(coarse), state, tuple(layer.contrast_limits_range)
-        return cls(data, axes, calibration, facts.paths, facts.recipe, *shown, facts)
+        return cls(
+            data, axes, calibration, facts.paths, facts.recipe, *shown, facts, str(layer.unique_id)
+        )
 
     @property
     def name(self) -> str:
@@ -106,7 +109,10 @@ class LayerSource(Source):
     def deliver(self, result: Result) -> Image:
         data, recipe = result.data, result.recipe.to_dict() if result.recipe else None
         facts = replace(self.facts, shape=data.shape, axes=self.axes or "", made_by=result.label)
-        metadata = self.state["metadata"] | replace(facts, recipe=recipe).as_metadata()
+        metadata = (
+            self.state["metadata"]
+            | replace(facts, made_from=self.identity, recipe=recipe).as_metadata()
+        )
         name = f"{self.name} ({result.label})"
         state = self.state | {"name": name, "visible": True, "metadata": metadata}
         if is_lazy(data):

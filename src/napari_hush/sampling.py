@@ -1,9 +1,10 @@
 """The fixed regions of an image on which everything is estimated."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import count, islice, product
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Sam
     Regions are read until they hold enough live pixels, so a small specimen on a large blank
     slide is found too.
     """
-    windows = spread_windows(stack.pooled_shape, _EDGE)
+    leads: deque[Index] = deque()
+    cells = _cells(_grid(stack.pooled_shape, _EDGE), leads)
     area = math.prod(min(length, _EDGE) for length in stack.pooled_shape[-2:])
     batch_size = min(math.ceil(_WANTED_PIXELS / area), _MOST_REGIONS)
     regions: list[Array] = []
@@ -55,14 +57,15 @@ def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Sam
     live: list[Array] = []
     pixels = 0
     while pixels < _WANTED_PIXELS / 2 and len(live) < _MOST_REGIONS:
-        batch = [stack.group(group, window) for window in islice(windows, batch_size)]
-        if not batch:
+        if not (batch := list(islice(cells, batch_size))):
             break
-        for piece in read_now(*batch):
+        pieces = (stack.group(group, _window(cell, stack.pooled_shape, _EDGE)) for cell in batch)
+        for cell, piece in zip(batch, read_now(*pieces), strict=True):
             values = channel(piece)
             known = is_known(values)
             alive = known & ~flat_areas(_only(values, known, np.finfo(float).max))
             if alive.any():
+                leads.append(cell)
                 regions.append(_only(values, known))
                 live.append(_only(values, alive))
                 pixels += int(np.count_nonzero(alive))
@@ -77,18 +80,39 @@ def _only(values: Array, kept: Array, others: float = np.nan) -> Array:
 
 def spread_windows(shape: Index, edge: int) -> Iterator[tuple[int | slice, ...]]:
     """Every cell of a grid over all planes, in an order whose every start is evenly spread."""
-    *leading, height, width = shape
-    grid = (*leading, max(round(height / edge), 1), max(round(width / edge), 1))
+    return (_window(cell, shape, edge) for cell in _cells(_grid(shape, edge), deque()))
+
+
+def _grid(shape: Index, edge: int) -> Index:
+    return (*shape[:-2], *(max(round(length / edge), 1) for length in shape[-2:]))
+
+
+def _window(cell: Index, shape: Index, edge: int) -> tuple[int | slice, ...]:
+    sides = zip(cell[-2:], shape[-2:], _grid(shape, edge)[-2:], strict=True)
+    return (
+        *cell[:-2],
+        *(slice(n * side // parts, (n + 1) * side // parts) for n, side, parts in sides),
+    )
+
+
+def _cells(grid: Index, leads: deque[Index]) -> Iterator[Index]:
+    """Once the first have not been enough, the neighbours of `leads` come before the others."""
     cells = math.prod(grid)
     # Steps of irrational ratio cover a grid evenly. The sweep after them leaves no cell out.
     ratios = np.sqrt(_PRIMES[: len(grid)]) % 1
     spread = ((0.5 + np.arange(min(cells, _MOST_REGIONS))[:, None] * ratios) % 1 * grid).astype(int)
-    first = dict.fromkeys(map(tuple, spread.tolist()))
+    seen = dict.fromkeys(map(tuple, spread.tolist()))
+    yield from seen
     step = next(n for n in count(round(cells * 0.618)) if math.gcd(n, cells) == 1)
     sweep = (tuple(map(int, np.unravel_index(n * step % cells, grid))) for n in range(cells))
-    for *plane, row, column in chain(first, (cell for cell in sweep if cell not in first)):
-        yield (
-            *plane,
-            slice(row * height // grid[-2], (row + 1) * height // grid[-2]),
-            slice(column * width // grid[-1], (column + 1) * width // grid[-1]),
-        )
+    while coming := _around(leads.popleft(), grid) if leads else list(islice(sweep, 1)):
+        for cell in coming:
+            if cell not in seen:
+                seen[cell] = None
+                yield cell
+
+
+def _around(cell: Index, grid: Index) -> list[Index]:
+    sides = zip(cell[-2:], grid[-2:], strict=True)
+    near = product(*(range(max(n - 1, 0), min(n + 2, parts)) for n, parts in sides))
+    return [(*cell[:-2], *place) for place in near]

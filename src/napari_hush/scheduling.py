@@ -1,9 +1,11 @@
 """Computing on whatever dask scheduler is active, with progress and a way to stop."""
 
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -29,6 +31,17 @@ _CLUSTER_BATCH = 16_384
 _WATCHED = 64
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def _stop_at_exit() -> None:
+    if not threading.main_thread().is_alive():
+        raise CancelledError
+
+
+#: It may raise, which stops a long search of a blank slide.
+_before_reading: ContextVar[Callable[[], None]] = ContextVar(
+    "before_reading", default=_stop_at_exit
+)
 
 
 def active_client() -> Any:
@@ -127,14 +140,22 @@ def map_in_threads(
 ) -> list[Result]:
     """For light work on data that is at hand, which is not worth sending to a cluster."""
     report = progress or (lambda *_: None)
+    results: list[Result] = []
+
+    def run(item: Item) -> Result:
+        _before_reading.set(lambda: report(len(results), len(items)))
+        return function(item)
+
+    def watched(item: Item) -> Result:
+        return copy_context().run(run, item)
+
     report(0, len(items))
     with ExitStack() as stack:
         stack.enter_context(serial_blas())
-        found: Iterable[Result] = map(function, items)
+        found: Iterable[Result] = map(watched, items)
         if len(items) > 1:
             pool = stack.enter_context(ThreadPoolExecutor(_local_workers()))
-            found = stack.enter_context(closing(pool.map(function, items)))  # type: ignore[type-var]
-        results = []
+            found = stack.enter_context(closing(pool.map(watched, items)))  # type: ignore[type-var]
         for result in found:
             results.append(result)
             report(len(results), len(items))
@@ -143,6 +164,7 @@ def map_in_threads(
 
 def read_now(*arrays: AnyArray) -> Sequence[Array]:
     """Read pieces of an image, also from inside a task, which must not wait on other workers."""
+    _before_reading.get()()
     if not any(map(is_lazy, arrays)):
         return arrays
     scheduler = None if any(map(lives_on_cluster, arrays)) else "synchronous"

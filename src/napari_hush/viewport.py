@@ -2,7 +2,7 @@
 
 import math
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.components import ViewerModel
@@ -24,7 +24,7 @@ def current_plane(viewer: ViewerModel, layer: Image, axes: str) -> Window:
         raise ValueError(
             f"The viewer is not showing the Y and X of {layer.name!r} in 2D. Switch to that view."
         )
-    point = np.rint(layer.world_to_data(viewer.dims.point)).astype(int).tolist()
+    point = np.rint(_in_data(viewer, layer, viewer.dims.point)).astype(int).tolist()
     window = [slice(0, length) for length in layer.data.shape]
     for axis in set(range(layer.ndim)) - _shown_axes(viewer, layer):
         if not 0 <= point[axis] < shape[axis]:
@@ -40,7 +40,7 @@ def visible_region(viewer: ViewerModel, layer: Image, axes: str, largest_edge: i
     half = np.array(viewer.canvas.viewbox_size(viewer.layers)) / camera.zoom / 2
     corners = np.tile(viewer.dims.point, (4, 1)).astype(float)
     corners[:, viewer.dims.displayed] = camera.center[-2:] + half * list(product((-1, 1), repeat=2))
-    places = np.array([layer.world_to_data(corner) for corner in corners]) + 0.5
+    places = np.array([_in_data(viewer, layer, corner) for corner in corners]) + 0.5
     for axis in _shown_axes(viewer, layer):
         start = max(math.floor(places[:, axis].min()), 0)
         stop = min(math.ceil(places[:, axis].max()), window[axis].stop)
@@ -63,6 +63,16 @@ def window_of(part: Image, whole: Image) -> Window | None:
     return tuple(
         slice(at, at + length) for at, length in zip(starts, part.data.shape, strict=False)
     )
+
+
+def _in_data(viewer: ViewerModel, layer: Image, place: Any) -> Any:
+    """The viewer counts in the smallest unit of all its layers."""
+    shown = (viewer.layers.extent.units or layer.units)[-layer.ndim :]
+    factors = [
+        (1 * a).m_as(b) if a.is_compatible_with(b) else 1
+        for a, b in zip(shown, layer.units, strict=True)
+    ]
+    return layer.world_to_data(np.asarray(place)[-layer.ndim :] * factors)
 
 
 def _shown_axes(viewer: ViewerModel, layer: Image) -> set[int]:

@@ -23,7 +23,7 @@ def menu(finish):
 def test_all_selected_layers_at_once(viewer, open_panel, click):
     panel = open_panel("Denoise")
     viewer.layers.selection = viewer.add_image(STACK, channel_axis=0, name=list("abc"))[::2]
-    assert panel.all_selected.text == "All 2 selected layers"
+    assert panel.subject.all_selected.text == "All 2 selected layers"
     click(panel)
     assert [layer.name for layer in viewer.layers[3:]] == ["a (Deep)", "c (Deep)"]
     np.testing.assert_array_equal(viewer.layers[-1].data, hush.denoise(STACK[2]))
@@ -32,8 +32,8 @@ def test_all_selected_layers_at_once(viewer, open_panel, click):
 def test_the_current_plane_is_as_in_the_whole_stack(viewer, open_panel, click):
     source = viewer.add_image(STACK, scale=(2, 1, 1), translate=(4, 0, 0))
     panel = open_panel("Denoise")
-    assert panel.axes.native.placeholderText() == "?YX (3 unnamed)"
-    panel.axes.value, panel.planes.value = "tyx", "current plane"
+    assert panel.subject.axes.native.placeholderText() == "?YX (3 unnamed)"
+    panel.subject.axes.value, panel.subject.planes.value = "tyx", "current plane"
     viewer.dims.set_current_step(0, 2)
     click(panel)
     result = viewer.layers[-1]
@@ -46,7 +46,7 @@ def test_a_volume_asks_for_the_axes(viewer, open_panel, click):
     panel = open_panel("Non-local means")
     panel.forms["nlm"].fields["volume"].native.click()
     assert "might be channels" in click(panel)
-    panel.axes.value = "TYX"
+    panel.subject.axes.value = "TYX"
     click(panel)
     expected = hush.denoise(STACK, "nlm", axes="ZYX", volume=True)
     np.testing.assert_array_equal(viewer.layers[-1].data, expected)
@@ -125,3 +125,65 @@ def test_a_batch_uses_the_panels_settings(open_panel, click, tmp_path):
     assert "b.tif cannot be read" in panel.report.value
     expected = hush.denoise(IMAGE, "median", size=7)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/a.tif"), expected)
+
+
+@pytest.mark.parametrize("method", hush.methods())
+def test_every_method_runs_after_a_lock_a_load_and_a_reset(
+    viewer, open_panel, click, finish, menu, method
+):
+    viewer.add_image(IMAGE)
+    panel = open_panel("Denoise")
+    panel.method.value = method
+    panel.lock.native.click()
+    finish(panel)
+    for action in ("Load the selected", "Reset", "Copy as"):
+        assert click(panel).startswith("Added")
+        np.testing.assert_array_equal(viewer.layers[-1].data, hush.denoise(IMAGE, method))
+        menu(panel, action)
+
+
+def test_under_a_lock_new_settings_follow_the_locked_image(viewer, open_panel, click, finish):
+    viewer.add_image(IMAGE)
+    panel = open_panel("Denoise")
+    panel.lock.native.click()
+    finish(panel)
+    viewer.add_image(np.tile(IMAGE[:8, :8], (8, 8)) * 9)
+    panel.method.value = "gaussian"
+    click(panel)
+    derived = viewer.layers[-1].metadata["hush"]["recipe"]["derived"]
+    assert derived["channels"] == hush.make_recipe(IMAGE, "gaussian").derived.channels
+
+
+def test_the_image_follows_the_selection_and_typed_axes_do_not(viewer, open_panel, click):
+    first = viewer.add_image(STACK, name="first")
+    panel = open_panel("Gaussian")
+    panel.subject.axes.value = "ZYX"
+    viewer.add_image(STACK, name="alike")
+    assert panel.subject.axes.value == "ZYX"
+    viewer.add_image(STACK, name="labelled", axis_labels=tuple("cyx"))
+    assert not panel.subject.axes.value
+    viewer.layers.selection.active = first
+    assert "'first (Gaussian)'" in click(panel)
+    viewer.layers.remove(first)
+    assert panel.image.current_choice == "labelled"
+
+
+def test_layers_in_different_units(viewer, open_panel, click):
+    viewer.add_image(STACK, scale=(1000,) * 3, units=("nm",) * 3)
+    viewer.add_image(STACK, units=("um",) * 3)
+    panel = open_panel("Gaussian")
+    panel.subject.planes.value = "current plane"
+    viewer.dims.set_current_step(0, 2)
+    click(panel)
+    np.testing.assert_array_equal(viewer.layers[-1].data[0], hush.denoise(STACK[2], "gaussian"))
+
+
+def test_a_batch_forgets_a_closed_panel(viewer, open_panel, click, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", IMAGE)
+    closed = open_panel("Gaussian")
+    closed.buttons["Batch"].native.click()
+    viewer.window.remove_dock_widget(closed.native)
+    open_panel("Median")
+    panel = open_panel("Batch")
+    panel.folder.value, panel.output.value = tmp_path, tmp_path / "out"
+    assert click(panel) == "Finished with Median."

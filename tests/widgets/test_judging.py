@@ -73,15 +73,18 @@ def test_checking_a_result_and_a_blur(viewer, open_panel, click, finish):
     denoise = open_panel("Denoise")
     denoise.image.value = viewer.layers["cells"]
     click(denoise)
+    viewer.layers["cells"].name = "renamed"
     denoise.buttons["Check"].native.click()
     panel = open_panel("Check result")
     assert finish(panel).startswith("Looks right")
+    click(panel)
+    assert len(viewer.layers) == 5
     assert viewer.layers["cells (Deep) (residual)"].data.std() == pytest.approx(0.9, abs=0.1)
     _, line = panel.plot.axes.lines
     assert np.polyfit(*line.get_data(), 1)[0] == pytest.approx(3, rel=0.15)
 
     panel.result.value = viewer.add_image(
-        gaussian_filter(viewer.layers["cells"].data, 3), name="blur"
+        gaussian_filter(viewer.layers["renamed"].data, 3), name="blur"
     )
     assert click(panel).startswith("Detail was removed")
     assert (viewer.layers["blur (structure)"].data > 1).mean() > 0.1
@@ -90,7 +93,7 @@ def test_checking_a_result_and_a_blur(viewer, open_panel, click, finish):
 def test_checking_one_plane_of_a_stack(viewer, open_panel, click):
     viewer.add_image(noisy(np.stack([CLEAN, 3 * CLEAN.T, CLEAN[::-1]])))
     denoise = open_panel("Denoise")
-    denoise.planes.value = "current plane"
+    denoise.subject.planes.value = "current plane"
     click(denoise)
     assert click(open_panel("Check result")).startswith("Looks right")
     assert list(viewer.layers[-1].translate) == [1, 0, 0]

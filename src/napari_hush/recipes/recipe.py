@@ -1,11 +1,14 @@
 """A recipe, and its form as plain data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from napari_hush.denoisers import DEFAULT_METHOD, find_method
 from napari_hush.denoisers.method import Method
@@ -65,6 +68,11 @@ class Recipe:
         if self.locked and not (self.derived and self.derived.noise):
             raise ValueError(
                 "The recipe holds no measured noise to lock. Run it on an image first."
+            )
+        given = settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
+        if self.locked and given and self.noise and not _same_level(given, self.noise):
+            raise ValueError(
+                "The noise under settings is not the locked one. Remove it, or unlock."
             )
         self.fixed_channels()
 
@@ -157,7 +165,12 @@ class Recipe:
         if isinstance(given.get("model"), str):
             given["model"] = folder / Path(given["model"]).expanduser()
         derived = None if data.get("derived") is None else _derived(data["derived"])
-        return cls(data.get("method", ""), given, derived, data.get("locked", False))
+        method = find_method(data.get("method", ""))
+        # A default that was edited, or that has changed since, still holds for this recipe.
+        today = {parameter.name: parameter.default for parameter in method.parameters}
+        stored = derived.defaults.items() if derived else ()
+        given = {name: value for name, value in stored if value != today.get(name)} | given
+        return cls(method.name, given, derived, data.get("locked", False))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as JSON."""
@@ -182,6 +195,12 @@ class Recipe:
 
     def _noise_setting(self) -> dict[str, Any]:
         return {name: value for name, value in self.settings.items() if name == "noise"}
+
+
+def _same_level(given: NoiseModel, locked: NoiseModel) -> bool:
+    """With color=True the locked channels are mixtures of the given ones."""
+    power, locked_power = (float(np.mean(np.square(one.sigma))) for one in (given, locked))
+    return given.color != locked.color or math.isclose(power, locked_power)
 
 
 def _names(kind: Any) -> list[str]:

@@ -9,9 +9,9 @@ from napari.viewer import Viewer
 from napari_hush import batch
 from napari_hush.batch import operations
 from napari_hush.io import formats
-from napari_hush.widgets.denoise import DenoisePanel
+from napari_hush.widgets.denoise import DenoisePanel, open_settings
 from napari_hush.widgets.form import note, rows, tooltip
-from napari_hush.widgets.panel import Panel, Run, open_panel
+from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
 _FORMATS = (
@@ -52,18 +52,24 @@ class BatchPanel(Panel):
         folder, output = self.folder.value, self.output.value
         if not (isinstance(folder, Path) and isinstance(output, Path)):
             raise ValueError("Open a folder under Images, and choose another under Results.")
-        settings = (self._denoise or open_panel(self._viewer, "Denoise", in_front=False)).settings
-        recipe, kind, overwrite = settings.recipe(), self.kind.value or None, self.overwrite.value
-        operation = operations.denoising(recipe, settings.chunks)
+        if not (settings := open_settings(self._viewer, self._denoise)):
+            raise ValueError("Open the Denoise panel, whose settings are used.")
+        recipe_for, kind, overwrite = (
+            settings.recipe(),
+            self.kind.value or None,
+            self.overwrite.value,
+        )
+        chunks, title = settings.chunks, settings.method.current_choice
         summary = self._summary = batch.Summary()
 
         def work(task: Task) -> None:
+            operation = operations.denoising(recipe_for(None, task.progress), chunks)
             output.expanduser().mkdir(parents=True, exist_ok=True)
             batch.run(
                 [folder], output, operation, summary, task.progress, kind=kind, overwrite=overwrite
             )
 
-        return Run(work, lambda _: f"Finished with {recipe.declaration.title}.", layers=())
+        return Run(work, lambda _: f"Finished with {title}.", layers=())
 
     def show_progress(self) -> None:
         lines = str(self._summary).splitlines() if self._summary.total else []

@@ -11,7 +11,7 @@ from napari_hush.aliases import Window
 from napari_hush.arrays import is_lazy
 from napari_hush.checking import Comparison, Verdict
 from napari_hush.layer_facts import facts_of, made_by
-from napari_hush.layers import LayerSource
+from napari_hush.layers import RESIDUAL, STRUCTURE, LayerSource
 from napari_hush.noise.estimate import Estimate
 from napari_hush.source import Result
 from napari_hush.surveyor import Surveyor
@@ -31,7 +31,9 @@ _MOST_CURVES = 4
 class CheckPanel(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         self.result = LayerBox(napari_viewer, "Result", "A denoised layer, from Hush or not.")
-        self.noisy = LayerBox(napari_viewer, "Noisy", "The layer that the result came from.")
+        self.noisy = LayerBox(
+            napari_viewer, "Noisy", "The layer that the result came from.", optional=True
+        )
         super().__init__(napari_viewer, "Check", [rows(self.result, self.noisy)])
         self.plot = Plot()
         self.add_native(self.plot.canvas)
@@ -43,25 +45,20 @@ class CheckPanel(Panel):
         self.start()
 
     def _offer_result(self) -> None:
-        """The selected result, or else the latest."""
-        layers = [*self.result.choices, self._viewer.layers.selection.active]
-        results = [one for one in layers if one in self.result.choices and facts_of(one, ()).recipe]
-        if results:
-            self.result.value = results[-1]
-            self._find_source()
+        self.result.offer_result(self._viewer)
+        self._find_source()
 
     def _find_source(self) -> None:
-        result = self.result.value
-        if result is not None and (label := made_by(result)):
-            name = result.name.rpartition(f" ({label})")[0]
+        if self.result.value is not None and (origin := facts_of(self.result.value, ()).made_from):
             self.noisy.reset_choices()
-            self.noisy.value = next(
-                (x for x in self.noisy.choices if x and x.name == name), self.noisy.value
+            found = (
+                layer for layer in self.noisy.choices if layer and str(layer.unique_id) == origin
             )
+            self.noisy.value = next(found, None)
 
     def prepare(self) -> Run:
-        layers = noisy_layer, result_layer = self.noisy.chosen(), self.result.chosen()
-        if noisy_layer == result_layer:
+        layers = noisy_layer, result_layer = self.noisy.value, self.result.chosen()
+        if noisy_layer is None or noisy_layer == result_layer:
             raise ValueError(
                 "Denoise first, then choose the result and the layer that it came from."
             )
@@ -82,6 +79,10 @@ class CheckPanel(Panel):
 
         def finish(outcome: tuple[Verdict, list[Result], list[Estimate]]) -> str:
             verdict, maps, estimates = outcome
+            for layer in list(self.result.choices):
+                is_map = made_by(layer) in (RESIDUAL, STRUCTURE)
+                if is_map and facts_of(layer, ()).made_from == result.identity:
+                    self._viewer.layers.remove(layer)
             for layer in result.part(shown).deliver_maps(*maps):
                 self._viewer.add_layer(layer)
             self._plot(estimates)

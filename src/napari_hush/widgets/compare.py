@@ -21,12 +21,13 @@ from napari_hush.stack import Stack
 from napari_hush.trials import Score, Trial, Trials, score
 from napari_hush.viewport import visible_region
 from napari_hush.widgets import dialogs
-from napari_hush.widgets.denoise import DenoisePanel
+from napari_hush.widgets.denoise import DenoisePanel, open_settings
 from napari_hush.widgets.form import button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
 from napari_hush.widgets.linked_views import LinkedViews
 from napari_hush.widgets.panel import Run, open_panel
+from napari_hush.widgets.settings import as_it_is
 from napari_hush.widgets.table import Table, write_csv
 from napari_hush.widgets.task import Task
 
@@ -87,6 +88,7 @@ class ComparePanel(LayerPanel):
         self._denoise: DenoisePanel | None = None
         self._rows: list[_Row] = []
         self._layer_names = ("", "")
+        self._compared = None
 
     def follow(self, denoise: DenoisePanel) -> None:
         self._denoise = denoise
@@ -96,12 +98,15 @@ class ComparePanel(LayerPanel):
 
     def prepare(self) -> Run:
         layer, reference = self.image.chosen(), self.reference.value
-        settings = self._denoise.settings if self._denoise else None
+        settings = open_settings(self._viewer, self._denoise)
         chosen = [name for name, box in self.methods.items() if box.value]
         if not chosen:
             raise ValueError("Tick the methods to compare.")
-        recipes = [settings.recipe(name) if settings else Recipe(name) for name in chosen]
-        source = LayerSource.of(layer, settings.given_axes if settings else None)
+        recipes = [
+            settings.recipe(name) if settings else partial(as_it_is, Recipe(name))
+            for name in chosen
+        ]
+        source = LayerSource.of(layer, settings.subject.given_axes if settings else None)
         truth = reference and LayerSource.of(reference)
         if truth and truth.data.shape != source.data.shape:
             raise ValueError(
@@ -115,7 +120,9 @@ class ComparePanel(LayerPanel):
         def work(task: Task) -> tuple[list[_Row], dict[str, Array]]:
             trials = Trials(source)
             clean = compute(truth.data[window], task.progress) if truth else None
-            found = [_row(trials, recipe, window, clean, task) for recipe in recipes]
+            found = [
+                _row(trials, one(source, task.progress), window, clean, task) for one in recipes
+            ]
             pixels = {"Noisy": trials.noisy(window, task.progress)}
             pixels |= {row.title: row.trial.pixels for row in found}
             return found, {title: paint(one) for title, one in pixels.items()}
@@ -125,6 +132,7 @@ class ComparePanel(LayerPanel):
     def _show(self, layer: Image, reference: Image | None, outcome: Any) -> str:
         self._rows, pictures = outcome
         self._layer_names = layer.name, reference.name if reference else ""
+        self._compared = layer.unique_id
         self.table.fill([row.cells() for row in self._rows])
         for column in (3, 4):
             self.table.setColumnHidden(column, reference is None)
@@ -161,9 +169,10 @@ class ComparePanel(LayerPanel):
             return None
         row = self._rows[self.table.selectedItems()[0].row()]
         self._denoise = open_panel(self._viewer, "Denoise", in_front=False)
-        self._denoise.method.value = row.trial.recipe.method
-        if self.image.value is not None:
-            self._denoise.image.value = self.image.value
+        for layer in self._denoise.image.choices:
+            if layer.unique_id == self._compared:
+                self._denoise.image.value = layer
+        self._denoise.settings.fill(row.trial.recipe)
         return f"Loaded {row.title} into Denoise."
 
     def _export(self) -> str | None:

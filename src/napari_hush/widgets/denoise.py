@@ -6,28 +6,24 @@ from functools import partial
 from typing import Any, ClassVar
 
 from magicgui import widgets
-from napari.layers import Image
 from napari.viewer import Viewer
 
-from napari_hush.aliases import Window
 from napari_hush.arrays import is_lazy
 from napari_hush.denoisers import methods
 from napari_hush.denoising import Denoising
 from napari_hush.layers import LayerSource
+from napari_hush.lock import Lock
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.source import Result
-from napari_hush.viewport import current_plane
 from napari_hush.widgets.form import beside, button, note, rows, tooltip
-from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
 from napari_hush.widgets.panel import Run, open_panel
 from napari_hush.widgets.preview import Preview
 from napari_hush.widgets.recipe_menu import RecipeMenu
 from napari_hush.widgets.settings import Settings
+from napari_hush.widgets.subject import Subject
 from napari_hush.widgets.task import Task
 
-WHOLE_STACK, CURRENT_PLANE = "whole stack", "current plane"
-_AXIS_WORDS = {"T": "time", "C": "channel", "S": "RGB", "?": "unnamed"}
 #: The buttons that lead on, with the panels that they open.
 _NEXT_STEPS = {
     "Compare": ("Compare methods", "Run several methods on the part in view, side by side."),
@@ -41,21 +37,10 @@ class DenoisePanel(LayerPanel):
     only: ClassVar[str | None] = None
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        self.settings = Settings([methods()[self.only]] if self.only else list(methods().values()))
-        self.method, self.forms, self.axes = (
-            self.settings.method,
-            self.settings.forms,
-            self.settings.axes,
-        )
-        image = LayerBox(napari_viewer, "Image", "The layer to denoise. It is never changed.")
-        self.all_selected = widgets.CheckBox(
-            tooltip=tooltip("Denoise each of the layers that are selected in the layer list.")
-        )
-        self.planes = widgets.ComboBox(
-            label="Planes",
-            choices=(WHOLE_STACK, CURRENT_PLANE),
-            tooltip=tooltip("A single plane comes out as it would within the whole stack."),
-        )
+        subject = self.subject = Subject(napari_viewer)
+        offered = [methods()[self.only]] if self.only else list(methods().values())
+        self.settings = Settings(offered, subject)
+        self.method, self.forms = self.settings.method, self.settings.forms
         self.lock = widgets.CheckBox(
             text="Lock this noise model",
             tooltip=tooltip(
@@ -64,25 +49,22 @@ class DenoisePanel(LayerPanel):
             ),
         )
         self._description, self.noise_line = note(), note()
-        head = rows(
-            image, self.all_selected, self.axes, self.planes, *[self.method] * (not self.only)
-        )
+        head = rows(*subject.fields, *[self.method] * (not self.only))
         fields = [head, self._description, *self.forms.values(), self.noise_line, self.lock]
-        super().__init__(napari_viewer, "Denoise", image, fields)
-        self.preview = Preview(self.native, napari_viewer, image, self.settings, self._show_noise)
+        super().__init__(napari_viewer, "Denoise", subject.image, fields)
+        self.preview = Preview(self.native, napari_viewer, subject, self.settings, self._show_noise)
         layout = self.native.layout()
         self._preview_row = beside(self.preview.switch, self.preview.wipe)
         for widget in (self._preview_row, self.preview.status):
             layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
         self._add_next_steps()
-        for signal in (self.method.changed, image.changed, self.axes.changed):
+        for signal in (self.method.changed, self.image.changed):
             signal.connect(self._describe)
-        image.changed.connect(self._forget_noise)
+        self.image.changed.connect(lambda: self._show_noise(None))
         self.lock.changed.connect(self._toggle_lock)
-        napari_viewer.layers.selection.events.changed.connect(self._count_selected)
+        subject.refresh()
         self._describe()
-        self._count_selected()
-        self._forget_noise()
+        self._show_noise(None)
 
     def _add_next_steps(self) -> None:
         self.buttons = {text: button(text, help_) for text, (_, help_) in _NEXT_STEPS.items()}
@@ -99,75 +81,45 @@ class DenoisePanel(LayerPanel):
         open_panel(self._viewer, title).follow(self)
 
     def _describe(self) -> None:
-        """Show how the axes are read, and only the choices that this image has."""
-        method, layer = methods()[self.method.value], self.image.value
-        stack = layer is not None and layer.ndim > 2
+        method, stack = methods()[self.method.value], self.subject.is_stack
         flat = " It works plane by plane." * (stack and not method.volumes)
         self._description.value = method.description + flat
         self._description.tooltip = tooltip(method.citation)
-        self.planes.visible = stack
         for form in self.forms.values():
             if volume := form.fields.get("volume"):
                 volume.visible = stack or volume.value
-        self.attempt(self._show_axes)
 
-    def _show_axes(self) -> None:
-        self.axes.native.setPlaceholderText("")
-        if self.image.value is not None:
-            source = LayerSource.of(self.image.value)
-            axes = source.stack.input_axes
-            pairs = zip(axes, source.data.shape, strict=True)
-            words = [
-                f"{length} {_AXIS_WORDS.get(name, name)}"
-                for name, length in pairs
-                if name not in "YX"
-            ]
-            self.axes.native.setPlaceholderText(f"{axes} ({', '.join(words)})" if words else axes)
-
-    def _selected(self) -> list[Image]:
-        selection = self._viewer.layers.selection
-        return [layer for layer in self.image.choices if layer in selection]
-
-    def _count_selected(self) -> None:
-        count = len(self._selected())
-        self.all_selected.text = f"All {count} selected layers"
-        self.all_selected.visible = count > 1
-        # Selecting several is how a napari user says that all are meant.
-        self.all_selected.value = count > 1
-
-    def _forget_noise(self) -> None:
-        if given := self.settings.locked and self.settings.locked.noise:
-            self.noise_line.value = f"Locked noise: {given}."
-        elif self.settings.hidden:
-            kept = "; ".join(f"{name} {value}" for name, value in self.settings.hidden.items())
-            self.noise_line.value = f"From the recipe: {kept}."
-        else:
-            self.noise_line.value = "The noise is measured when you run or preview."
-
-    def _show_noise(self, record: Recipe) -> None:
-        if record.locked or not (noise := record.derived and record.derived.noise):
-            self._forget_noise()
-        else:
-            self.noise_line.value = f"{'Given' if record.noise else 'Measured'} noise: {noise}."
+    def _show_noise(self, record: Recipe | None) -> None:
+        line = "The noise is measured when you run or preview."
+        if lock := self.settings.lock:
+            line = f"Locked noise{lock.origin}, for every layer: {lock.noise}."
+        elif record and record.derived and record.derived.noise:
+            line = f"{'Given' if record.noise else 'Measured'} noise: {record.derived.noise}."
+        kept = "; ".join(f"{name} {value}" for name, value in self.settings.hidden.items())
+        self.noise_line.value = f"{line} From the recipe: {kept}." if kept else line
 
     def _toggle_lock(self, on: bool) -> None:
-        def lock(record: Recipe) -> str:
-            self.load(record.lock())
+        def lock(source: LayerSource, record: Recipe) -> str:
+            self._set_lock(Lock(record.lock(), source))
+            # Selected layers are mostly channels, whose noise differs.
+            self.subject.all_selected.value = False
             return "Locked. Other images are now treated as this one."
 
         self._set_lock(None)
         if on:
-            self.attempt(partial(self.with_record, lock))
+            self.attempt(
+                lambda: self.with_record(partial(lock, self.subject.source(self.image.chosen())))
+            )
 
-    def _set_lock(self, recipe: Recipe | None) -> None:
-        self.settings.locked = recipe
+    def _set_lock(self, lock: Lock | None) -> None:
+        self.settings.lock = lock
         with self.lock.changed.blocked():
-            self.lock.value = recipe is not None
-        self._forget_noise()
+            self.lock.value = lock is not None
+        self._show_noise(None)
 
     def load(self, recipe: Recipe) -> None:
-        self.settings.load(recipe)
-        self._set_lock(self.settings.locked)
+        self.settings.fill(recipe)
+        self._set_lock(Lock(recipe) if recipe.locked else None)
         self._describe()
 
     def reset(self) -> None:
@@ -177,52 +129,58 @@ class DenoisePanel(LayerPanel):
 
     def with_record(self, use: Callable[[Recipe], str]) -> None:
         """Work out the recipe for the chosen image, in the background, and then use it."""
-        layer, recipe = self.image.chosen(), self.settings.recipe()
-        source = LayerSource.of(layer, self.settings.given_axes)
+        layer, recipe_for = self.image.chosen(), self.settings.recipe()
+        source = self.subject.source(layer)
+
+        def work(task: Task) -> Recipe:
+            return Denoising(source, recipe_for(source, task.progress)).record(task.progress)
 
         def finish(record: Recipe) -> str:
-            self.settings.ran(record)
             self._show_noise(record)
             return use(record)
 
-        self.launch(
-            Run(lambda task: Denoising(source, recipe).record(task.progress), finish, [layer])
-        )
+        self.launch(Run(work, finish, [layer]))
 
     def prepare(self) -> Run:
-        layers = self._selected() if self.all_selected.value else [self.image.chosen()]
-        recipe, chunks, start = self.settings.recipe(), self.settings.chunks, time.perf_counter()
-        sources = [LayerSource.of(layer, self.settings.given_axes) for layer in layers]
-        windows = list(map(self._window, layers, sources))
+        layers, recipe_for, chunks = (
+            self.subject.layers(),
+            self.settings.recipe(),
+            self.settings.chunks,
+        )
+        jobs = [(self.subject.source(layer), self.subject.window(layer)) for layer in layers]
+        shown = layers.index(self.image.value) if self.image.value in layers else 0
+        start = time.perf_counter()
 
         def work(task: Task) -> list[Result]:
-            pairs = zip(sources, windows, strict=True)
-            return [
-                Denoising(source, recipe).run(chunks, task.progress, at) for source, at in pairs
-            ]
+            recipe = recipe_for(jobs[shown][0], task.progress)
+            return [Denoising(source, recipe).run(chunks, task.progress, at) for source, at in jobs]
 
         def finish(results: list[Result]) -> str:
             self.preview.switch.value = False
             added = [
                 self._viewer.add_layer(source.part(window).deliver(result))
-                for source, window, result in zip(sources, windows, results, strict=True)
+                for (source, window), result in zip(jobs, results, strict=True)
             ]
-            if record := results[
-                layers.index(self.image.value) if self.image.value in layers else 0
-            ].recipe:
-                self.settings.ran(record)
-                self._show_noise(record)
+            self._show_noise(results[shown].recipe)
             names = repr(added[0].name) if len(added) == 1 else f"{len(added)} layers"
+            said = f"Added {names} in {time.perf_counter() - start:.1f} s."
             if any(is_lazy(result.data) for result in results):
-                return f"Added {names}, computed where you look. Save writes all of it."
-            return f"Added {names} in {time.perf_counter() - start:.1f} s."
+                said = f"Added {names}, computed where you look. Save writes all of it."
+            summed = any(layer.visible and layer.blending == "additive" for layer in layers)
+            return (
+                said + " The blending is additive, so hide the source to see the result." * summed
+            )
 
         return Run(work, finish, layers)
 
-    def _window(self, layer: Image, source: LayerSource) -> Window | None:
-        if self.planes.value == WHOLE_STACK or layer.ndim == 2:
-            return None
-        return current_plane(self._viewer, layer, source.stack.input_axes)
+
+def open_settings(viewer: Viewer, preferred: DenoisePanel | None) -> Settings | None:
+    """Those of this Denoise panel while it is open, or else of another that is."""
+    panels = [one for one in viewer.window.dock_widgets.values() if isinstance(one, DenoisePanel)]
+    panels.sort(
+        key=lambda panel: (panel.settings != getattr(preferred, "settings", None), bool(panel.only))
+    )
+    return panels[0].settings if panels else None
 
 
 def __getattr__(name: str) -> Any:

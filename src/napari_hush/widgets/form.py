@@ -50,7 +50,8 @@ class Form(widgets.Container[Any]):
             if parameter.choices or parameter.type is bool:
                 field.value = parameter.default if value is None else value
             else:
-                field.value = "" if value is None else str(value)
+                # A file field itself would take "" for the working folder.
+                getattr(field, "line_edit", field).value = "" if value is None else str(value)
             if parameter.advanced and value is not None:
                 self.fold.expand(animate=False)
 

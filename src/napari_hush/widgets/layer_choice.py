@@ -8,11 +8,17 @@ from napari.layers import Image, Layer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QComboBox
 
-from napari_hush.layer_facts import made_by
+from napari_hush.layer_facts import facts_of, made_by
+from napari_hush.noise import synthesis
 from napari_hush.widgets.form import tooltip
 
 #: The label of the preview's layer, which is not offered.
 PREVIEW = "preview"
+
+
+def is_input(layer: Layer) -> bool:
+    """A result is never chosen unasked, since a second click would filter it twice."""
+    return isinstance(layer, Image) and made_by(layer) in (None, synthesis.LABEL)
 
 
 def _choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
@@ -43,10 +49,18 @@ class LayerBox(widgets.ComboBox):
         before = self.value
         with self.changed.blocked():
             super().reset_choices()
-            if before in self.choices:
-                self.value = before
+            gone = before is not None and None not in self.choices
+            inputs = list(filter(is_input, self.choices)) if gone else []
+            for wanted in [before] if before in self.choices else inputs[-1:]:
+                self.value = wanted
         if self.value != before:
             self.changed.emit(self.value)
+
+    def offer_result(self, viewer: Viewer) -> None:
+        """Choose the selected result, or else the latest."""
+        layers = [*self.choices, viewer.layers.selection.active]
+        if results := [one for one in layers if one in self.choices and facts_of(one, ()).recipe]:
+            self.value = results[-1]
 
     def chosen(self, remedy: str = "Open an image first.") -> Layer:
         if self.value is None:

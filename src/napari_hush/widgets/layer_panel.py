@@ -4,16 +4,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from napari.layers import Image, Layer
+from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush.aliases import AnyArray, Progress
 from napari_hush.arrays import fits_in_memory
-from napari_hush.layer_facts import made_by
 from napari_hush.layers import LayerSource
-from napari_hush.noise import synthesis
 from napari_hush.source import Result, Source
-from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.layer_choice import LayerBox, is_input
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
@@ -33,8 +31,7 @@ class LayerPanel(Panel):
             viewer.layers.events.inserted.connect(self._offer)
 
     def _offer(self, event: Any) -> None:
-        """Switch to a new input, but not to a result: a second click would filter it twice."""
-        if isinstance(event.value, Image) and made_by(event.value) in (None, synthesis.LABEL):
+        if is_input(event.value):
             self.image.reset_choices()
             self.image.value = event.value
 

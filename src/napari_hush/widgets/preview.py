@@ -20,8 +20,9 @@ from napari_hush.source import Result
 from napari_hush.trials import Trial, Trials
 from napari_hush.viewport import Region, visible_region
 from napari_hush.widgets.form import note, tooltip
-from napari_hush.widgets.layer_choice import PREVIEW, LayerBox
-from napari_hush.widgets.settings import Settings
+from napari_hush.widgets.layer_choice import PREVIEW
+from napari_hush.widgets.settings import RecipeFor, Settings
+from napari_hush.widgets.subject import Subject
 from napari_hush.widgets.task import Task
 
 LARGEST_EDGE = 1024
@@ -42,12 +43,12 @@ class Preview(QObject):
         self,
         panel: QWidget,
         viewer: Viewer,
-        image: LayerBox,
+        subject: Subject,
         settings: Settings,
         on_measured: Callable[[Recipe], None],
     ) -> None:
         super().__init__(panel)
-        self._viewer, self._image, self._settings = viewer, image, settings
+        self._viewer, self._subject, self._settings = viewer, subject, settings
         self._on_measured = on_measured
         self.switch = widgets.CheckBox(
             text="Preview",
@@ -134,6 +135,9 @@ class Preview(QObject):
         request = _Request(region, self._settings.entered())
         if self.layer is not None:
             _copy_looks(layer, self.layer)
+            if (layers := self._viewer.layers)[-1] != self.layer:
+                with self._keeping_selection():
+                    layers.move(layers.index(self.layer), len(layers))
         if self._task and request != self._request:
             self._task.cancel()
         if self._task and self._task.running:
@@ -147,10 +151,10 @@ class Preview(QObject):
             self._say("Updating…")
 
     def _watch(self) -> tuple[Image, LayerSource, Trials]:
-        layer, axes = self._image.value, self._settings.given_axes
+        layer, axes = self._subject.image.value, self._subject.given_axes
         if self._watched is None or self._watched[:2] != (layer, axes):
             self._forget()
-            source = LayerSource.of(self._image.chosen(), axes)
+            source = self._subject.source(self._subject.image.chosen())
             self._watched = layer, axes, source, Trials(source)
             for event in self._changes_of(layer):
                 event.connect(self._forget)
@@ -201,19 +205,22 @@ class Preview(QObject):
     def _keeping_selection(self) -> Iterator[None]:
         layers = self._viewer.layers
         selected = list(layers.selection)
-        yield
-        if kept := [layer for layer in selected if layer in layers]:
-            layers.selection = kept
+        self._subject.follows_selection = False
+        try:
+            yield
+            if kept := [layer for layer in selected if layer in layers]:
+                layers.selection = kept
+        finally:
+            self._subject.follows_selection = True
 
     def _say(self, text: str) -> None:
         self.status.value = text
         self.status.native.setVisible(self.switch.value)
 
 
-def _work(trials: Trials, recipe: Recipe, region: Region, task: Task) -> tuple[Array, Trial]:
-    return trials.noisy(region.window, task.progress), trials.run(
-        recipe, region.window, task.progress
-    )
+def _work(trials: Trials, recipe_for: RecipeFor, region: Region, task: Task) -> tuple[Array, Trial]:
+    trial = trials.run(recipe_for(trials.source, task.progress), region.window, task.progress)
+    return trials.noisy(region.window, task.progress), trial
 
 
 def _copy_looks(source: Image, preview: Image) -> None:

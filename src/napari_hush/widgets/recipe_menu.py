@@ -50,8 +50,11 @@ class RecipeMenu(QMenu):
             )
         ):
             return None
-        self._owner.load(Recipe.load(path))
-        return f"Loaded {path.name}."
+        self._owner.load(recipe := Recipe.load(path))
+        afresh = (
+            " Its settings are used, and the noise and channels under derived are measured afresh."
+        )
+        return f"Loaded {path.name}.{afresh * bool(recipe.derived and not recipe.locked)}"
 
     def _load_from_result(self) -> str:
         layer = self._viewer.layers.selection.active

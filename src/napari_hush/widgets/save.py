@@ -7,7 +7,6 @@ from magicgui import widgets
 from magicgui.types import FileDialogMode
 from napari.viewer import Viewer
 
-from napari_hush.layer_facts import facts_of
 from napari_hush.layers import LayerSource
 from napari_hush.saving import save
 from napari_hush.widgets.form import note, rows, tooltip
@@ -37,11 +36,7 @@ class SavePanel(Panel):
         self.follow()
 
     def follow(self, _denoise: Any = None) -> None:
-        """Offer the selected result, or else the latest."""
-        layers = [*self.image.choices, self._viewer.layers.selection.active]
-        layers = [layer for layer in layers if layer in self.image.choices]
-        if offered := [layer for layer in layers if facts_of(layer, ()).recipe] or layers:
-            self.image.value = offered[-1]
+        self.image.offer_result(self._viewer)
 
     def prepare(self) -> Run:
         layer, overwrite = self.image.chosen(), self.overwrite.value
