@@ -36,7 +36,9 @@ def check(source: str, python: str, binding: str, folder: Path, *, tensorflow: b
     )
     shutil.copytree(ROOT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
     run(programs / "hush", "demo", "--output", "demo.png")
-    tests = ["tests/installed.py", "tests/widgets", "-k", "not two_hundred"]
+    # The everyday tests drive the panels on PyQt6.
+    panels = ["tests/widgets", "-k", "not two_hundred"] if binding == "pyside6" else []
+    tests = ["tests/installed.py", *panels]
     run(programs / "python", "-m", "pytest", "--quiet", *tests)
 
 

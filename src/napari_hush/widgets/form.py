@@ -7,7 +7,6 @@ from typing import Any
 
 from magicgui import widgets
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
 
@@ -31,7 +30,8 @@ class Form(widgets.Container[Any]):
         self.margins = (0, 0, 0, 0)
         if advanced:
             self._advanced = rows(*advanced)
-            self.fold = QCollapsible("More settings…", None, QIcon(), QIcon())
+            # Its own arrows keep their colour when the theme changes.
+            self.fold = QCollapsible("More settings…", None, " ", " ")
             self.fold.setDuration(0)
             self.fold.addWidget(self._advanced.native)
             for layout in self.fold.findChildren(QLayout):
