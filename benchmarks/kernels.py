@@ -74,7 +74,8 @@ def _rate(module: Any, name: str, count: Callable[..., float], run: Callable[[],
 
 def _packed_share(kernel: Any) -> float:
     """The share of its arithmetic instructions that work on vectors. Loops' tails do not."""
-    fresh = numba.njit(**{**kernel.targetoptions, "nopython": True})(kernel.py_func)
+    # A kernel that was loaded from the cache cannot show its code.
+    fresh = numba.jit(**kernel.targetoptions)(kernel.py_func)
     fresh.compile(kernel.signatures[0])
     (code,) = fresh.inspect_asm().values()
     packed = len(re.findall(r"\b(?:v?(?:fn?m\w+|mul|sub|add)ps|f(?:ml[as]|mul|sub|add)\s+v)", code))
@@ -109,5 +110,5 @@ def kernels(data: Path) -> Iterator[Figure]:
         "deep": layers.convolve,
     }.items():
         yield Figure(
-            f"`{name}`, arithmetic instructions that are vectors, %", _packed_share(kernel), 50
+            f"`{name}`, arithmetic instructions that are vectors, %", _packed_share(kernel)
         )

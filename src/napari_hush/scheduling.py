@@ -1,5 +1,6 @@
 """Computing on whatever dask scheduler is active, with progress and a way to stop."""
 
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Sequence
@@ -46,7 +47,13 @@ _before_reading: ContextVar[Callable[[], None]] = ContextVar(
 
 def active_client() -> Any:
     """The dask.distributed client on which work would run, if there is one."""
-    return getattr(get_scheduler(), "__self__", None)
+    return getattr(_scheduler(), "__self__", None)
+
+
+def _scheduler() -> Any:
+    # Asking dask would import distributed, which takes a quarter of a second.
+    chosen = "distributed" in sys.modules or dask.config.get("scheduler", None)
+    return (chosen and get_scheduler()) or dask.threaded.get
 
 
 def worker_count() -> int:
@@ -79,10 +86,10 @@ def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequen
         if progress is not None:
             options["callbacks"] = [_Counter(progress).callbacks]
     with ExitStack() as stack:
-        if get_scheduler() in (None, dask.threaded.get) and not dask.config.get("pool", None):
+        if _scheduler() is dask.threaded.get and not dask.config.get("pool", None):
             # dask would keep a pool for each thread that ever called it, if the work is cancelled.
             pool = dask.threaded.ContextAwareThreadPoolExecutor(_local_workers())
-            options["pool"] = stack.enter_context(pool)
+            options |= {"scheduler": dask.threaded.get, "pool": stack.enter_context(pool)}
         results: Sequence[Any] = dask_compute(*collections, **options)
     return results
 

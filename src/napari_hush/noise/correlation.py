@@ -9,8 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.ndimage import uniform_filter
-from scipy.optimize import least_squares
 
 from napari_hush.aliases import Array
 from napari_hush.noise.patches import Patches, by_frequency, cosines, frequencies
@@ -81,7 +81,7 @@ def fit_correlation(patches: Patches, rough: Profile) -> Correlation:
     if flat < _EVIDENCE:
         return white(patches)
     limits = [-9, 0, 0, 1], [9, HIGHEST_CORRELATION, HIGHEST_CORRELATION, 2]
-    fit = least_squares(misses, [0, 0.3, 0.3, 1.8], bounds=limits, ftol=1e-4)
+    fit = scipy.optimize.least_squares(misses, [0, 0.3, 0.3, 1.8], bounds=limits, ftol=1e-4)
     _, down, across, falloff = fit.x.round(2).tolist()
     misfit = 2 * fit.cost
     if (

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy.ndimage import correlate1d
-from scipy.optimize import brentq
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.arrays import convert
@@ -158,7 +158,9 @@ class Synthesis:
             unit: Array = bell / np.linalg.norm(bell)
             return unit
 
-        return taps(brentq(lambda w: taps(w)[1:] @ taps(w)[:-1] - self.correlation, 0.15, 3))
+        return taps(
+            scipy.optimize.brentq(lambda w: taps(w)[1:] @ taps(w)[:-1] - self.correlation, 0.15, 3)
+        )
 
 
 def _own_range(planes: AnyArray) -> _Range:

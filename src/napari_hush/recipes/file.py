@@ -7,7 +7,6 @@ from typing import Any
 
 from napari_hush.atomic import replacing
 from napari_hush.io.formats import written_format
-from napari_hush.io.reading import read_note
 
 #: Room for the derived values of as many channels as an image may have.
 LARGEST_FILE = 32 * 2**20
@@ -20,6 +19,8 @@ def write(path: Path, data: dict[str, Any]) -> None:
 
 def read(path: Path) -> Any:
     if path.exists() and written_format(path):
+        from napari_hush.io.reading import read_note
+
         if not (stored := read_note(path).get("recipe")):
             raise ValueError("That image holds no recipe. Choose a result that Hush wrote.")
         return stored
