@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from joblib import Memory
 from matplotlib.figure import Figure as Picture
 from scipy.ndimage import gaussian_filter
@@ -26,6 +25,8 @@ from scripts.datasets import evaluation_set
 
 _BLUR = "best blur"
 _TIMED_IMAGES = 2
+#: Where a label goes, and its side, for the points that crowd together.
+_LABELS = {"gaussian": (-6, 2, "right"), "nlm": (-6, -9, "right"), "epll": (-6, -3, "right")}
 
 
 @Memory("build/cache", verbose=0).cache
@@ -57,27 +58,31 @@ def _points(cleans: list[Array], noisy: list[Array]) -> dict[str, tuple[float, f
         }
 
 
-def chart(data: Path) -> Iterator[Figure]:
-    photos = evaluation_set(data, "bsd68")
-    sets = {
-        f"BSD68 at σ {SIGMA}": (photos, noisy_copies(photos, SIGMA)),
-        "FMD": tuple(evaluation_set(data, f"fmd/{part}") for part in ("truth", "noisy")),
-    }
+def draw(sets: dict[str, dict[str, tuple[float, float]]]) -> None:
     picture = Picture(figsize=(10, 4.2), layout="constrained")
-    for (title, images), axes in zip(sets.items(), picture.subplots(1, 2), strict=True):
-        points = _points(*images)
+    for (title, points), axes in zip(sets.items(), picture.subplots(1, 2), strict=True):
         for name, point in points.items():
             color = "tab:blue" if name in hush.methods() else "tab:gray"
+            *offset, side = _LABELS.get(name, (6, -3, "left"))
             axes.plot(*point, "o", color=color)
-            axes.annotate(name, point, (5, -3), textcoords="offset points", color=color, fontsize=9)
-            yield Figure(f"{title}, {name}, dB", point[1])
-            yield Figure(f"{title}, {name}, seconds per megapixel", point[0])
-        yield Figure(
-            f"{title}, `deep` over bm3d, dB", np.subtract(points["deep"], points["bm3d"])[1], 0
-        )
+            axes.annotate(name, point, offset, textcoords="offset points", ha=side, color=color)
         axes.set(
             title=title, xscale="log", xlabel="seconds per megapixel, one core", ylabel="PSNR, dB"
         )
-        axes.margins(x=0.15)
+        axes.margins(x=0.2)
         axes.grid(alpha=0.3)
     picture.savefig(PICTURES / "quality-and-time.png", dpi=100)
+
+
+def chart(data: Path) -> Iterator[Figure]:
+    photos = evaluation_set(data, "bsd68")
+    sets = {
+        f"BSD68 at σ {SIGMA}": _points(photos, noisy_copies(photos, SIGMA)),
+        "FMD": _points(*(evaluation_set(data, f"fmd/{part}") for part in ("truth", "noisy"))),
+    }
+    draw(sets)
+    for title, points in sets.items():
+        for name, (seconds, score) in points.items():
+            yield Figure(f"{title}, {name}, dB", score)
+            yield Figure(f"{title}, {name}, seconds per megapixel", seconds)
+        yield Figure(f"{title}, `deep` over bm3d, dB", points["deep"][1] - points["bm3d"][1], 0)
