@@ -26,7 +26,12 @@ from scripts.datasets import evaluation_set
 _BLUR = "best blur"
 _TIMED_IMAGES = 2
 #: Where a label goes, and its side, for the points that crowd together.
-_LABELS = {"gaussian": (-6, 2, "right"), "nlm": (-6, -9, "right"), "epll": (-6, -3, "right")}
+_LABELS = {
+    _BLUR: (0, -14, "center"),
+    "gaussian": (-6, 2, "right"),
+    "nlm": (-6, -9, "right"),
+    "epll": (-6, -3, "right"),
+}
 
 
 @Memory("build/cache", verbose=0).cache

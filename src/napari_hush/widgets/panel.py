@@ -50,7 +50,8 @@ class Panel(widgets.Container[Any]):
         layout = self.native.layout()
         layout.insertWidget(layout.indexOf(self.cancel_button.native), self.progress_bar)
         layout.addStretch()
-        self.native.setMinimumWidth(320)
+        # Qt overrates the height of wrapped text, and would push the window off a laptop's screen.
+        self.native.setMinimumSize(320, 300)
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(self.start)
