@@ -31,6 +31,18 @@ def test_a_replay_gives_the_same_result(method, locked, tmp_path):
     np.testing.assert_array_equal(replayed, result.data)
 
 
+def test_a_layers_recipe_replays_on_its_bare_array():
+    stack = noisy(np.stack([CLEAN] * 4))
+    layer = Image(stack, axis_labels=tuple("zyx"), scale=(3, 1, 1))
+    result = hush.denoise(layer, "nlm", volume=True)
+    recipe = hush.Recipe.from_dict(result.metadata["hush"]["recipe"])
+    np.testing.assert_array_equal(hush.denoise(stack, recipe=recipe), result.data)
+    replayed = eval(recipe.python_call(), {"hush": hush, "image": stack})
+    np.testing.assert_array_equal(replayed, result.data)
+    with pytest.raises(ValueError, match="might be channels"):
+        hush.denoise(stack[:3], recipe=recipe)
+
+
 def test_it_keeps_what_was_set_apart_from_what_was_derived():
     stored = hush.make_recipe(IMAGE, "nlm", search_size=7).to_dict()
     assert stored["settings"] == {"search_size": 7}

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window
 from napari_hush.arrays import require_room, result_type
+from napari_hush.calibration import Calibration
 from napari_hush.denoisers.method import Method, across_planes
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
@@ -27,6 +28,7 @@ class Denoising:
     """`surveyor` may be an earlier one for the same image, whose measurements are then reused."""
 
     def __init__(self, source: Source, recipe: Recipe, surveyor: Surveyor | None = None) -> None:
+        source = _as_recorded(source, recipe.derived)
         self._source, self._recipe = source, recipe
         method, settings = recipe.declaration, recipe.settings
         options = method_options(method, settings)
@@ -119,6 +121,7 @@ class Denoising:
             NoiseModel.of(measured, shape, color=self.surveyor.color) if groups else recipe.noise
         )
         derived = Derived(
+            shape=list(self._source.data.shape),
             axes=self._source.stack.input_axes,
             spacing=self._spacing,
             defaults={
@@ -137,6 +140,15 @@ class Denoising:
             )
             derived = replace(derived, noise=recipe.noise, channels=fixed)
         return replace(recipe, derived=derived)
+
+
+def _as_recorded(source: Source, derived: Derived | None) -> Source:
+    """A bare array of the recipe's own shape is read as the recipe's image was."""
+    if source.axes or not derived or derived.shape != list(source.data.shape):
+        return source
+    sizes = checked_spacing(derived.spacing) if derived.spacing else ()
+    calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
+    return replace(source, axes=derived.axes, calibration=calibration)
 
 
 def _tune(

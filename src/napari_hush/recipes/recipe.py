@@ -16,6 +16,7 @@ from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, refuse_unknown
 from napari_hush.recipes import file, settings, text
+from napari_hush.recipes.settings import AXES
 
 FORMAT = "hush-recipe"
 FORMAT_VERSION = 1
@@ -28,6 +29,7 @@ class Derived:
     """What Hush worked out for one image."""
 
     hush_version: str = HUSH_VERSION
+    shape: list[int] | None = None
     axes: str | None = None
     spacing: list[float] | None = None
     #: The parameters that were left at their defaults.
@@ -118,7 +120,11 @@ class Recipe:
         """The call that replays this recipe on `image`."""
         if self.locked:
             return f"hush.denoise(image, recipe={self.to_dict()!r})"
-        return text.python_call(self.method, self._plain_settings() | self._noise_setting())
+        # A bare array lacks what a layer or a file told of its axes.
+        derived = self.derived or Derived()
+        read: dict[str, Any] = {"axes": derived.axes} if set(derived.axes or "") & set("TZ") else {}
+        read |= {"spacing": derived.spacing} if derived.spacing else {}
+        return text.python_call(self.method, read | self._plain_settings() | self._noise_setting())
 
     def methods_sentence(self) -> str:
         """A sentence for a paper's methods section, with the citation."""
@@ -230,4 +236,5 @@ def _derived(data: Any) -> Derived:
         raise ValueError(f"channels must be a list, in brackets, not {channels!r:.80}.")
     for channel in channels:
         _mapping(channel, "Each of channels")
+    AXES.check(values.get("axes"))
     return Derived(**values)
