@@ -83,7 +83,8 @@ def test_the_console_functions_take_layers():
         hush.denoise(Labels(np.zeros((9, 9), int)))
 
 
-def test_a_huge_lazy_layer_is_hardly_read():
+def test_without_a_screen_a_huge_lazy_layer_is_hardly_read(monkeypatch):
+    monkeypatch.setattr("napari_hush.lazy_layers._has_event_loop", lambda: False)
     reads = []
 
     def read(block_id=None):

@@ -139,11 +139,14 @@ class Browser:
                 self.want([])
                 self.notify(error)
 
+    def _is_needed(self) -> bool:
+        # The main thread ends when napari quits, and Python then waits for this one.
+        return threading.main_thread().is_alive() and self._watched()
+
     def _next_batch(self) -> list[_Tile]:
-        most = worker_count()
+        most, needed = worker_count(), self._is_needed()
         with _lock:
-            # The main thread ends when napari quits, and Python then waits for this one.
-            wanted = self._wanted if threading.main_thread().is_alive() else []
+            wanted = self._wanted if needed else []
             batch = [tile for tile in wanted[:most] if tile.level == wanted[0].level]
             self._working = bool(batch)
         return batch
@@ -151,7 +154,7 @@ class Browser:
     def _compute(self, batch: list[_Tile]) -> None:
         def give_way(done: int, total: int) -> None:
             overtaken = set(batch).isdisjoint(self._wanted[: len(batch)])
-            if (overtaken and not 0 < done == total) or not threading.main_thread().is_alive():
+            if (overtaken and not 0 < done == total) or not self._is_needed():
                 raise CancelledError
 
         pieces = [

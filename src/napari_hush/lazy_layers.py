@@ -2,7 +2,7 @@
 
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -26,11 +26,13 @@ def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> Image:
     if not (multiscale or _has_event_loop()):
         return Image(levels[0], **state)
     (blank,) = convert(np.array(state["contrast_limits"][:1], float), levels[0].dtype)
-    browser = Browser(levels, blank, _has_event_loop)
+    audience = _Audience()
+    browser = Browser(levels, blank, audience)
     arrays = browser.arrays()
     # A hidden layer is not sliced.
     layer = Image(arrays if multiscale else arrays[0], **state | {"visible": False})
-    browser.notify = partial(_on_main_thread, weakref.ref(layer))
+    audience.layer = weakref.ref(layer)
+    browser.notify = partial(_on_main_thread, audience.layer)
     # napari has no public way to slice one layer in the background. It slices inside this context.
     layer._slicing_state.dask_optimized_slicing = browser.glancing
     # And it would compute a flat pyramid's coarsest level at once, for the thumbnail.
@@ -38,6 +40,21 @@ def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> Image:
     layer.events.visible.connect(lambda event: None if event.source.visible else browser.want([]))
     layer.visible = state["visible"]
     return layer
+
+
+class _Audience:
+    """Whether a layer is or may soon be seen: not once it is dropped or has left its viewer."""
+
+    layer: Callable[[], Image | None]
+    _was_shown = False
+
+    def __call__(self) -> bool:
+        if not _has_event_loop() or (layer := self.layer()) is None:
+            return False
+        # A canvas listens for new slices for as long as it shows the layer.
+        shown = bool(layer.events.set_data.callbacks)
+        self._was_shown |= shown
+        return shown or not self._was_shown
 
 
 def strided_levels(data: AnyArray, axes: str) -> list[AnyArray]:

@@ -69,6 +69,16 @@ def test_one_huge_plane_gets_overviews_and_is_not_computed(viewer, on_screen, mo
     assert len(filtered) < 20
 
 
+def test_deleting_a_result_stops_its_work(viewer, on_screen, qtbot):
+    reads = []
+    slide = Image(virtual((30_000, 30_000), reads), contrast_limits=(0, 200), visible=False)
+    result = viewer.add_layer(hush.denoise(slide, "gaussian", sigma=20))
+    qtbot.waitUntil(lambda: len(reads) > 100, timeout=60_000)
+    viewer.layers.remove(result)
+    on_screen(result)
+    assert len(reads) < 1000
+
+
 def test_each_level_of_a_pyramid_is_denoised_for_its_own_noise(
     viewer, open_panel, click, on_screen
 ):
