@@ -108,7 +108,7 @@ def choose_recipe(
             raise ValueError(
                 "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
             )
-        kept = {name: value for name, value in kept.items() if name not in ("sigma", "noise")}
+        kept = recipe.settings_without_noise()
     derived = recipe.derived and replace(recipe.derived, model_sha256=None)
     return replace(
         recipe, settings=kept | given, derived=derived if "model" in given else recipe.derived

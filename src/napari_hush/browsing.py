@@ -6,7 +6,6 @@ from the tiles that are ready. The missing tiles are then computed in the backgr
 
 import math
 import threading
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -18,8 +17,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from napari_hush.aliases import AnyArray, Array, Index
-from napari_hush.scheduling import compute_all, worker_count
-from napari_hush.tile_graph import paste
+from napari_hush.scheduling import compute_all, is_quitting, worker_count
+from napari_hush.tile_graph import block_edges, blocks_within, paste
 
 #: For all layers together.
 CACHE_BYTES = 2**30
@@ -52,7 +51,7 @@ class Browser:
     ) -> None:
         """Nothing is computed unless there is a screen on which it can be `watched`."""
         self._levels, self._blank, self._watched = levels, blank, watched
-        self._edges = [[list(accumulate(n, initial=0)) for n in level.chunks] for level in levels]
+        self._edges = list(map(block_edges, levels))
         self.notify: Callable[[Exception | None], None] = lambda _: None
         self._local = threading.local()
         self._wanted: list[_Tile] = []
@@ -101,10 +100,7 @@ class Browser:
 
     def _tiles(self, level: int, spans: Sequence[range]) -> list[_Tile]:
         pieces = [
-            [
-                (edges[n], edges[n + 1] - edges[n])
-                for n in range(bisect_right(edges, span.start) - 1, bisect_left(edges, span.stop))
-            ]
+            [(edges[n], edges[n + 1] - edges[n]) for n in blocks_within(edges, span)]
             for edges, span in zip(self._edges[level], spans, strict=True)
         ]
         name = self._levels[level].name
@@ -140,8 +136,7 @@ class Browser:
                 self.notify(error)
 
     def _is_needed(self) -> bool:
-        # The main thread ends when napari quits, and Python then waits for this one.
-        return threading.main_thread().is_alive() and self._watched()
+        return not is_quitting() and self._watched()
 
     def _next_batch(self) -> list[_Tile]:
         most, needed = worker_count(), self._is_needed()

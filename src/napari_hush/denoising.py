@@ -94,7 +94,7 @@ class Denoising:
         if not lazy:
             return result.computed(progress)
         # A coarse level has less noise than the finest, so what was said of that does not hold.
-        settings = {n: v for n, v in recipe.settings.items() if n not in ("sigma", "noise", "h")}
+        settings = recipe.settings_without_noise() | {"h": None}
         coarse = [
             Denoising(level, Recipe(recipe.method, settings)).tiles(chunks)
             for level in source.part(within).overviews()

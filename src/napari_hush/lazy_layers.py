@@ -4,7 +4,6 @@ import sys
 import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from napari.utils.notifications import show_error
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.arrays import convert, is_lazy
 from napari_hush.browsing import Browser
+from napari_hush.tile_graph import block_edges
 
 #: A lazy plane with a longer side gets overviews, down to one of the second size.
 _LARGEST_SINGLE_SCALE = 2048
@@ -71,7 +71,7 @@ def _strided(data: AnyArray, steps: Index) -> AnyArray:
     if not is_lazy(data):
         return data[*(slice(None, None, step) for step in steps)]
     # Indexing would list every chunk of a slide at once, which takes seconds.
-    edges = [np.array([*accumulate(lengths, initial=0)]) for lengths in data.chunks]
+    edges = list(map(np.array, block_edges(data)))
     sizes = [tuple(np.diff(-(-at // step)).tolist()) for at, step in zip(edges, steps, strict=True)]
     thin = partial(
         _strided_block, [-at % step for at, step in zip(edges, steps, strict=True)], steps

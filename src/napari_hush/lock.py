@@ -30,7 +30,4 @@ class Lock:
 
 
 def _without_noise(recipe: Recipe) -> Recipe:
-    kept = {
-        name: value for name, value in recipe.settings.items() if name not in ("sigma", "noise")
-    }
-    return Recipe(recipe.method, kept)
+    return Recipe(recipe.method, recipe.settings_without_noise())

@@ -34,8 +34,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def is_quitting() -> bool:
+    """The main thread ends when napari quits, and Python then waits for the others."""
+    return not threading.main_thread().is_alive()
+
+
 def _stop_at_exit() -> None:
-    if not threading.main_thread().is_alive():
+    if is_quitting():
         raise CancelledError
 
 

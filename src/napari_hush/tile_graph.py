@@ -109,20 +109,25 @@ class _LazyReader:
 
     def __init__(self, data: AnyArray) -> None:
         self._name = data.name
-        self._edges = [list(accumulate(lengths, initial=0)) for lengths in data.chunks]
+        self._edges = block_edges(data)
 
     def __call__(self, window: Window) -> Task:
-        touched = [
-            range(bisect_right(edges, part.start) - 1, bisect_left(edges, part.stop))
-            for edges, part in zip(self._edges, window, strict=True)
-        ]
-        positions = list(product(*touched))
+        positions = list(product(*map(blocks_within, self._edges, window)))
         corners = [
             tuple(edges[index] for edges, index in zip(self._edges, position, strict=True))
             for position in positions
         ]
         blocks = (TaskRef((self._name, *position)) for position in positions)
         return Task(None, partial(assemble, window, corners), *blocks)
+
+
+def block_edges(data: AnyArray) -> list[list[int]]:
+    """Where a dask array's blocks begin and end along each axis."""
+    return [list(accumulate(lengths, initial=0)) for lengths in data.chunks]
+
+
+def blocks_within(edges: list[int], span: slice | range) -> range:
+    return range(bisect_right(edges, span.start) - 1, bisect_left(edges, span.stop))
 
 
 def assemble(window: Window, corners: Sequence[Index], *blocks: Array) -> Array:

@@ -35,7 +35,7 @@ _VOLUME_DEPTH = 16
 _FEWEST_ROWS = 128
 #: Beyond this many tiles, listing them takes longer than filtering them.
 _MOST_TILES = 10**7
-MOST_GROUPS = 100_000
+_MOST_GROUPS = 100_000
 
 CHUNKS = Parameter(
     "chunks",
@@ -89,9 +89,9 @@ def map_tiles(
         data.shape,
         stack.places,
     )
-    if math.prod(map(len, stack.group_spans(spans))) > MOST_GROUPS:
+    if math.prod(map(len, stack.group_spans(spans))) > _MOST_GROUPS:
         raise ValueError(
-            f"Over {MOST_GROUPS:,} planes would each count as a channel. Name their axis T or Z."
+            f"Over {_MOST_GROUPS:,} planes would each count as a channel. Name their axis T or Z."
         )
     groups = stack.groups(spans)
     if lives_on_cluster(data):

@@ -89,6 +89,9 @@ class Recipe:
             return self.derived.noise
         return settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
 
+    def settings_without_noise(self) -> dict[str, Any]:
+        return {n: value for n, value in self.settings.items() if n not in ("sigma", "noise")}
+
     def model_hash(self) -> str | None:
         """Of the model's file, if the method takes a model and that has one."""
         model = settings.method_options(self.declaration, self.settings).get("model")

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari.viewer import Viewer
 
 from napari_hush import batch
 from napari_hush.batch import operations
 from napari_hush.io import formats
 from napari_hush.widgets.denoise import DenoisePanel, open_settings
-from napari_hush.widgets.form import note, rows, tooltip
+from napari_hush.widgets.form import folder_field, note, rows, tooltip
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
@@ -25,8 +24,8 @@ _MOST_LINES = 6
 
 class BatchPanel(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
-        self.folder = _folder("Images", "A folder of TIFF, PNG or JPEG files, or Zarr stores.")
-        self.output = _folder("Results", "The folder for the results. It is made if need be.")
+        self.folder = folder_field("Images", "A folder of TIFF, PNG or JPEG files, or Zarr stores.")
+        self.output = folder_field("Results", "The folder for the results. It is made if need be.")
         self.kind = widgets.ComboBox(
             label="Format",
             choices=_FORMATS,
@@ -77,8 +76,3 @@ class BatchPanel(Panel):
             self.report.tooltip = tooltip(" ".join(lines))
             lines[_MOST_LINES:] = ["Hover here for the others."]
         self.report.value = "\n".join(lines)
-
-
-def _folder(label: str, help_: str) -> widgets.FileEdit:
-    mode = FileDialogMode.EXISTING_DIRECTORY
-    return widgets.FileEdit(label=label, mode=mode, nullable=True, tooltip=tooltip(help_))

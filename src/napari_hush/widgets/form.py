@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
+from magicgui.types import FileDialogMode
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
@@ -90,6 +91,18 @@ def beside(*fields: Any) -> widgets.Container[Any]:
 
 def button(text: str, help_: str) -> widgets.PushButton:
     return widgets.PushButton(text=text, tooltip=tooltip(help_))
+
+
+def folder_field(label: str, help_: str) -> widgets.FileEdit:
+    mode = FileDialogMode.EXISTING_DIRECTORY
+    return widgets.FileEdit(label=label, mode=mode, nullable=True, tooltip=tooltip(help_))
+
+
+def save_as_field(kinds: str, help_: str) -> widgets.FileEdit:
+    mode = FileDialogMode.OPTIONAL_FILE
+    return widgets.FileEdit(
+        label="Save as", mode=mode, filter=kinds, nullable=True, tooltip=tooltip(help_)
+    )
 
 
 def note(text: str = "") -> widgets.Label:

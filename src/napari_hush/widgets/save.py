@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari.viewer import Viewer
 
 from napari_hush.layers import LayerSource
 from napari_hush.saving import save
-from napari_hush.widgets.form import note, rows, tooltip
+from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
@@ -18,12 +17,8 @@ from napari_hush.widgets.task import Task
 class SavePanel(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         self.image = LayerBox(napari_viewer, "Layer", "The layer to write, at its finest level.")
-        self.output = widgets.FileEdit(
-            label="Save as",
-            mode=FileDialogMode.OPTIONAL_FILE,
-            filter="OME-Zarr (*.ome.zarr);;TIFF (*.tif)",
-            nullable=True,
-            tooltip=tooltip("The name decides the format."),
+        self.output = save_as_field(
+            "OME-Zarr (*.ome.zarr);;TIFF (*.tif)", "The name decides the format."
         )
         self.overwrite = widgets.CheckBox(
             text="Overwrite",

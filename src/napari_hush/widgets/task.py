@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any, Self
 
+from napari_hush.scheduling import is_quitting
+
 
 class Task:
     def __init__(self, work: Callable[[Self], Any]) -> None:
@@ -24,8 +26,7 @@ class Task:
         self.cancelled = True
 
     def progress(self, done: int, total: int) -> None:
-        # The main thread ends when napari quits, and Python then waits for this one.
-        if self.cancelled or not threading.main_thread().is_alive():
+        if self.cancelled or is_quitting():
             raise CancelledError
         self.steps = (done, total)
 

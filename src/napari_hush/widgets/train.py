@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
-from magicgui.types import FileDialogMode
 from napari.viewer import Viewer
 
 from napari_hush import training
@@ -15,7 +14,7 @@ from napari_hush.training.images import list_entries
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
-from napari_hush.widgets.form import Form, FormSwitch, rows, tooltip
+from napari_hush.widgets.form import Form, FormSwitch, folder_field, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerList
 from napari_hush.widgets.loss_curve import LossCurve
 from napari_hush.widgets.panel import Panel, Run
@@ -41,18 +40,11 @@ class TrainPanel(Panel):
         self.layers = LayerList(
             napari_viewer, "Layers", "Clean layers to learn from. Select any number."
         )
-        self.folder = widgets.FileEdit(
-            label="Folder",
-            mode=FileDialogMode.EXISTING_DIRECTORY,
-            nullable=True,
-            tooltip=tooltip("A folder of clean TIFF, PNG or JPEG images to learn from."),
+        self.folder = folder_field(
+            "Folder", "A folder of clean TIFF, PNG or JPEG images to learn from."
         )
-        self.output = widgets.FileEdit(
-            label="Save as",
-            mode=FileDialogMode.OPTIONAL_FILE,
-            filter=f"*{SUFFIX}",
-            nullable=True,
-            tooltip=tooltip("The model file to write. Choose it later as the denoiser's Model."),
+        self.output = save_as_field(
+            f"*{SUFFIX}", "The model file to write. Choose it later as the denoiser's Model."
         )
         extras = (*training.IMAGE_PARAMETERS, AXES, _OVERWRITE)
         self.forms = FormSwitch(
