@@ -34,6 +34,8 @@ class Calibration:
     origins: dict[str, float] = field(default_factory=dict)
     #: As in OME-Zarr: each may have a label, a color and a window.
     channels: list[dict[str, Any]] = field(default_factory=list)
+    #: How stored values are to be read and shown, whatever the image's place.
+    values: dict[str, Any] = field(default_factory=dict)
     #: What tifffile needs to write the same kind of TIFF again.
     tiff: dict[str, Any] = field(default_factory=dict)
 

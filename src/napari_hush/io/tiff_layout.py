@@ -4,17 +4,18 @@ import json
 import re
 from dataclasses import replace
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import tifffile
 
+from napari_hush.aliases import AnyArray
 from napari_hush.calibration import Calibration, calibrated
+from napari_hush.io import ome_xml
+from napari_hush.io.image_file import ImageFile
 from napari_hush.stack import UNNAMED
 
 #: A private tag, which holds Hush's note as JSON.
 NOTE_TAG = 65_327
-#: For each axis, OME's attribute for its step, and the unit that is meant if none is given.
-OME_STEPS = {"T": ("TimeIncrement", "s"), **{a: (f"PhysicalSize{a}", "µm") for a in "ZYX"}}
 _IMAGEJ_KEYS = {
     *("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "fps", "xorigin", "yorigin"),
     *("zorigin", "mode", "min", "max", "Ranges", "LUTs", "Labels", "Info"),
@@ -27,11 +28,23 @@ _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 _SCREEN_DPI = (72, 96)
 
 
-def axes_of(series: tifffile.TiffPageSeries) -> str:
-    page = series.keyframe
-    if UNNAMED in (noted := note_of(page.parent).get("axes", "")) and len(noted) == series.ndim:
+def interpreted(
+    data: AnyArray, stored_axes: str, page: tifffile.TiffPage, ome: Element | None
+) -> ImageFile:
+    """What stored pixels mean, going by their first page's tags and their OME Image element.
+
+    `stored_axes` are in tifffile's letters. No pixel is read.
+    """
+    if page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
+        raise ValueError("it is in CMYK. Save it as grey or RGB.")
+    axes = _axes(stored_axes, page)
+    return ImageFile(data, axes, _calibration(page, axes, ome))
+
+
+def _axes(stored: str, page: tifffile.TiffPage) -> str:
+    if UNNAMED in (noted := note_of(page.parent).get("axes", "")) and len(noted) == len(stored):
         return str(noted)
-    axes = "".join(name if name in "TCZYXS" else UNNAMED for name in series.axes)
+    axes = "".join(name if name in "TCZYXS" else UNNAMED for name in stored)
     if page.photometric in _COLOUR and page.samplesperpixel in (3, 4):
         return axes
     return axes.replace("S", UNNAMED if "C" in axes else "C")
@@ -42,19 +55,18 @@ def note_of(file: tifffile.TiffFile) -> dict[str, Any]:
     return note
 
 
-def calibration_of(file: tifffile.TiffFile, index: int) -> Calibration:
-    page = file.series[index].keyframe
+def _calibration(page: tifffile.TiffPage, axes: str, ome: Element | None) -> Calibration:
+    file = page.parent
     tags: dict[str, Any] = {}
     if "XResolution" in page.tags and all(page.resolution):
         tags = {"resolution": page.resolution, "resolutionunit": int(page.resolutionunit)}
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
         tags["photometric"] = "miniswhite"
     noted = note_of(file).get("calibration", {})
-    if file.ome_metadata:
-        found = _from_ome(file.ome_metadata, index)
-        return replace(found, origins=noted.get("origins", {}), tiff={**tags, "ome": True})
+    if ome is not None:
+        return replace(ome_xml.read_calibration(ome, noted), tiff={**tags, "ome": True})
     if file.imagej_metadata:
-        return _from_imagej(file.imagej_metadata, tags, axes_of(file.series[index]))
+        return _from_imagej(file.imagej_metadata, tags, axes)
     if noted:
         return replace(Calibration(**noted), tiff=tags)
     return calibrated(_from_tags(tags), tiff=tags)
@@ -65,23 +77,6 @@ def _from_tags(tags: dict[str, Any]) -> dict[str, tuple[float, str | None]]:
     if microns is None or round(tags["resolution"][0] * 25_400 / microns) in _SCREEN_DPI:
         return {}
     return {a: (microns / count, "µm") for a, count in zip("XY", tags["resolution"], strict=True)}
-
-
-def _from_ome(xml: str, index: int) -> Calibration:
-    images = ElementTree.fromstring(xml).findall(".//{*}Pixels")
-    if index >= len(images):
-        return Calibration()
-    pixels = images[index]
-    stated: dict[str, tuple[float, str | None]] = {
-        axis: (float(pixels.get(key, 0)), pixels.get(f"{key}Unit", unit))
-        for axis, (key, unit) in OME_STEPS.items()
-    }
-    channels = [
-        {"label": channel.get("Name")}
-        | ({"color": f"{int(c) % 2**32 >> 8:06X}"} if (c := channel.get("Color")) else {})
-        for channel in pixels.iterfind("{*}Channel")
-    ]
-    return calibrated(stated, channels=channels if any(any(c.values()) for c in channels) else [])
 
 
 def _from_imagej(header: dict[str, Any], tags: dict[str, Any], axes: str) -> Calibration:

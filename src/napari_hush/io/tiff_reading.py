@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -37,7 +38,9 @@ def list_images(path: Path) -> list[Entry]:
 def read_layout(path: Path) -> tuple[Index, str, Calibration]:
     with tifffile.TiffFile(path) as file:
         series = file.series[0]
-        return series.shape, tiff_layout.axes_of(series), tiff_layout.calibration_of(file, 0)
+        unread = np.broadcast_to(np.zeros((), series.dtype), series.shape)
+        image = tiff_layout.interpreted(unread, series.axes, series.keyframe, _ome_image(file, 0))
+        return image.data.shape, image.axes, image.calibration
 
 
 def read_note(path: Path) -> dict[str, Any]:
@@ -56,8 +59,6 @@ def _paths(path: Path, series: tifffile.TiffPageSeries) -> tuple[Path, ...]:
 def _open(path: Path, index: int) -> ImageFile:
     with _refusing_damage(), tifffile.TiffFile(path) as file:
         series = file.series[index]
-        if series.keyframe.photometric == tifffile.PHOTOMETRIC.SEPARATED:
-            raise ValueError("it is in CMYK. Save it as grey or RGB.")
         _require_whole(series)
         if series.nbytes <= LARGEST_READ:
             data = series.asarray()
@@ -65,7 +66,12 @@ def _open(path: Path, index: int) -> ImageFile:
             data = as_array(_Uncompressed(path.absolute(), series))
         else:
             data = as_array(_Segments(path.absolute(), index, path.stat().st_mtime_ns))
-        return ImageFile(data, tiff_layout.axes_of(series), tiff_layout.calibration_of(file, index))
+        return tiff_layout.interpreted(data, series.axes, series.keyframe, _ome_image(file, index))
+
+
+def _ome_image(file: tifffile.TiffFile, index: int) -> ElementTree.Element | None:
+    images = ElementTree.fromstring(file.ome_metadata or "<OME/>").findall("{*}Image")
+    return images[index] if index < len(images) else None
 
 
 def _require_whole(series: tifffile.TiffPageSeries) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 import tifffile
 
 from napari_hush.aliases import AnyArray, Array, Progress
-from napari_hush.calibration import unit_symbol
+from napari_hush.io import ome_xml
 from napari_hush.io.image_file import ImageFile
-from napari_hush.io.tiff_layout import NOTE_TAG, OME_STEPS
+from napari_hush.io.tiff_layout import NOTE_TAG
 from napari_hush.stack import UNNAMED, with_every_axis_named
 
 #: A plane with a longer side is tiled and gets a pyramid, unless it is ImageJ's.
@@ -46,7 +46,9 @@ def arranged(image: ImageFile, name: str) -> ImageFile:
             # ImageJ's colour is 8-bit only, so anything deeper becomes channels.
             image = image.samples_as_channels("TZCYX")
             kept["imagej"] = {**source["imagej"], "mode": "composite"}
-    elif fits_ome and (named_ome or "ome" in source or _is_slide(image) or _outgrows_tags(image)):
+    elif fits_ome and (
+        named_ome or "ome" in source or _is_slide(image) or ome_xml.is_needed(image)
+    ):
         kept["ome"] = True
     return replace(image, calibration=replace(image.calibration, tiff=kept))
 
@@ -96,13 +98,6 @@ def _is_slide(image: ImageFile) -> bool:
     return max(image.length("Y"), image.length("X")) > _LARGEST_FLAT
 
 
-def _outgrows_tags(image: ImageFile) -> bool:
-    """Whether there is a calibration that did not come from a plain TIFF's resolution tags."""
-    known = image.calibration
-    from_tags = "resolution" in known.tiff and "imagej" not in known.tiff
-    return bool(image.channels or known.sizes.keys() - set("YX" if from_tags else ""))
-
-
 def _bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[bytes]:
     """As bytes, since NumPy's own writing does not tell why it failed."""
     for plane, top in product(np.ndindex(level.shape[:rows]), range(0, level.shape[rows], _TILE)):
@@ -119,7 +114,7 @@ def _tiles(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
 
 def _resolution(image: ImageFile) -> dict[str, Any]:
     known = image.calibration
-    if "resolution" in known.tiff and ("imagej" in known.tiff or not _outgrows_tags(image)):
+    if "resolution" in known.tiff and ("imagej" in known.tiff or not ome_xml.is_needed(image)):
         return {key: known.tiff[key] for key in ("resolution", "resolutionunit")}
     if not all(microns := [known.microns(axis) for axis in "XY"]):
         return {}
@@ -131,19 +126,4 @@ def _metadata(image: ImageFile) -> dict[str, Any]:
     if (header := known.tiff.get("imagej")) is not None:
         tables = [np.array(table, np.uint8) for table in header.get("LUTs", ())]
         return {**header, "LUTs": tables} if tables else dict(header)
-    stated: dict[str, Any] = {}
-    if "ome" in known.tiff:
-        for axis, size in known.sizes.items():
-            key, _ = OME_STEPS[axis]
-            if (unit := unit_symbol(known.units.get(axis, ""))) or axis != "T":
-                stated |= {key: size, f"{key}Unit": unit or "pixel"}
-        if image.channels:
-            stated["Channel"] = [_ome_channel(channel) for channel in image.channels]
-    return stated
-
-
-def _ome_channel(channel: dict[str, Any]) -> dict[str, Any]:
-    stated: dict[str, Any] = {"Name": channel["label"]} if channel.get("label") else {}
-    if "color" in channel:
-        stated["Color"] = int.from_bytes(bytes.fromhex(f"{channel['color']}FF"), signed=True)
-    return stated
+    return ome_xml.metadata(image) if "ome" in known.tiff else {}
