@@ -1,6 +1,6 @@
 """Opening image files of any format. Large images stay on disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -31,10 +31,26 @@ def list_images(path: Path) -> list[Entry]:
         elif suffix in formats.PICTURE_SUFFIXES and path.is_file():
             entries = [Entry(partial(pictures.open_picture, path), (path,))]
         else:
-            from napari_hush.io import zarr_reading
+            from napari_hush.io import zarr_listing
 
-            entries = zarr_reading.list_images(path)
+            entries = zarr_listing.list_images(path)
     return [replace(entry, open=partial(_open, path, entry.open)) for entry in entries]
+
+
+def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Entry] | ValueError]]:
+    """Each image once, however many of its files are among `paths`."""
+    seen: set[Path] = set()
+    for path in paths:
+        if path.resolve() in seen:
+            yield path, []
+            continue
+        try:
+            entries = list_images(path)
+        except ValueError as error:
+            yield path, error
+        else:
+            seen.update(file.resolve() for entry in entries for file in entry.paths)
+            yield path, entries
 
 
 def read_image(path: Path) -> ImageFile:

@@ -2,8 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +11,10 @@ from yaozarrs import v04, v05
 
 from napari_hush.arrays import as_array
 from napari_hush.calibration import calibrated
-from napari_hush.io.image_file import NOTE, Entry, ImageFile
+from napari_hush.io.image_file import NOTE, ImageFile
 from napari_hush.stack import UNNAMED, axes_from_labels, resolve_axes
 
 _BY_TYPE = {"time": "T", "channel": "C"}
-#: Segmentations and a converter's tables, which are not images to denoise.
-_NO_IMAGES = ("labels", "tables", "OME")
-
-
-def list_images(path: Path) -> list[Entry]:
-    """Every image of a store, which may be a plate or a converted series."""
-    found = list(_images(zarr.open(path.absolute(), mode="r")))
-    if not found:
-        raise ValueError("it holds no image.")
-    return [
-        Entry(partial(_open, node), (path,), node.path.replace("/", "_") if len(found) > 1 else "")
-        for node in found
-    ]
 
 
 def read_note(path: Path) -> dict[str, Any]:
@@ -37,24 +22,11 @@ def read_note(path: Path) -> dict[str, Any]:
     return dict(note)
 
 
-def _images(node: Any) -> Iterator[Any]:
-    if isinstance(node, zarr.Array):
-        yield from [node] * (node.ndim > 1)
-    elif "multiscales" in _ome(node):
-        yield node
-    else:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            # Zarr warns of every file that is not its own, such as .DS_Store.
-            members = sorted(node.members(), key=lambda member: (len(member[0]), member[0]))
-        for name, member in members:
-            yield from () if name in _NO_IMAGES else _images(member)
-
-
 def _ome(group: Any) -> dict[str, Any]:
     return dict(group.attrs.get("ome", group.attrs))
 
 
-def _open(node: Any) -> ImageFile:
+def open_image(node: Any, multiscale_index: int = 0) -> ImageFile:
     if isinstance(node, zarr.Array):
         labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get(
             "_ARRAY_DIMENSIONS"
@@ -63,12 +35,12 @@ def _open(node: Any) -> ImageFile:
         axes = named if {"Y", "X"} <= set(named) else None
         return ImageFile(as_array(node), resolve_axes(axes, node.shape))
     stated = _ome(node)
-    if (version := stated["multiscales"][0].get("version", "0.4")) < "0.4":
+    if (version := stated["multiscales"][multiscale_index].get("version", "0.4")) < "0.4":
         raise ValueError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
     model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
-        image = model.model_validate(stated["multiscales"][0])
+        image = model.model_validate(stated["multiscales"][multiscale_index])
     finest = image.datasets[0]
     axes = _axes(image.axes)
     sizes, origins = np.ones(len(axes)), np.zeros(len(axes))
