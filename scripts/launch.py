@@ -2,6 +2,7 @@
 
 python3 scripts/launch.py hush demo
 python3 scripts/launch.py tox
+python3 scripts/launch.py tox -e readers
 python3 scripts/launch.py python -m benchmarks.targets DATA
 """
 
@@ -23,6 +24,8 @@ QT_PACKAGES = [
     *("libdbus-1-3", "libfontconfig1", "libglib2.0-bin", "fonts-dejavu-core"),
     *(f"libxcb-{name}" for name in XCB.split()),
 ]
+#: The tests of `tox -e readers` compile a small program against ImageJ.
+IMAGEJ_PACKAGES = ["libij-java", "default-jdk-headless"]
 
 
 def run(*command: object) -> None:
@@ -73,7 +76,10 @@ def install_system_packages(packages: list[str]) -> None:
 
 def main(program: str = "hush", *arguments: str) -> None:
     if program == "tox":
-        install_system_packages(lacking(["xvfb", "xauth", *QT_PACKAGES]))
+        packages = ["xvfb", "xauth", *QT_PACKAGES]
+        if any("readers" in word for word in arguments):
+            packages += IMAGEJ_PACKAGES
+        install_system_packages(lacking(packages))
         install("tox", "tox-uv")
         screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1200x24"]
         tox = [ENVIRONMENT / BIN / "tox", "-c", ROOT / "tox.ini", *arguments]
