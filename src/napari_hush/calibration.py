@@ -27,17 +27,44 @@ _NO_UNIT = ("", "pixel", "pixels", "dimensionless", "reference frame")
 
 @dataclass(frozen=True)
 class Calibration:
-    """Sizes, units and origins are by axis letter, and hold only what is known."""
+    """All is by axis letter and in plain values, and only what is known is there.
 
+    A pixel's centre lies at `origins` plus, for each axis, its index * size * direction.
+    """
+
+    #: Always positive. A mirrored axis shows in `directions`.
     sizes: dict[str, float] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     origins: dict[str, float] = field(default_factory=dict)
-    #: As in OME-Zarr: each may have a label, a color and a window.
+    #: As in OME-Zarr, each may have a label, a color and a window. It may also have the name of a
+    #: colormap that is more than one colour, and OME's attributes on its acquisition.
     channels: list[dict[str, Any]] = field(default_factory=list)
     #: How stored values are to be read and shown, whatever the image's place.
     values: dict[str, Any] = field(default_factory=dict)
     #: What tifffile needs to write the same kind of TIFF again.
     tiff: dict[str, Any] = field(default_factory=dict)
+    #: Where an axis points, if not along the world's axis of its name. {"Y": {"Y": -1}} is a
+    #: mirrored Y, and more entries come from a rotation or a shear.
+    directions: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: What was recorded for each plane, under OME's names such as DeltaT. See `planes.Record`.
+    planes: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def is_oblique(self) -> bool:
+        """Whether it is rotated or sheared, which a scale and a translation cannot express."""
+        return any(towards.keys() != {axis} for axis, towards in self.directions.items())
+
+    @property
+    def mirrored(self) -> str:
+        """The axes that run backwards, in an image that is not oblique."""
+        if self.is_oblique:
+            return ""
+        return "".join(axis for axis, towards in self.directions.items() if towards[axis] < 0)
+
+    def step(self, axis: str) -> float:
+        """From one pixel to the next: the size, which is negative along a mirrored axis."""
+        size = self.sizes.get(axis, 1)
+        return -size if axis in self.mirrored else size
 
     @property
     def spacing(self) -> tuple[float, ...] | None:
