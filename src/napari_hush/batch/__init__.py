@@ -4,16 +4,20 @@ import errno
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from functools import partial
+from os import PathLike
 from pathlib import Path
 
 from napari_hush.aliases import Progress
 from napari_hush.arrays import as_image
+from napari_hush.atomic import drafting
+from napari_hush.batch.names import Output
 from napari_hush.batch.operations import Operation
-from napari_hush.batch.plan import Job, fingerprint, plan
+from napari_hush.batch.plan import Item, make_plan
 from napari_hush.io import formats
 from napari_hush.io.image_file import ImageFile
-from napari_hush.io.writing import Draft, check_target
+from napari_hush.io.targets import require_replaceable
+from napari_hush.io.writing import write_draft
+from napari_hush.recipes.model_paths import for_result
 from napari_hush.source import Source
 
 __all__ = ["Operation", "Summary", "run"]
@@ -28,6 +32,8 @@ class Summary:
     #: Results that an earlier run made from the same input and settings.
     kept: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    #: What a format could not keep, with the results of which that is true.
+    remarks: dict[str, list[Path]] = field(default_factory=dict)
     #: The file in hand.
     current: str = ""
 
@@ -42,12 +48,16 @@ class Summary:
             "not done": self.total - self.done,
         }
         others = "".join(f", {count} {word}" for word, count in counts.items() if count)
-        return "\n".join([f"{len(self.written)} written{others}.", *self.failures])
+        remarks = (
+            f"{first.name}{f' and {len(more)} more' if more else ''}: {remark}"
+            for remark, (first, *more) in self.remarks.items()
+        )
+        return "\n".join([f"{len(self.written)} written{others}.", *self.failures, *remarks])
 
 
 def run(
     inputs: Sequence[Path],
-    output: Path,
+    output: str | PathLike[str],
     operation: Operation,
     summary: Summary,
     progress: Progress,
@@ -56,45 +66,54 @@ def run(
     overwrite: bool = False,
     on_written: Callable[[Path], None] = lambda _: None,
 ) -> None:
-    """A file that fails is named in the summary. `progress` is told of the current file's tiles."""
-    jobs, summary.failures = plan(
-        inputs, output, operation, kind, overwrite, lambda: progress(0, 0)
-    )
-    summary.total = len(jobs) + len(summary.failures)
-    summary.kept = [job.target for job in jobs if job.finished]
-    for job in (job for job in jobs if not job.finished):
-        summary.current = job.name
+    """A file that fails is named in the summary. `progress` is told of the current file's tiles.
+
+    `output` is as it was typed, since a slash at its end makes it a folder.
+    """
+    place = Output.typed(output, kind)
+    plan = make_plan(inputs, place, operation, overwrite, lambda: progress(0, 0))
+    summary.total = len(plan.to_do) + len(plan.done) + len(plan.failures)
+    summary.kept, summary.failures = [item.target for item in plan.done], plan.failures
+    for item in plan.to_do:
+        summary.current = item.name
         try:
-            _convert(job, operation, overwrite, progress)
+            _convert(item, summary, overwrite, progress, on_written)
         except CancelledError:
             raise
         # Whatever one file does, the others deserve their turn.
         except Exception as error:
-            reason = str(error) or type(error).__name__
-            summary.failures.append(reason if str(job.path) in reason else f"{job.name}: {reason}")
+            summary.failures.append(item.failure(error))
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 summary.failures[-1] += ". Make room, and run it again to go on."
                 return
-        else:
-            summary.written.append(job.target)
-            on_written(job.target)
 
 
-def _convert(job: Job, operation: Operation, overwrite: bool, progress: Progress) -> None:
+def _convert(
+    item: Item,
+    summary: Summary,
+    overwrite: bool,
+    progress: Progress,
+    on_written: Callable[[Path], None],
+) -> None:
     progress(0, 0)
-    file = job.entry.open()
-    source = Source(as_image(file.data), operation.axes or file.axes, file.calibration)
-    rounded = formats.written_format(job.target) == formats.PNG
-    result, recipe = operation.apply(source, rounded, progress)
-    Draft(job.target, job.fingerprint).write(
-        ImageFile(result, source.stack.input_axes, file.calibration),
-        {"job": job.fingerprint, "recipe": recipe},
-        progress,
-        partial(_approve, job, operation, overwrite),
-    )
-
-
-def _approve(job: Job, operation: Operation, overwrite: bool) -> None:
-    if fingerprint(job.entry, operation) != job.fingerprint:
-        raise ValueError("it changed while it was being read. Run it again.")
-    check_target(job.target, (), overwrite=overwrite)
+    with drafting(item.target, item.fingerprint) as draft:
+        # Another run may have got here first.
+        if item.is_done(overwrite=overwrite):
+            summary.kept.append(item.target)
+            return
+        file, operation = item.entry.open(), item.operation
+        axes = operation.axes or file.axes
+        source = Source(as_image(file.data), axes, file.calibration, item.entry.paths)
+        rounded = formats.written_format(item.target) == formats.PNG
+        pixels, note = operation.apply(source, item.label, rounded, progress)
+        note |= {"job": item.fingerprint, "recipe": for_result(note.get("recipe"), item.target)}
+        result = ImageFile(pixels, source.stack.input_axes, file.calibration)
+        written = write_draft(draft, result, note, progress)
+        if item.fingerprint_now() != item.fingerprint:
+            raise ValueError("it changed while it was being read. Run it again.")
+        require_replaceable(item.target, overwrite=overwrite)
+        draft.finish(written.path)
+    summary.written.append(item.target)
+    for remark in written.remarks:
+        summary.remarks.setdefault(remark, []).append(item.target)
+    on_written(item.target)

@@ -1,11 +1,15 @@
 """From what the user typed to input paths, and to the names of their results."""
 
 import glob
-import unicodedata
-from collections.abc import Iterable
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+from napari_hush.atomic import PARTIAL
 from napari_hush.io import formats
+from napari_hush.io.targets import require_format
 
 
 def expand(given: Path) -> list[Path]:
@@ -19,51 +23,71 @@ def expand(given: Path) -> list[Path]:
         return paths
     if given.exists():
         return [given]
-    # Windows' shells leave patterns to the program. Path.glob takes no absolute ones.
-    matches = list(map(Path, sorted(glob.glob(str(given), recursive=True))))  # noqa: PTH207
-    if "**" in given.parts:
-        matches = [path for path in matches if not any(map(_holds_chunks, path.parents))]
+    # Windows' shells leave patterns to the program.
+    matches = [Path()]
+    for part in given.parts:
+        matches = [match for folder in matches for match in _matches(folder, part)]
     images = [path for path in matches if formats.is_image(path)]
-    return images or [path for match in matches for path in formats.images_in(match)] or [given]
+    folders = filter(Path.is_dir, matches)
+    return images or [path for folder in folders for path in formats.images_in(folder)] or [given]
 
 
-def _holds_chunks(folder: Path) -> bool:
-    return folder.suffix == formats.PARTIAL or formats.is_zarr(folder)
+def _matches(folder: Path, part: str) -> list[Path]:
+    """Brackets stand for a set of characters only where no name really has them."""
+    if part == "**":
+        return list(_folders_within(folder))
+    if os.path.lexists(folder / part):
+        return [folder / part]
+    for pattern in (part.replace("[", "[[]"), part):
+        if names := glob.glob(pattern, root_dir=folder):  # noqa: PTH207
+            return [folder / name for name in sorted(names)]
+    return []
 
 
-def target_of(path: Path, output: Path, kind: str | None) -> Path:
-    """`kind` is the format in a folder of results."""
-    named = formats.written_format(output)
-    # The end of sigma_0.5 is no file's type.
-    if named == formats.ZARR or ((named or output.suffix[1:].isalpha()) and not output.is_dir()):
-        if kind not in (None, named):
-            raise ValueError(
-                f"The output {output.name} is not in the format {kind}. Give only one."
-            )
-        return output
-    if output.is_file():
-        raise ValueError(f"{output} is a file, not a folder. Choose another output.")
-    stem = path.stem or path.resolve().stem
-    kind = kind or (formats.ZARR if path.is_dir() else formats.TIFF)
-    if kind == formats.TIFF:
-        return output / f"{stem}.tif"
-    return output / f"{stem.removesuffix('.ome')}.{'ome.zarr' if kind == formats.ZARR else kind}"
+def _folders_within(folder: Path) -> Iterator[Path]:
+    yield folder
+    if not formats.is_zarr(folder):
+        for inner in sorted(folder.glob("[!.]*/")):
+            if inner.is_dir() and inner.suffix != PARTIAL:
+                yield from _folders_within(inner)
 
 
-def with_part(target: Path, part: str) -> Path:
-    stem = target.stem.removesuffix(".ome")
-    return target.with_name(f"{stem}_{part}{target.name[len(stem) :]}") if part else target
+@dataclass(frozen=True)
+class Output:
+    """Where results go: one named file or store, or a folder with a result for each image."""
 
+    path: Path
+    is_folder: bool
+    #: The format of the results in a folder, unless it follows each input's.
+    kind: str | None
 
-def refuse_shared(pairs: Iterable[tuple[Path, Path]]) -> None:
-    """Of inputs and their targets."""
-    taken: dict[str, Path] = {}
-    for path, target in pairs:
-        # macOS and Windows take names that differ like this for one.
-        name = unicodedata.normalize("NFC", str(target)).casefold()
-        if name in taken:
-            raise ValueError(
-                f"Several inputs, {taken[name]} and {path}, would be written to {target}. Give a "
-                "folder as the output, and the inputs different names."
-            )
-        taken[name] = path
+    @classmethod
+    def typed(cls, text: str | os.PathLike[str], kind: str | None) -> Self:
+        path = Path(text).expanduser()
+        named = formats.written_format(path)
+        # The end of sigma_0.5 is no file's type.
+        like_a_file = named or path.suffix[1:].isalpha()
+        said_folder = os.fspath(text).endswith(("/", os.sep)) or path.is_dir()
+        # A shell completes a store's name with a slash too.
+        if named == formats.ZARR or (like_a_file and not said_folder):
+            if kind not in (None, require_format(path)):
+                raise ValueError(
+                    f"The output {path.name} is not in the format {kind}. Give only one."
+                )
+            return cls(path, False, kind)
+        if path.is_file():
+            raise ValueError(f"{path} is a file, not a folder. Choose another output.")
+        return cls(path, True, kind)
+
+    def target(self, source: Path, part: str = "") -> Path:
+        """`part` tells one of a file's images from the others."""
+        target = self.path / self._name(source) if self.is_folder else self.path
+        stem = target.stem.removesuffix(".ome")
+        return target.with_name(f"{stem}_{part}{target.name[len(stem) :]}") if part else target
+
+    def _name(self, source: Path) -> str:
+        stem = source.stem or source.resolve().stem
+        kind = self.kind or (formats.ZARR if source.is_dir() else formats.TIFF)
+        if kind == formats.TIFF:
+            return f"{stem}.tif"
+        return f"{stem.removesuffix('.ome')}.{'ome.zarr' if kind == formats.ZARR else kind}"

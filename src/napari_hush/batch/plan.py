@@ -1,129 +1,156 @@
 """Which image goes to which file. All that can be refused is refused here, before any work."""
 
-import hashlib
-import json
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from napari_hush.atomic import partial_folder, recover
 from napari_hush.batch import names
+from napari_hush.batch.fingerprint import fingerprint, is_whole, made_by
 from napari_hush.batch.operations import Operation
-from napari_hush.io import formats
 from napari_hush.io.image_file import Entry
-from napari_hush.io.reading import list_images, read_note
-from napari_hush.io.writing import check_target
+from napari_hush.io.reading import list_all
+from napari_hush.io.targets import Inputs, require_replaceable
 
 
 @dataclass(frozen=True)
-class Job:
+class Item:
+    """One image of a batch, and the place of its result."""
+
     path: Path
     entry: Entry
     target: Path
-    fingerprint: str
-    #: Whether an earlier run left this very result.
-    finished: bool
+    operation: Operation
+    #: Tells its result from the batch's others. It is empty if the output names a single result.
+    label: str
 
     @property
     def name(self) -> str:
         return f"{self.path}, image {self.entry.part}" if self.entry.part else str(self.path)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.fingerprint_now()
 
-def plan(
+    def fingerprint_now(self) -> str:
+        return fingerprint(self.entry.paths, [self.entry.part, self.operation.settings])
+
+    def is_done(self, *, overwrite: bool) -> bool:
+        """Whether this very result is there. It raises if something else is in the way."""
+        earlier = made_by(self.target)
+        if earlier == self.fingerprint and is_whole(self.target):
+            return True
+        if earlier and not overwrite:
+            reason = f"from other settings or from before {self.path} was last changed"
+            if earlier == self.fingerprint:
+                reason = "but parts of it were lost or changed"
+            raise ValueError(
+                f"{self.target} exists, {reason}. Choose another output, or switch on overwrite."
+            )
+        require_replaceable(self.target, overwrite=overwrite)
+        return False
+
+    def failure(self, error: Exception) -> str:
+        reason = str(error) or type(error).__name__
+        return reason if str(self.path) in reason else f"{self.name}: {reason}"
+
+
+@dataclass
+class Plan:
+    to_do: list[Item] = field(default_factory=list)
+    done: list[Item] = field(default_factory=list)
+    #: One for each image that cannot be read, or whose result cannot be written.
+    failures: list[str] = field(default_factory=list)
+
+
+def make_plan(
     inputs: Sequence[Path],
-    output: Path,
+    output: names.Output,
     operation: Operation,
-    kind: str | None,
     overwrite: bool,
     tick: Callable[[], None],
-) -> tuple[list[Job], list[str]]:
-    """The jobs, and why some inputs cannot be read. `kind` is the format in a folder."""
-    targets = _targets(inputs, output.expanduser(), kind)
-    names.refuse_shared(
-        pair for pair in targets.items() if pair[0].suffix.lower() not in formats.VENDOR_SUFFIXES
-    )
-    found: dict[tuple[tuple[Path, ...], str], tuple[Path, Entry, Path]] = {}
-    failures = []
-    for path, target in targets.items():
+) -> Plan:
+    plan, paths, items = Plan(), _input_paths(inputs, output, tick), []
+    separate_inputs = []
+    for path, found in list_all(paths):
+        tick()
+        if found:
+            separate_inputs.append(path)
+        if isinstance(found, ValueError):
+            plan.failures.append(str(found))
+            continue
+        for entry in found:
+            label = f"{path.stem if output.is_folder else ''}{entry.part and '/'}{entry.part}"
+            items.append(Item(path, entry, output.target(path, entry.part), operation, label))
+    if len(separate_inputs) > 1 and not output.is_folder:
+        raise ValueError(_shared(*separate_inputs[:2], output.path))
+
+    protected = Inputs([*paths, *(path for item in items for path in item.entry.paths)])
+    rivals = list(zip(items, _rivals(items), strict=True))
+    for item, rival in rivals:
+        # Folders that repeat each other's names are a mistake in the command, not in one file.
+        if rival and rival.path.parent != item.path.parent:
+            raise ValueError(_shared(item.path, rival.path, item.target))
+    for item, rival in rivals:
         tick()
         try:
-            # Each file of a split OME-TIFF stands for the whole.
-            for entry in list_images(path):
-                found.setdefault(
-                    (entry.paths, entry.part), (path, entry, names.with_part(target, entry.part))
-                )
-        except ValueError as error:
-            failures.append(str(error))
-    names.refuse_shared((path, target) for path, _, target in found.values())
-    sources = _Sources(
-        [*targets, *(path for _, entry, _ in found.values() for path in entry.paths)]
-    )
-    jobs = []
-    for path, entry, target in found.values():
-        tick()
-        check_target(target, sources.near(target), overwrite=True)
-        job = fingerprint(entry, operation)
-        earlier = _made_by(target)
-        if earlier not in (None, job) and not overwrite:
-            raise ValueError(
-                f"{target} exists, from other settings or from before {path} was last changed. "
-                "Choose another output, or switch on overwrite."
-            )
-        check_target(target, (), overwrite=overwrite or earlier == job)
-        jobs.append(Job(path, entry, target, job, finished=earlier == job))
-    return jobs, failures
+            if rival:
+                raise ValueError(_shared(item.path, rival.path, item.target))
+            protected.protect_from(item.target)
+            if partial_folder(item.target).is_dir():
+                recover(item.target, made_by(item.target))
+            (plan.done if item.is_done(overwrite=overwrite) else plan.to_do).append(item)
+        except (ValueError, OSError) as error:
+            plan.failures.append(item.failure(error))
+    return plan
 
 
-def _targets(inputs: Sequence[Path], output: Path, kind: str | None) -> dict[Path, Path]:
+def _input_paths(
+    inputs: Sequence[Path], output: names.Output, tick: Callable[[], None]
+) -> list[Path]:
     """A folder or a pattern may also find this batch's own earlier results, which are left out."""
-    paths = {p.absolute(): p for given in inputs for p in names.expand(given.expanduser())}
-    targets = {place: names.target_of(path, output, kind) for place, path in paths.items()}
-    results = {target.absolute() for place, target in targets.items() if target.absolute() != place}
-    results -= {given.expanduser().absolute() for given in inputs}
-    return {path: targets[at] for at, path in paths.items() if not (at in results and _made_by(at))}
+    given = [path.expanduser() for path in inputs]
+    paths = {path.absolute(): path for one in given for path in names.expand(one)}
+    named = {path.absolute() for path in given}
+    targets = {
+        target
+        for place, path in paths.items()
+        if (target := output.target(path).absolute()) != place
+    }
+    kept = []
+    for place, path in paths.items():
+        tick()
+        if place in named or not _may_be_result(place, targets) or not made_by(place):
+            kept.append(path)
+    return kept
 
 
-def fingerprint(entry: Entry, operation: Operation) -> str:
-    """It changes with the settings, and whenever a file of the input is written to."""
-    digest = hashlib.sha256(json.dumps([entry.part, operation.settings], sort_keys=True).encode())
-    for path in entry.paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if file.is_file() and file.name != ".DS_Store":
-                stat = file.stat()
-                facts = (
-                    file.relative_to(path.parent),
-                    stat.st_size,
-                    stat.st_mtime_ns,
-                    stat.st_ctime_ns,
-                )
-                digest.update(ascii(facts).encode())
-    return digest.hexdigest()[:24]
+def _may_be_result(place: Path, targets: set[Path]) -> bool:
+    """Whether another input's result has this name, with or without the part of an image."""
+    stem = place.stem.removesuffix(".ome")
+    ends = [len(stem), *(index for index, letter in enumerate(stem) if letter == "_")]
+    wholes = (place.with_name(stem[:end] + place.name[len(stem) :]) for end in ends)
+    return not targets.isdisjoint(wholes)
 
 
-class _Sources:
-    """Finds the inputs that a target might harm, without comparing it with each of thousands."""
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = {path.resolve() for path in paths if path.exists()}
-        self._by_inode = {_inode(path): path for path in self._paths}
-        self._by_folder = {folder: path for path in self._paths for folder in path.parents}
-
-    def near(self, target: Path) -> list[Path]:
-        place = target.resolve()
-        same = self._by_inode.get(_inode(place)) if place.exists() else None
-        others = [
-            *self._paths.intersection([place, *place.parents]),
-            self._by_folder.get(place),
-            same,
-        ]
-        return [path for path in others if path]
+def _rivals(items: Sequence[Item]) -> list[Item | None]:
+    """For each item, another whose result would have the same name."""
+    by_name = defaultdict(list)
+    # macOS and Windows take names that differ only in case or in normal form for one.
+    keys = [unicodedata.normalize("NFC", str(item.target)).casefold() for item in items]
+    for key, item in zip(keys, items, strict=True):
+        by_name[key].append(item)
+    return [
+        next((other for other in by_name[key] if other is not item), None)
+        for key, item in zip(keys, items, strict=True)
+    ]
 
 
-def _inode(path: Path) -> tuple[int, int]:
-    return path.stat().st_dev, path.stat().st_ino
-
-
-def _made_by(target: Path) -> str | None:
-    try:
-        return read_note(target).get("job") if target.exists() else None
-    except ValueError:
-        return None
+def _shared(first: Path, second: Path, target: Path) -> str:
+    return (
+        f"Several inputs, {first} and {second}, would be written to {target}. Give a folder as the "
+        "output, and the inputs different names."
+    )

@@ -20,7 +20,8 @@ from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
 from napari_hush.tiling import CHUNKS
 
-Output = Annotated[Path, cyclopts.Parameter(name=["--output", "-o"])]
+#: Text, since a Path would drop the slash that marks a folder.
+Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
 ResultType = Literal["same", "float32"] | None
 Format = Annotated[Literal["tif", "zarr", "png"] | None, cyclopts.Parameter(name="--format")]
 Method = Annotated[
@@ -132,7 +133,7 @@ def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
 
 
 def _run(
-    inputs: list[Path], output: Path, operation: batch.Operation, kind: str | None, overwrite: bool
+    inputs: list[Path], output: str, operation: batch.Operation, kind: str | None, overwrite: bool
 ) -> None:
     summary, start = batch.Summary(), time.perf_counter()
     with progress_bars() as bars:

@@ -15,7 +15,7 @@ from napari_hush.denoisers.method import Method
 from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, refuse_unknown
-from napari_hush.recipes import file, settings, text
+from napari_hush.recipes import file, model_paths, settings, text
 from napari_hush.recipes.settings import AXES
 
 FORMAT = "hush-recipe"
@@ -172,7 +172,7 @@ class Recipe:
         if given.get("noise") is not None:
             given["noise"] = _noise_model(given["noise"])
         if isinstance(given.get("model"), str):
-            given["model"] = folder / Path(given["model"]).expanduser()
+            given["model"] = model_paths.located(given["model"], folder)
         derived = None if data.get("derived") is None else _derived(data["derived"])
         method = find_method(data.get("method", ""))
         # A default that was edited, or that has changed since, still holds for this recipe.

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from napari_hush.models import Model
@@ -61,7 +60,7 @@ def train(
     progress
         Called with a `Report` of the steps done and the losses. It may raise to stop.
     """
-    target = None if output is None else ModelOutput.checked(Path(output), overwrite=overwrite)
+    target = None if output is None else ModelOutput.checked(output, overwrite=overwrite)
     listener = progress or (lambda _: None)
     model, remarks = fit(list_entries(images, axes), find_trainer(method), parameters, listener)
     if target and (path := target.save(model)) != target.path:

@@ -18,10 +18,10 @@ class ModelOutput:
     overwrite: bool
 
     @classmethod
-    def checked(cls, path: Path, *, overwrite: bool) -> Self:
+    def checked(cls, typed: str | os.PathLike[str], *, overwrite: bool) -> Self:
         """Refuse a place that cannot be written, before any time is spent on training."""
-        path = path.expanduser()
-        if path.is_dir():
+        path = Path(typed).expanduser()
+        if path.is_dir() or os.fspath(typed).endswith(("/", os.sep)):
             raise ValueError(f"{path} is a folder. Name a file in it, such as model{SUFFIX}.")
         if path.suffix.lower() != SUFFIX:
             path = path.with_name(path.name + SUFFIX)
@@ -34,7 +34,7 @@ class ModelOutput:
 
     def save(self, model: Model) -> Path:
         """Save elsewhere if the place was taken or lost during the training, and say where."""
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             path = self.path if self.overwrite else unused_name(self.path)
             model.save(path)
             return path

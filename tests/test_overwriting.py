@@ -1,0 +1,149 @@
+"""Hush replaces only its own work and what it is asked to, and never what it is reading."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+import zarr
+
+import napari_hush as hush
+from napari_hush.cli import main
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(64))
+posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs signals.")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("a.tif", IMAGE)
+    return tmp_path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def from_planes(names):
+    planes = [dask.delayed(tifffile.imread)(name) for name in names]
+    return da.stack([da.from_delayed(plane, IMAGE.shape, IMAGE.dtype) for plane in planes])
+
+
+@pytest.mark.parametrize(
+    ("open_", "target"),
+    [
+        (lambda: zarr.open_array("a.zarr/0"), "a.zarr"),
+        (lambda: zarr.open_group("a.zarr")["0"], "a.zarr"),
+        (lambda: da.from_zarr("a.zarr/0")[::2] + 1, "a.zarr"),
+        (lambda: da.from_array(zarr.open_array("a.zarr/0"), inline_array=True), "a.zarr"),
+        (lambda: dask.optimize(da.from_zarr("a.zarr/0") + 1)[0], "a.zarr"),
+        (lambda: from_planes(["a.tif", "b.tif"]), "b.tif"),
+        (lambda: from_planes(["a.tif", Path("b.tif")]), "link.tif"),
+    ],
+)
+def test_what_a_lazy_result_reads_is_never_replaced(open_, target, folder):
+    hush.save(IMAGE, "a.zarr")
+    hush.save(IMAGE, "b.tif")
+    hush.save(IMAGE, "other.zarr")
+    Path("link.tif").hardlink_to("b.tif")
+    before, result = contents(folder), hush.denoise(open_(), "gaussian")
+    with pytest.raises(ValueError, match="is an input"):
+        hush.save(result, target, overwrite=True)
+    assert contents(folder) == before
+    hush.save(result, "other.zarr", overwrite=True)
+    np.testing.assert_array_equal(zarr.open_array("other.zarr/0"), result)
+
+
+def test_a_mapped_file_is_an_input_too():
+    with pytest.raises(ValueError, match="is an input"):
+        hush.save(tifffile.memmap("a.tif")[::2], "a.tif", overwrite=True)
+
+
+def test_nothing_is_replaced_for_an_image_that_might_read_anything():
+    hidden = da.map_blocks(lambda: tifffile.imread("a.tif"), chunks=IMAGE.shape, dtype="f4")
+    with pytest.raises(ValueError, match="cannot tell"):
+        hush.save(hidden, "a.tif", overwrite=True)
+    hush.save(hidden, "b.tif", overwrite=True)
+    for known in (da.from_array(IMAGE, 20), zarr.array(IMAGE), da.ones((9, 9), chunks=5)):
+        hush.save(hush.denoise(known, "gaussian"), "b.tif", overwrite=True)
+    assert (tifffile.imread("b.tif") == 1).all()
+
+
+@pytest.mark.parametrize("added", ["labels", "0/notes.txt", "the attribute stain", "zarr.json"])
+def test_a_store_with_others_work_in_it_is_not_replaced(added, folder):
+    hush.save(IMAGE, "b.zarr")
+    group = zarr.open_group("b.zarr")
+    if added == "labels":
+        group.create_group("labels").create_array("cells", data=IMAGE > 100)
+    elif added == "0/notes.txt":
+        Path("b.zarr", added).write_text("mine")
+    elif added == "zarr.json":
+        zarr.open_group("b.zarr", mode="w").create_array("zz", data=IMAGE)
+    else:
+        group.attrs["stain"] = "DAPI"
+    before = contents(folder)
+    with pytest.raises(ValueError, match=f"such as {added}"):
+        hush.save(IMAGE, "b.zarr", overwrite=True)
+    with pytest.raises(SystemExit, match=f"such as {added}"):
+        main(["denoise", "a.tif", "-o", "b.zarr", "--overwrite"])
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.zarr"])
+def test_a_second_run_on_one_output_is_refused(name):
+    refusals = []
+
+    def run_again(*_):
+        if not refusals:
+            with pytest.raises(SystemExit, match="Another run is writing") as refusal:
+                main(["denoise", "a.tif", "-o", name, "--overwrite"])
+            refusals.append(refusal)
+
+    hush.save(da.from_array(IMAGE, 32), name, progress=run_again)
+    assert refusals
+    main(["psnr", "a.tif", name])
+    assert not Path(f"{name}.partial").exists()
+
+
+#: Stops the process when it is about to move the new store into place, or to delete the old one.
+STOP = """
+import os, pathlib, shutil, signal, sys
+from napari_hush.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+owner, name = {"moving": (pathlib.Path, "replace"), "deleting": (shutil, "rmtree")}[sys.argv[1]]
+real = getattr(owner, name)
+def stopping(path, *more, **options):
+    if pathlib.Path(path).name in ("store", "hush-trash") and os.path.exists(path):
+        setattr(owner, name, real)
+        os.kill(os.getpid(), int(sys.argv[2]))
+    return real(path, *more, **options)
+setattr(owner, name, stopping)
+main(sys.argv[3:])
+"""
+
+
+@posix
+@pytest.mark.parametrize(
+    ("when", "how"), [("moving", "SIGINT"), ("moving", "SIGKILL"), ("deleting", "SIGKILL")]
+)
+def test_an_interrupted_replacement_loses_nothing_and_leaves_nothing(when, how):
+    hush.save(IMAGE, "b.zarr")
+    command = ["denoise", "a.tif", "-o", "b.zarr", "--method", "gaussian"]
+    stop = [sys.executable, "-c", STOP, when, str(getattr(signal, how).value)]
+    assert subprocess.run([*stop, *command, "--overwrite"], capture_output=True).returncode
+    assert Path("b.zarr").exists() == ((when, how) != ("moving", "SIGKILL"))
+    if when == "moving":
+        with pytest.raises(SystemExit, match="exists"):
+            main(command)
+        np.testing.assert_array_equal(zarr.open_array("b.zarr/0"), IMAGE)
+    main([*command, "--overwrite"])
+    np.testing.assert_array_equal(zarr.open_array("b.zarr/0"), hush.denoise(IMAGE, "gaussian"))
+    assert sorted(os.listdir()) == ["a.tif", "b.zarr"]  # noqa: PTH208
