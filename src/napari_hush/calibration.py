@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 #: OME-Zarr's name for each unit, with its size in micrometres and its spellings, OME-TIFF's first.
-_UNITS: dict[str, tuple[float | None, tuple[str, ...]]] = {
+_LENGTHS: dict[str, tuple[float, tuple[str, ...]]] = {
     "picometer": (1e-6, ("pm",)),
     "angstrom": (1e-4, ("Å", "Å", "A")),
     "nanometer": (1e-3, ("nm",)),
@@ -13,14 +13,18 @@ _UNITS: dict[str, tuple[float | None, tuple[str, ...]]] = {
     "centimeter": (1e4, ("cm",)),
     "inch": (25_400, ("in", "inches")),
     "meter": (1e6, ("m",)),
-    "nanosecond": (None, ("ns",)),
-    "microsecond": (None, ("µs", "μs", "us", "usec")),
-    "millisecond": (None, ("ms", "msec")),
-    "second": (None, ("s", "sec", "seconds")),
-    "minute": (None, ("min", "minutes")),
-    "hour": (None, ("h", "hr", "hours")),
-    "day": (None, ("d", "days")),
 }
+#: The same, in seconds.
+_TIMES: dict[str, tuple[float, tuple[str, ...]]] = {
+    "nanosecond": (1e-9, ("ns",)),
+    "microsecond": (1e-6, ("µs", "μs", "us", "usec")),
+    "millisecond": (1e-3, ("ms", "msec")),
+    "second": (1, ("s", "sec", "seconds")),
+    "minute": (60, ("min", "minutes")),
+    "hour": (3600, ("h", "hr", "hours")),
+    "day": (86_400, ("d", "days")),
+}
+_UNITS = _LENGTHS | _TIMES
 _NAMES = {spelling: name for name, (_, spellings) in _UNITS.items() for spelling in spellings}
 _NO_UNIT = ("", "pixel", "pixels", "dimensionless", "reference frame")
 
@@ -80,19 +84,36 @@ class Calibration:
         return self.sizes.get(axis, 0) * self._unit_in_microns(axis)
 
     def _unit_in_microns(self, axis: str) -> float:
-        return _UNITS.get(self.units.get(axis, ""), (None,))[0] or 0
+        return unit_factor(self.units.get(axis), "micrometer") or 0
 
 
 def calibrated(stated: dict[str, tuple[float, str | None]], **more: Any) -> Calibration:
-    """From each axis's size and its unit, however that is spelt."""
-    known = {axis: pair for axis, pair in stated.items() if 0 < abs(pair[0]) < float("inf")}
-    units = {
-        a: _NAMES.get(unit, unit) for a, (_, unit) in known.items() if unit and unit not in _NO_UNIT
-    }
-    if not units and all(size == 1 for size, _ in known.values()):
-        known = {}
-    return Calibration({axis: abs(float(size)) for axis, (size, _) in known.items()}, units, **more)
+    """From each axis's step and its unit, however that is spelt. A negative step is mirrored."""
+    steps = {axis: step for axis, (step, _) in stated.items() if 0 < abs(step) < float("inf")}
+    units = {axis: name for axis in steps if (name := unit_name(stated[axis][1]))}
+    sizes = {axis: abs(float(step)) for axis, step in steps.items()}
+    # A size of 1 without a unit is what programs state when they know none.
+    if sizes.get("T") == 1 and "T" not in units:
+        del sizes["T"]
+    if not units and all(size == 1 for size in sizes.values()):
+        sizes = {}
+    directions = {axis: {axis: -1.0} for axis, step in steps.items() if step < 0}
+    return Calibration(sizes, units, **{"directions": directions, **more})
 
 
-def unit_symbol(name: str) -> str | None:
+def unit_name(spelling: str | None) -> str | None:
+    return _NAMES.get(spelling, spelling) if spelling and spelling not in _NO_UNIT else None
+
+
+def unit_symbol(name: str | None) -> str | None:
     return _UNITS[name][1][0] if name in _UNITS else None
+
+
+def unit_factor(unit: str | None, wanted: str | None) -> float | None:
+    """What turns a value in `unit` into one in `wanted`, if anything does."""
+    if unit == wanted:
+        return 1
+    for table in (_LENGTHS, _TIMES):
+        if unit in table and wanted in table:
+            return table[unit][0] / table[wanted][0]
+    return None

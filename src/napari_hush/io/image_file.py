@@ -11,7 +11,19 @@ from napari_hush.calibration import Calibration
 
 #: What Hush stores with a result is kept under this name, in every format.
 NOTE = "hush"
-NOTE_VERSION = 1
+#: Version 2 added directions, planes and values to the calibration, and the calibration to a Zarr.
+NOTE_VERSION = 2
+
+
+class NewerNoteError(ValueError):
+    """What a later Hush noted may change the meaning of the rest, so it is not guessed at."""
+
+
+def checked_note(note: dict[str, Any]) -> dict[str, Any]:
+    """Every reader passes a stored note through this."""
+    if note.get("version", NOTE_VERSION) > NOTE_VERSION:
+        raise NewerNoteError("it was written by a newer Hush. Upgrade napari-hush to open it.")
+    return note
 
 
 @dataclass(frozen=True)
@@ -49,10 +61,23 @@ class ImageFile:
         known = self.calibration.channels
         return known if len(known) == self.length("C") else []
 
-    def note_text(self, note: dict[str, Any]) -> str:
-        """For formats that cannot hold all of the axes and the calibration."""
+    def channels_as(self, axes: str) -> list[dict[str, Any]]:
+        """The channels under other names for the axes, where an unnamed one may stand in for C."""
+        if "C" in self.axes or "C" not in axes:
+            return self.channels
+        return self.channels * int(self.data.shape[axes.index("C")])
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        return {axis: self.length(axis) for axis in "TCZYX"}
+
+    def full_note(self, note: dict[str, Any]) -> dict[str, Any]:
+        """No format holds all of the axes and the calibration."""
         calibration = asdict(replace(self.calibration, tiff={}))
-        return json.dumps({**note, "axes": self.axes, "calibration": calibration})
+        return {**note, "axes": self.axes, "calibration": calibration}
+
+    def note_text(self, note: dict[str, Any]) -> str:
+        return json.dumps(self.full_note(note))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import zarr
 from yaozarrs import v04, v05
 
 from napari_hush.arrays import as_array
-from napari_hush.calibration import calibrated
-from napari_hush.io.image_file import NOTE, ImageFile
+from napari_hush.calibration import Calibration, calibrated
+from napari_hush.io.image_file import NOTE, ImageFile, checked_note
 from napari_hush.stack import UNNAMED, axes_from_labels, resolve_axes
 
 _BY_TYPE = {"time": "T", "channel": "C"}
@@ -19,7 +20,7 @@ _BY_TYPE = {"time": "T", "channel": "C"}
 
 def read_note(path: Path) -> dict[str, Any]:
     note: Any = zarr.open(path, mode="r").attrs.get(NOTE, {})
-    return dict(note)
+    return checked_note(dict(note))
 
 
 def _ome(group: Any) -> dict[str, Any]:
@@ -38,11 +39,16 @@ def open_image(node: Any, multiscale_index: int = 0) -> ImageFile:
     if (version := stated["multiscales"][multiscale_index].get("version", "0.4")) < "0.4":
         raise ValueError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
     model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
+    multiscale = stated["multiscales"][multiscale_index]
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
-        image = model.model_validate(stated["multiscales"][multiscale_index])
+        image = model.model_validate({**multiscale, "datasets": multiscale["datasets"][:1]})
     finest = image.datasets[0]
+    note = checked_note(dict(node.attrs.get(NOTE, {})))
     axes = _axes(image.axes)
+    if len(noted_axes := note.get("axes", "")) == len(axes):
+        pairs = zip(noted_axes, axes, strict=True)
+        axes = "".join(UNNAMED if noted == UNNAMED else name for noted, name in pairs)
     sizes, origins = np.ones(len(axes)), np.zeros(len(axes))
     for step in (*finest.coordinateTransformations, *(image.coordinateTransformations or ())):
         factors = getattr(step, "scale", 1)
@@ -53,7 +59,27 @@ def open_image(node: Any, multiscale_index: int = 0) -> ImageFile:
         origins={axes[n]: float(origins[n]) for n in placed if origins[n]},
         channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
     )
-    return ImageFile(as_array(node[finest.path]), axes, calibration)
+    noted = Calibration(**note.get("calibration", {}))
+    return ImageFile(as_array(node[finest.path]), axes, _completed(calibration, noted, axes))
+
+
+def _completed(stated: Calibration, noted: Calibration, axes: str) -> Calibration:
+    """What the standard's fields state, with what only Hush's note can hold."""
+
+    def of_other_axes(by_axis: dict[str, Any]) -> dict[str, Any]:
+        return {axis: value for axis, value in by_axis.items() if axis not in axes}
+
+    channels = stated.channels
+    if len(noted.channels) == len(channels):
+        channels = [more | own for more, own in zip(noted.channels, channels, strict=True)]
+    return replace(
+        noted,
+        sizes=of_other_axes(noted.sizes) | stated.sizes,
+        units=of_other_axes(noted.units) | stated.units,
+        origins=of_other_axes(noted.origins) | stated.origins,
+        directions=noted.directions if noted.is_oblique else stated.directions,
+        channels=channels,
+    )
 
 
 def _channel(stated: dict[str, Any]) -> dict[str, Any]:
