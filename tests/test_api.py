@@ -147,3 +147,12 @@ def test_one_tile_of_a_large_slide_reads_little_of_it():
     result = hush.denoise(slide, "nlm")
     assert result[:100, :100].compute().std() < 10
     assert len(reads) < 40
+
+
+@pytest.mark.parametrize("typed", ["NLM", " nlm", "Non-local means", "non-local Means"])
+def test_a_name_is_taken_as_people_type_it(typed):
+    recipe = hush.make_recipe(IMAGE, typed, variant="Pixelwise")
+    assert (recipe.method, recipe.settings) == ("nlm", {"variant": "pixelwise"})
+    expected = hush.denoise(IMAGE, "nlm", variant="pixelwise")
+    np.testing.assert_array_equal(hush.denoise(IMAGE, typed, recipe=recipe), expected)
+    assert hush.Recipe("Learned-NLM").method == "learned_nlm"

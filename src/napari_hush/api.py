@@ -12,7 +12,7 @@ from napari_hush import metrics, restoration
 from napari_hush.aliases import Progress
 from napari_hush.arrays import result_type
 from napari_hush.checking import Check, Comparison
-from napari_hush.denoisers import method_for
+from napari_hush.denoisers import find_method, method_for
 from napari_hush.denoising import Denoising
 from napari_hush.noise import synthesis
 from napari_hush.noise.model import NoiseModel
@@ -100,7 +100,7 @@ def choose_recipe(
         recipe = Recipe.load(recipe)
     elif not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe)
-    if method not in (None, recipe.method):
+    if method is not None and find_method(method).name != recipe.method:
         raise ValueError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
     kept = dict(recipe.settings)
     if given.keys() & {"sigma", "noise"}:
@@ -126,8 +126,8 @@ def check(
 ) -> Check:
     """Judge a result without a reference: does noise remain, or was detail removed?
 
-    The noise is measured on the noisy image unless it is given. The verdict comes from a bounded
-    sample, and is that of the worst channel.
+    The noise is measured on the noisy image unless it is given. The verdict is that of the worst
+    channel. For a lazy image it comes from a bounded sample.
     """
     source = open_source(noisy, axes, "noisy image")
     surveyor = Surveyor(source.stack, given_noise(sigma, noise))

@@ -1,6 +1,7 @@
 """Declared parameters, from which checks, forms, command-line options and the reference come."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -44,6 +45,8 @@ class Parameter:
     def check(self, value: Any) -> Any:
         if value is None:
             value = self.default
+        elif self.choices and spelt_plainly(value) in self.choices:
+            value = spelt_plainly(value)
         elif not self.accepts(value):
             raise ValueError(f"{self.name} must be {self.allowed}, not {value!r:.80}.")
         elif self.type in (int, float):
@@ -77,6 +80,11 @@ SEED = Parameter(
     default=0,
     advanced=True,
 )
+
+
+def spelt_plainly(name: object) -> str:
+    """A name as people type it, such as "Learned NLM", in the form that Hush lists it in."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower()) if isinstance(name, str) else ""
 
 
 def check_all(parameters: Iterable[Parameter], given: Options, owner: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from napari_hush.denoisers.median import MEDIAN
 from napari_hush.denoisers.method import Method
 from napari_hush.denoisers.nlm import NLM
 from napari_hush.models.file import model_kind
+from napari_hush.parameters import spelt_plainly
 
 DEFAULT_METHOD = DEEP.name
 _METHODS = (GAUSSIAN, MEDIAN, BILATERAL, NLM, LEARNED_NLM, EPLL, DEEP)
@@ -24,9 +25,11 @@ def methods() -> Mapping[str, Method]:
 
 
 def find_method(name: str) -> Method:
-    if not isinstance(name, str) or name not in methods():
-        raise ValueError(f"There is no method {name!r:.80}. Choose one of {', '.join(methods())}.")
-    return methods()[name]
+    """By its name or its title, in any case."""
+    for method in _METHODS:
+        if spelt_plainly(name) in (method.name, spelt_plainly(method.title)):
+            return method
+    raise ValueError(f"There is no method {name!r:.80}. Choose one of {', '.join(methods())}.")
 
 
 def method_for(model: object) -> str:

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from napari_hush.models import Model
-from napari_hush.parameters import Options, Parameter, check_all
+from napari_hush.parameters import Options, Parameter, check_all, spelt_plainly
 from napari_hush.training.images import Entry, collect, list_entries
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Listener, Report
@@ -71,9 +71,9 @@ def train(
 
 
 def find_trainer(method: str) -> Trainer:
-    if not isinstance(method, str) or method not in TRAINERS:
+    if spelt_plainly(method) not in TRAINERS:
         raise ValueError(f"{method!r} cannot be trained. Choose one of {', '.join(TRAINERS)}.")
-    return TRAINERS[method]
+    return TRAINERS[spelt_plainly(method)]
 
 
 def fit(
