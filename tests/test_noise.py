@@ -163,3 +163,15 @@ def test_the_search_of_a_blank_slide_is_short_and_can_be_stopped():
     assert len(reads) < 80
     assert hush.estimate_noise(slide).sigma == pytest.approx(10, rel=0.03)
     assert len(reads) < 1500
+
+
+@pytest.mark.parametrize(
+    "options", [{"salt_pepper": 0.2}, {"sigma": 900, "clip": True}, {"gain": 2}]
+)
+def test_no_data_values_are_neither_the_images_extremes_nor_changed(options):
+    image = np.tile(np.linspace(10, 200, 40, dtype=np.float32), (40, 1))
+    image[0, :2] = np.finfo(np.float32).min, np.finfo(np.float32).max
+    result = hush.add_noise(image, **options)
+    np.testing.assert_array_equal(result[0, :2], image[0, :2])
+    if "gain" not in options:
+        assert (result[1:].min(), result[1:].max()) == (10, 200)

@@ -11,6 +11,7 @@ from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.arrays import convert
+from napari_hush.missing import is_known
 from napari_hush.noise.profile import HIGHEST_CORRELATION
 from napari_hush.parameters import SEED, Options, Parameter
 from napari_hush.scheduling import read_now
@@ -113,7 +114,7 @@ class Synthesis:
         result = tile.pixels.astype(np.float64, order="C")
         for sample in range(samples):
             plane = result.reshape(result.shape[-3:])[..., sample]
-            known = np.isfinite(plane)
+            known = is_known(plane)
             noisy = np.where(known, plane, 0)
             rng = self._stream(0, sample, *tile.origin)
             if self.gain:
@@ -164,7 +165,7 @@ class Synthesis:
 
 
 def _own_range(planes: AnyArray) -> _Range:
-    known = np.isfinite(planes)
+    known = is_known(planes)
     low, high = read_now(
         np.where(known, planes, np.inf).min(), np.where(known, planes, -np.inf).max()
     )

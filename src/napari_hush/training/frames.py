@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from napari_hush.missing import is_known
 from napari_hush.scheduling import read_now
 from napari_hush.stack import UNNAMED, Stack
 
@@ -34,7 +35,7 @@ def averaged(stack: Stack) -> Stack | None:
         ),
     )
     pieces = read_now(*(frames[index][middle] for index in (0, len(frames) // 2, -1)))
-    first, *later = (np.nan_to_num(piece.astype(float), posinf=0, neginf=0) for piece in pieces)
+    first, *later = (np.where(is_known(piece), piece, 0).astype(float) for piece in pieces)
     scene = np.ptp(gaussian_filter(first, (3, 3, 0)))
     for frame in later:
         # A blur removes most of any noise, but little of a change in the scene.
