@@ -31,16 +31,28 @@ def test_a_replay_gives_the_same_result(method, locked, tmp_path):
     np.testing.assert_array_equal(replayed, result.data)
 
 
-def test_a_layers_recipe_replays_on_its_bare_array():
+@pytest.mark.parametrize("axes", ["YXC", "CYX", "XY", "YXS"])
+def test_the_python_call_reads_a_bare_array_as_its_layer_was_read(axes):
+    shapes = {"YXC": (40, 40, 4), "CYX": (40, 40, 3), "XY": (40, 50), "YXS": (20, 20, 4)}
+    image = noisy(np.full(shapes[axes], 100))
+    labels = tuple(axes.lower().removesuffix("s"))
+    result = hush.denoise(Image(image, rgb="S" in axes, axis_labels=labels), "nlm")
+    call = hush.Recipe.from_dict(result.metadata["hush"]["recipe"]).python_call()
+    np.testing.assert_array_equal(eval(call, {"hush": hush, "image": image}), result.data)
+
+
+@pytest.mark.parametrize("axes", [None, "ZYX"])
+def test_a_layers_recipe_replays_on_its_bare_array(axes):
     stack = noisy(np.stack([CLEAN] * 4))
     layer = Image(stack, axis_labels=tuple("zyx"), scale=(3, 1, 1))
-    result = hush.denoise(layer, "nlm", volume=True)
+    result = hush.denoise(layer, "nlm", volume=True, axes=axes)
     recipe = hush.Recipe.from_dict(result.metadata["hush"]["recipe"])
     np.testing.assert_array_equal(hush.denoise(stack, recipe=recipe), result.data)
     replayed = eval(recipe.python_call(), {"hush": hush, "image": stack})
     np.testing.assert_array_equal(replayed, result.data)
-    with pytest.raises(ValueError, match="might be channels"):
-        hush.denoise(stack[:3], recipe=recipe)
+    if axes is None:
+        with pytest.raises(ValueError, match="might be channels"):
+            hush.denoise(stack[:3], recipe=recipe)
 
 
 def test_it_keeps_what_was_set_apart_from_what_was_derived():

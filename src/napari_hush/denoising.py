@@ -144,11 +144,12 @@ class Denoising:
 
 def _as_recorded(source: Source, derived: Derived | None) -> Source:
     """A bare array of the recipe's own shape is read as the recipe's image was."""
-    if source.axes or not derived or derived.shape != list(source.data.shape):
+    is_bare = not (source.carries_metadata or source.paths)
+    if not (is_bare and derived and derived.shape == list(source.data.shape)):
         return source
     sizes = checked_spacing(derived.spacing) if derived.spacing else ()
     calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
-    return replace(source, axes=derived.axes, calibration=calibration)
+    return replace(source, axes=source.axes or derived.axes, calibration=calibration)
 
 
 def _tune(

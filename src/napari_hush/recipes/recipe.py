@@ -17,6 +17,7 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, refuse_unknown
 from napari_hush.recipes import file, model_paths, settings, text
 from napari_hush.recipes.settings import AXES
+from napari_hush.stack import resolve_axes
 
 FORMAT = "hush-recipe"
 FORMAT_VERSION = 1
@@ -55,6 +56,7 @@ class Recipe:
     locked: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "method", self.declaration.name)
         object.__setattr__(self, "settings", settings.checked(self.declaration, self.settings))
         if isinstance(model := self.settings.get("model"), str | PathLike):
             path = Path(model).expanduser().absolute()
@@ -125,7 +127,8 @@ class Recipe:
             return f"hush.denoise(image, recipe={self.to_dict()!r})"
         # A bare array lacks what a layer or a file told of its axes.
         derived = self.derived or Derived()
-        read: dict[str, Any] = {"axes": derived.axes} if set(derived.axes or "") & set("TZ") else {}
+        guessed = derived.shape and resolve_axes(None, tuple(derived.shape))
+        read: dict[str, Any] = {} if derived.axes in (None, guessed) else {"axes": derived.axes}
         read |= {"spacing": derived.spacing} if derived.spacing else {}
         return text.python_call(self.method, read | self._plain_settings() | self._noise_setting())
 
