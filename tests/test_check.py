@@ -49,3 +49,26 @@ def test_lazy_arrays_and_layers_give_their_own_kind():
     assert (list(layer.scale), layer.colormap.name) == ([2, 2], "blue-white-red")
     with pytest.raises(ValueError, match="has shape"):
         hush.check(image, CLEAN[1:])
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+@pytest.mark.parametrize("axes", [None, "TYX"])
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [(np.s_[:], np.nan), (np.s_[1::2], 0), (np.s_[27], 0), (np.s_[5, 9], np.inf)],
+)
+def test_a_result_with_missing_or_blank_parts_never_looks_right(where, value, axes, wrap):
+    truth = np.tile(CLEAN[:48, :48], (32, 1, 1))
+    image, result = noisy(truth), truth.copy()
+    image[0, 0, 0] = result[0, 0, 0] = np.nan
+    assert hush.check(wrap(image), result, axes=axes, sigma=20).verdict == "looks right"
+    result[where] = value
+    found = hush.check(wrap(image), result, axes=axes, sigma=20)
+    assert (found.verdict, "missing or blank" in found.sentence) == ("detail was removed", True)
+
+
+def test_any_one_of_many_planes_may_keep_its_noise():
+    truth = np.tile(CLEAN[:48, :48], (40, 1, 1))
+    image = noisy(truth)
+    truth[23] = image[23]
+    assert hush.check(image, truth, sigma=20).verdict == "noise remains"

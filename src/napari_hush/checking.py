@@ -1,5 +1,6 @@
 """Judging a result without a clean reference."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 
 from napari_hush import structure
 from napari_hush.aliases import AnyArray, Array, Index, Progress, Window
+from napari_hush.arrays import is_lazy
 from napari_hush.blanks import flat_areas
 from napari_hush.missing import is_known
 from napari_hush.noise.profile import Profile
@@ -25,9 +27,13 @@ NOISE_REMAINS, LOOKS_RIGHT, DETAIL_REMOVED = "noise remains", "looks right", "de
 LEAST_REMOVED = 0.5
 #: The largest share of the area in which a sound result's residual holds structure.
 MOST_STRUCTURE = 0.005
+#: Each doubling of the channels adds about this many pixels of false structure to the worst.
+_CHANCE_PIXELS = 20
 _EDGE = 256
 _MOST_WINDOWS = 16
+#: Of a lazy image, this many channels are judged, and this many windows searched for lost pixels.
 _MOST_GROUPS = 16
+_MOST_LAZY_WINDOWS = 64
 
 
 class Verdict(NamedTuple):
@@ -35,15 +41,20 @@ class Verdict(NamedTuple):
 
     removed: float
     structured: float
+    #: The share of the noisy image's pixels for which the result is missing or blank.
+    lost: float = 0
 
     @property
     def word(self) -> str:
-        if self.structured > MOST_STRUCTURE:
+        if self.lost or self.structured > MOST_STRUCTURE:
             return DETAIL_REMOVED
         return NOISE_REMAINS if self.removed < LEAST_REMOVED else LOOKS_RIGHT
 
     @property
     def sentence(self) -> str:
+        if self.lost:
+            share = f"{self.lost:.1%}" if self.lost >= 0.001 else "some"
+            return f"Detail was removed: the result is missing or blank in {share} of the pixels."
         reason = {
             DETAIL_REMOVED: f"in {self.structured:.1%} of the area, more went than noise explains",
             NOISE_REMAINS: f"only {self.removed:.0%} of the measured noise went",
@@ -89,11 +100,30 @@ class Comparison:
 
     def verdict(self, progress: Progress | None = None) -> Verdict:
         """The worst of the channels, each judged on evenly spread windows."""
-        groups = list(np.ndindex(self._noisy.group_shape))
-        chosen = groups[:: -(-len(groups) // _MOST_GROUPS)]
+        shape = self._noisy.group_shape
+        # Every n-th plane would miss whatever is wrong with every second one.
+        cells = spread_windows((*shape, 1, 1), 1)
+        chosen = [cell[:-2] for cell in islice(cells, _MOST_GROUPS if self._is_lazy else None)]
         found = [one for some in map_in_threads(self._judge, chosen, progress) for one in some]
-        removed, structured = np.reshape([(1, 0), *found], (-1, 2)).T
-        return Verdict(float(removed.min()), float(structured.max()))
+        removed = min((one.removed for one in found), default=1)
+        structured = max((one.structured for one in found), default=0)
+        return Verdict(removed, structured, self._lost_share())
+
+    @property
+    def _is_lazy(self) -> bool:
+        return is_lazy(self._noisy.data) or is_lazy(self._result.data)
+
+    def _lost_share(self) -> float:
+        """Of all planes if they are in memory, and otherwise of a sample."""
+        windows = spread_windows(self._noisy.data.shape[:-1], _EDGE)
+        lost = known = 0
+        for window in islice(windows, _MOST_LAZY_WINDOWS if self._is_lazy else None):
+            noisy, result = read_now(self._noisy.data[window], self._result.data[window])
+            for sample in range(self._noisy.samples):
+                there = is_known(noisy[..., sample])
+                known += int(there.sum())
+                lost += _lost_pixels(noisy[..., sample][there], result[..., sample][there])
+        return lost / max(known, 1)
 
     def maps(self) -> tuple[AnyArray, AnyArray]:
         """The residual and the structure in it, as dask arrays."""
@@ -118,8 +148,23 @@ class Comparison:
                 ratios.append(structure.structure(scaled, noise)[live])
             if sum(map(len, powers)):
                 removed = np.quantile(np.concatenate(powers), 0.75) if noise.typical else 1
-                verdicts.append(Verdict(float(removed), float(np.mean(np.concatenate(ratios) > 1))))
+                marked = np.concatenate(ratios) > 1
+                by_chance = _CHANCE_PIXELS * math.log2(math.prod(self._noisy.group_shape))
+                structured = max(marked.sum() - by_chance, 0) / marked.size
+                verdicts.append(Verdict(float(removed), float(structured)))
         return verdicts
+
+
+def _lost_pixels(noisy: Array, result: Array) -> int:
+    """Those that the result lacks, or all if it has one value that is not the noisy ones' mean."""
+    if missing := np.count_nonzero(~is_known(result)):
+        return int(missing)
+    if not len(result) or result.min() != result.max():
+        return 0
+    # Rounding may make a dim field constant, and a median may make a sparse one so.
+    allowed = 0.5 * (result.dtype.kind != "f") + float(noisy.std(dtype=float)) / 2
+    is_blank = abs(float(result[0]) - noisy.mean(dtype=float)) > allowed + 1e-6 * abs(result[0])
+    return len(result) if is_blank else 0
 
 
 def _noise_of(surveyor: Surveyor, offset: list[int], group: Index) -> list[Profile]:

@@ -86,7 +86,7 @@ def make_plan(
             label = f"{path.stem if output.is_folder else ''}{entry.part and '/'}{entry.part}"
             items.append(Item(path, entry, output.target(path, entry.part), operation, label))
     if len(separate_inputs) > 1 and not output.is_folder:
-        raise ValueError(_shared(*separate_inputs[:2], output.path))
+        raise ValueError(_shared(separate_inputs[0], separate_inputs[1], output.path))
 
     protected = Inputs([*paths, *(path for item in items for path in item.entry.paths)])
     rivals = list(zip(items, _rivals(items), strict=True))
