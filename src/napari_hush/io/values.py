@@ -1,8 +1,131 @@
-"""What an image's stored values mean, and how each format keeps that meaning."""
+"""What an image's stored values mean, and how each format keeps that meaning.
 
+Pixels are denoised as they are stored, which is also how napari's own reader shows them. Their
+meaning travels beside them in `Calibration.values`, and is applied where a file cannot state it:
+
+function      a `DensityFunction` that has not been applied to the pixels
+unit          the unit of the measured values
+ycbcr         the luma weights and the reference black and white of samples that are not yet RGB
+samples       the "colour" of a pixel's samples, "rgb" or "grey", and TIFF's codes for its "extras"
+inverted      zero is shown white
+luts          a table for each channel, as in `luts`
+invert_y      ImageJ counts Y from the bottom
+orientation   TIFF's and EXIF's code for how a viewer should turn the image
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_hush.aliases import AnyArray, Array
+from napari_hush.arrays import as_blocks, convert
+from napari_hush.io import formats, luts, samples
+from napari_hush.io.density import DensityFunction
 from napari_hush.io.image_file import ImageFile
+from napari_hush.io.private_paths import without_folders
+from napari_hush.io.samples import with_values
+
+#: Pixels in memory are converted in blocks of this edge, so that no whole copy is made.
+_EDGE = 1024
 
 
 def for_writing(image: ImageFile, kind: str) -> ImageFile:
     """The image with values that mean the same in a "tif", "zarr" or "png" file."""
+    image = samples.as_stored(_as_rgb(_with_plain_labels(image)))
+    function = function_of(image)
+    if function and kind == formats.PNG:
+        values = "signed" if function.only_signs else "calibrated"
+        raise ValueError(f"A PNG cannot hold ImageJ's {values} values. Write a TIFF.")
+    if kind == formats.ZARR:
+        return samples.as_channels(measured(image))
+    # ImageJ applies a function only to the type that it was stated for.
+    if function and image.data.dtype.name != function.stored_type:
+        return measured(image)
     return image
+
+
+def function_of(image: ImageFile) -> DensityFunction | None:
+    stated = image.calibration.values.get("function")
+    return DensityFunction(**stated) if stated else None
+
+
+def measured(image: ImageFile) -> ImageFile:
+    """The image with the values that a user measures in place of the stored ones."""
+    image = _as_rgb(image)
+    if (function := function_of(image)) is None:
+        return image
+    convert_block: Callable[[Array], Array] = function
+    if function.only_signs and image.data.dtype.name == function.stored_type:
+        convert_block = partial(_as_signed, function)
+    image = with_values(_shown_through(function, image), function=None)
+    return replace(image, data=_converted(image, convert_block))
+
+
+def _as_signed(function: DensityFunction, stored: Array) -> Array:
+    return function(stored).astype(np.int16)
+
+
+def _shown_through(function: DensityFunction, image: ImageFile) -> ImageFile:
+    """With the display ranges and tables that give measured values the look of the stored ones."""
+    tables = luts.of_channels(image) or [luts.ramp(luts.WHITE)] * image.length("C")
+    channels = [dict(channel) for channel in image.channels]
+    bent = False
+    for number, channel in enumerate(channels):
+        if not (window := channel.pop("window", None)):
+            continue
+        shown = function(np.linspace(window["start"], window["end"], 256))
+        if not np.isfinite(shown).all():
+            continue
+        low, high = float(shown.min()), float(shown.max())
+        channel["window"] = {"start": low, "end": high}
+        nearest = np.abs(np.linspace(low, high, 256)[:, None] - shown).argmin(axis=1)
+        tables[number] = tables[number][:, nearest]
+        bent |= not np.array_equal(nearest, np.arange(256))
+        if "color" in channel:
+            channel["color"] = luts.color_of(tables[number])
+    image = replace(image, calibration=replace(image.calibration, channels=channels))
+    if bent:
+        return with_values(image, luts=list(map(luts.as_text, tables)), inverted=None)
+    return image
+
+
+def _as_rgb(image: ImageFile) -> ImageFile:
+    coding = image.calibration.values.get("ycbcr")
+    if not coding or "S" not in image.axes:
+        return image
+    data = _converted(image, partial(_decoded, coding, image.axes.index("S")))
+    return with_values(replace(image, data=data), ycbcr=None)
+
+
+def _decoded(coding: dict[str, Any], axis: int, block: Array) -> Array:
+    """By section 21 of TIFF 6.0."""
+    pixels = np.moveaxis(block, axis, -1).astype(np.float64)
+    black, white = np.reshape(coding["reference"], (3, 2)).T
+    coded = (pixels[..., :3] - black) * (255, 127, 127) / (white - black)
+    luma, blue_chroma, red_chroma = np.moveaxis(coded, -1, 0)
+    red_weight, green_weight, blue_weight = coding["weights"]
+    red = luma + red_chroma * (2 - 2 * red_weight)
+    blue = luma + blue_chroma * (2 - 2 * blue_weight)
+    green = (luma - red_weight * red - blue_weight * blue) / green_weight
+    pixels[..., :3] = np.stack([red, green, blue], -1)
+    return convert(np.moveaxis(pixels, -1, axis), block.dtype)
+
+
+def _converted(image: ImageFile, convert_block: Callable[[Array], Array]) -> AnyArray:
+    blocks = as_blocks(image.data, tuple(_EDGE if axis in "YXS" else 1 for axis in image.axes))
+    if "S" in image.axes:
+        blocks = blocks.rechunk({image.axes.index("S"): -1})
+    one_pixel = np.zeros([3 if axis == "S" else 1 for axis in image.axes], blocks.dtype)
+    meta = np.empty((0,) * blocks.ndim, convert_block(one_pixel).dtype)
+    return blocks.map_blocks(convert_block, meta=meta)
+
+
+def _with_plain_labels(image: ImageFile) -> ImageFile:
+    channels = [
+        {**channel, "label": without_folders(channel["label"])} if channel.get("label") else channel
+        for channel in image.calibration.channels
+    ]
+    return replace(image, calibration=replace(image.calibration, channels=channels))
