@@ -15,6 +15,7 @@ from napari_hush.cli.cluster import running_on
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
 from napari_hush.denoisers import methods
+from napari_hush.io import samples, values
 from napari_hush.io.image_file import ImageFile
 from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
@@ -117,6 +118,9 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
 
 def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
     """Formats order their axes differently, and some drop those of length one."""
+    truth, image = values.measured(truth), values.measured(image)
+    if truth.axes != image.axes:
+        truth, image = samples.as_stored(truth), samples.as_stored(image)
     first, second = (
         [
             name
