@@ -1,11 +1,11 @@
 """Opening image files of any format. Large images stay on disk."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari_hush.aliases import Index
 from napari_hush.calibration import Calibration
@@ -13,44 +13,47 @@ from napari_hush.io import formats, pictures, tiff_reading
 from napari_hush.io.image_file import Entry, ImageFile
 
 
-def list_images(path: Path) -> list[Entry]:
-    suffix = path.suffix.lower()
-    if not path.exists():
-        raise ValueError(f"There is no file {path}.")
-    if suffix in formats.VENDOR_SUFFIXES:
-        raise ValueError(
-            f"{path} is in the microscope maker's own format. Open it in napari with a reader "
-            "plugin such as ndevio and denoise the layer, or convert it to OME-TIFF or OME-Zarr "
-            "with Fiji's Bio-Formats, bfconvert or bioformats2raw."
-        )
-    if not formats.is_image(path):
-        raise ValueError(f"{path} is not one of {', '.join(formats.SUFFIXES)}. Save it as a TIFF.")
-    with _explaining(path):
-        if suffix in formats.TIFF_SUFFIXES and path.is_file():
-            entries = tiff_reading.list_images(path)
-        elif suffix in formats.PICTURE_SUFFIXES and path.is_file():
-            entries = [Entry(partial(pictures.open_picture, path), (path,))]
-        else:
-            from napari_hush.io import zarr_listing
+class _Reader(NamedTuple):
+    suffixes: tuple[str, ...]
+    list_images: Callable[[Path], list[Entry]]
+    #: Only the formats that Hush writes have a note.
+    read_note: Callable[[Path], dict[str, Any]] | None = None
 
-            entries = zarr_listing.list_images(path)
-    return [replace(entry, open=partial(_open, path, entry.open)) for entry in entries]
+
+def _readers(given: Sequence[Path], *, lazy: bool = False) -> list[_Reader]:
+    """The first that fits a name reads it. TIFFs come in sets, so theirs is told of all paths."""
+    tiffs = tiff_reading.TiffListing(given, lazy=lazy)
+    return [
+        _Reader(formats.TIFF_SUFFIXES, tiffs.list_images, tiff_reading.read_note),
+        _Reader(formats.OME_XML_SUFFIXES, tiffs.list_images),
+        _Reader((".png",), _list_picture, pictures.read_note),
+        _Reader(formats.PICTURE_SUFFIXES, _list_picture),
+        _Reader((".zarr",), _list_zarr, _zarr_note),
+    ]
+
+
+def list_images(path: Path) -> list[Entry]:
+    """The images that lie in a file, wholly or in part, or that a companion file describes."""
+    return _list(path, _readers([path]))
 
 
 def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Entry] | ValueError]]:
-    """Each image once, however many of its files are among `paths`."""
-    seen: set[Path] = set()
-    for path in paths:
-        if path.resolve() in seen:
-            yield path, []
-            continue
-        try:
-            entries = list_images(path)
-        except ValueError as error:
-            yield path, error
-        else:
-            seen.update(file.resolve() for entry in entries for file in entry.paths)
-            yield path, entries
+    """Each path with its images, or with why it has none.
+
+    An image comes once, with the first of the paths that holds some of its pixels.
+    """
+    given = list(paths)
+    readers = _readers(given)
+    listed: set[Path] = set()
+    for path in given:
+        found: list[Entry] | ValueError = []
+        if path.absolute() not in listed:
+            listed.add(path.absolute())
+            try:
+                found = _list(path, readers)
+            except ValueError as error:
+                found = error
+        yield path, found
 
 
 def read_image(path: Path) -> ImageFile:
@@ -61,25 +64,59 @@ def read_image(path: Path) -> ImageFile:
 
 
 def read_layout(path: Path) -> tuple[Index, str, Calibration] | None:
-    """The shape, axes and calibration of a file's first image, without reading its pixels."""
-    with _explaining(path):
-        if path.suffix.lower() in formats.TIFF_SUFFIXES:
-            return tiff_reading.read_layout(path)
-    if not formats.is_zarr(path):
+    """The shape, axes and calibration of a file's first image. Only a picture is read for it."""
+    if not (formats.is_zarr(path) or formats.is_named(path, formats.SUFFIXES)):
         return None
-    image = list_images(path)[0].open()
+    image = _list(path, _readers([path], lazy=True))[0].open()
     return image.data.shape, image.axes, image.calibration
 
 
 def read_note(path: Path) -> dict[str, Any]:
     """What Hush stored with a result. It is empty for any other image."""
+    reader = _reader_of(path, _readers([path]))
     with _explaining(path):
-        if path.is_dir():
-            from napari_hush.io import zarr_reading
+        return reader.read_note(path) if reader.read_note else {}
 
-            return zarr_reading.read_note(path)
-        is_png = formats.written_format(path) == formats.PNG
-        return pictures.read_note(path) if is_png else tiff_reading.read_note(path)
+
+def _list(path: Path, readers: Sequence[_Reader]) -> list[Entry]:
+    reader = _reader_of(path, readers)
+    with _explaining(path):
+        entries = reader.list_images(path)
+    return [replace(entry, open=partial(_open, path, entry.open)) for entry in entries]
+
+
+def _reader_of(path: Path, readers: Sequence[_Reader]) -> _Reader:
+    if not path.exists():
+        raise ValueError(f"There is no file {path}.")
+    # A Zarr is a folder of any name, and no other format is one.
+    name = Path(".zarr") if formats.is_zarr(path) else path
+    for reader in readers:
+        if formats.is_named(name, reader.suffixes):
+            return reader
+    if formats.is_named(path, formats.VENDOR_SUFFIXES):
+        raise ValueError(
+            f"{path} is in the microscope maker's own format. Open it in napari with a reader "
+            "plugin such as ndevio and denoise the layer, or convert it to OME-TIFF or OME-Zarr "
+            "with Fiji's Bio-Formats, bfconvert or bioformats2raw."
+        )
+    raise ValueError(f"{path} is not one of {', '.join(formats.SUFFIXES)}. Save it as a TIFF.")
+
+
+def _list_picture(path: Path) -> list[Entry]:
+    return [Entry(partial(pictures.open_picture, path), (path,))]
+
+
+def _list_zarr(path: Path) -> list[Entry]:
+    # Zarr takes long to import, and most files are not Zarr.
+    from napari_hush.io import zarr_listing
+
+    return zarr_listing.list_images(path)
+
+
+def _zarr_note(path: Path) -> dict[str, Any]:
+    from napari_hush.io import zarr_reading
+
+    return zarr_reading.read_note(path)
 
 
 def _open(path: Path, open_: Callable[[], ImageFile]) -> ImageFile:

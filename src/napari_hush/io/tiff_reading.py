@@ -1,147 +1,143 @@
-"""Reading TIFF files, large ones by plane, strip or tile."""
+"""Reading TIFF files and sets of them, large ones by plane, strip or tile."""
 
-import logging
-import threading
-import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from math import prod
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
-import numpy as np
-import tifffile
-
-from napari_hush.aliases import Array, Index, Window
 from napari_hush.arrays import as_array
-from napari_hush.calibration import Calibration
-from napari_hush.io import tiff_layout
+from napari_hush.io import formats, tiff_layout, tiff_series
 from napari_hush.io.image_file import Entry, ImageFile
+from napari_hush.io.micro_manager import Acquisitions
+from napari_hush.io.ome_description import Description
+from napari_hush.io.ome_files import OmeFiles
+from napari_hush.io.ome_sets import OmeSets
+from napari_hush.io.tiff_files import TiffFiles, pages_by_number, reopened
+from napari_hush.io.tiff_image import FoundImage
 
 #: A smaller image is read at once.
 LARGEST_READ = 2**25
-_UNCOMPRESSED_EDGE = 512
 
 
-def list_images(path: Path) -> list[Entry]:
-    with _refusing_damage(), tifffile.TiffFile(path) as file:
-        images = {n: one for n, one in enumerate(file.series) if not one.keyframe.is_reduced}
-        if not images:
-            raise ValueError("it holds no image.")
+class TiffListing:
+    """Lists the images of the given files. One that lies in several comes with the first."""
+
+    def __init__(self, given: Sequence[Path], *, lazy: bool = False) -> None:
+        """With `lazy`, even a small image stays on disk when it is opened."""
+        self._given, self._lazy = given, lazy
+        self._files = TiffFiles()
+        self._ome_files = OmeFiles(self._files)
+        self._sets = OmeSets(self._files, self._ome_files)
+        self._acquisitions = Acquisitions(self._files)
+        #: An NDTiff's series runs through several files.
+        self._in_series: dict[Path, list[FoundImage]] = {}
+        self._listed: set[object] = set()
+
+    def list_images(self, path: Path) -> list[Entry]:
+        """The images that have planes in a TIFF, or that a file of metadata describes."""
+        images, holder = self.find(path)
+        several = len({image.name for image in images}) > 1
+        entries = []
+        for image in images:
+            if image.identity in self._listed:
+                continue
+            self._listed.add(image.identity)
+            paths = tuple(dict.fromkeys((*image.files, holder)))
+            part = "_".join(filter(None, [image.name if several else "", image.detail]))
+            absolute = [file.absolute() for file in paths]
+            entries.append(Entry(partial(_open, image, absolute, lazy=self._lazy), paths, part))
+        return entries
+
+    def find(self, path: Path) -> tuple[list[FoundImage], Path]:
+        """The images, and the file that says what they are."""
+        if formats.is_named(path, formats.OME_XML_SUFFIXES):
+            return self._described_by(path), path
+        if path in self._in_series:
+            return self._in_series[path], path
+        is_stack = self._acquisitions.is_stack(path)
+        described = self._ome_files.description(path) or self._companions.get(path.absolute())
+        description, holder = described or (None, path)
+        elements = description.images if description else []
+        if is_stack:
+            return self._acquisitions.images_in(path, elements), holder
+        if description is None or (holder == path and self._is_stale(description, path)):
+            images = tiff_series.find_images(self._files, path, elements)
+            self._in_series |= dict.fromkeys(images[0].files, images)
+            return images, path
+        if images := self._sets.images_in(path, description, holder):
+            return images, holder
+        if holder == path and self._ome_files.uuid(path):
+            # A master file that holds no planes itself.
+            return self._unless_given(self._sets.all_images(description, holder)), holder
+        raise ValueError(
+            f"the OME-XML in {holder.name} describes a set of files that it is not among. If it "
+            "was renamed, give it its old name."
+        )
+
+    def _described_by(self, companion: Path) -> list[FoundImage]:
+        description, holder = self._ome_files.description(companion) or (None, companion)
+        if description and description.embeds_pixels:
+            raise ValueError("its pixels are within its XML. Convert it to OME-TIFF with Fiji.")
+        images = self._sets.all_images(description, holder) if description else []
+        # Among other files, metadata without pixels are nothing to report.
+        if not images and len(self._given) == 1:
+            raise ValueError("it holds metadata, and names no TIFF file with pixels.")
+        return self._unless_given(images)
+
+    @cached_property
+    def _companions(self) -> dict[Path, tuple[Description, Path]]:
+        """For TIFFs without any OME-XML, the given companion that claims each."""
+        claimed: dict[Path, tuple[Description, Path]] = {}
+        for companion in self._given:
+            if not formats.is_named(companion, formats.OME_XML_SUFFIXES):
+                continue
+            # Its own turn will tell what is wrong with it.
+            with suppress(ValueError, OSError):
+                if described := self._ome_files.description(companion):
+                    for image in self._sets.all_images(*described):
+                        claimed |= {file.absolute(): described for file in image.files}
+        return claimed
+
+    def _is_stale(self, description: Description, path: Path) -> bool:
+        """Programs that crop or convert a TIFF may copy its description along."""
+        if not description.images_in:
+            return True
+        if len(description.images_in) > 1 or not self._sets.images_in(path, description, path):
+            return False
+        image = next(image for image in description.images if image.runs)
+        with self._files.opened(path) as file:
+            (page,) = pages_by_number(file, [image.runs[0].first_page])
+            return not image.describes(page.aspage())
+
+    def _unless_given(self, images: list[FoundImage]) -> list[FoundImage]:
+        """An image is better named for a file with its pixels than for a file of metadata."""
         return [
-            Entry(partial(_open, path, n), _paths(path, one), str(n) if len(images) > 1 else "")
-            for n, one in images.items()
+            image
+            for image in images
+            if self._places.isdisjoint(file.absolute() for file in image.files)
         ]
 
-
-def read_layout(path: Path) -> tuple[Index, str, Calibration]:
-    with tifffile.TiffFile(path) as file:
-        series = file.series[0]
-        unread = np.broadcast_to(np.zeros((), series.dtype), series.shape)
-        image = tiff_layout.interpreted(unread, series.axes, series.keyframe, _ome_image(file, 0))
-        return image.data.shape, image.axes, image.calibration
+    @cached_property
+    def _places(self) -> set[Path]:
+        return {path.absolute() for path in self._given}
 
 
 def read_note(path: Path) -> dict[str, Any]:
-    with _refusing_damage(), tifffile.TiffFile(path) as file:
-        _require_whole(file.series[0])
+    """A result that has lost pixels is refused, so that it does not pass for finished."""
+    images, _ = TiffListing([path]).find(path)
+    file = images[0].locate([path]).keyframe.parent
+    with reopened(file):
         return tiff_layout.note_of(file)
 
 
-def _paths(path: Path, series: tifffile.TiffPageSeries) -> tuple[Path, ...]:
-    """An OME-TIFF may be spread over several files."""
-    if not series.is_multifile:
-        return (path,)
-    return tuple(sorted({Path(page.parent.filehandle.path) for page in series if page}))
-
-
-def _open(path: Path, index: int) -> ImageFile:
-    with _refusing_damage(), tifffile.TiffFile(path) as file:
-        series = file.series[index]
-        _require_whole(series)
-        if series.nbytes <= LARGEST_READ:
-            data = series.asarray()
-        elif series.dataoffset is not None and not series.is_multifile:
-            data = as_array(_Uncompressed(path.absolute(), series))
-        else:
-            data = as_array(_Segments(path.absolute(), index, path.stat().st_mtime_ns))
-        return tiff_layout.interpreted(data, series.axes, series.keyframe, _ome_image(file, index))
-
-
-def _ome_image(file: tifffile.TiffFile, index: int) -> ElementTree.Element | None:
-    images = ElementTree.fromstring(file.ome_metadata or "<OME/>").findall("{*}Image")
-    return images[index] if index < len(images) else None
-
-
-def _require_whole(series: tifffile.TiffPageSeries) -> None:
-    if series.dataoffset is not None:
-        ends = [(series.keyframe, series.dataoffset + series.nbytes)]
-    elif len(pages := [page for page in series if page]) < len(series):
-        raise ValueError("some of its planes are missing. Copy it again, with all of its files.")
-    else:
-        ends = [(p, max(np.add(p.dataoffsets, p.databytecounts))) for p in pages]  # type: ignore[misc]
-    if any(end > page.parent.filehandle.size for page, end in ends):
-        raise ValueError("it is truncated. Copy it again.")
-
-
-class _Uncompressed:
-    """Pixels that lie in one run. The file is mapped for each read, so none stays resident."""
-
-    def __init__(self, path: Path, series: tifffile.TiffPageSeries) -> None:
-        self.shape, self.dtype, self.ndim = series.shape, series.dtype, series.ndim
-        self.chunks = tuple(
-            length if name == "S" else min(length, _UNCOMPRESSED_EDGE if name in "YX" else 1)
-            for name, length in zip(series.axes, series.shape, strict=True)
-        )
-        stored = self.dtype.newbyteorder(series.keyframe.parent.byteorder)
-        self._map = partial(np.memmap, path, stored, "r", series.dataoffset or 0, self.shape)
-
-    def __getitem__(self, window: Window) -> Array:
-        return np.array(self._map()[window], self.dtype)
-
-
-class _Segments:
-    """Pixels in strips or tiles. A worker that is sent this opens the file itself, once."""
-
-    def __init__(self, path: Path, index: int, modified: int) -> None:
-        import zarr
-
-        self._arguments = path, index, modified
-        file = tifffile.TiffFile(path)
-        weakref.finalize(self, file.close)
-        self._array = zarr.open_array(file.series[index].aszarr(level=0), mode="r")
-        self.shape, self.dtype = self._array.shape, self._array.dtype
-        self.ndim, self.chunks = self._array.ndim, self._array.chunks
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, self._arguments
-
-    def __getitem__(self, window: Window) -> Array:
-        return np.asarray(self._array[window])
-
-
-@lru_cache(maxsize=2)
-def _reopened(path: Path, index: int, modified: int) -> _Segments:
-    return _Segments(path, index, modified)
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    """tifffile only logs that a stack is cut short, and returns the planes that it found."""
-
-    def refuse(record: logging.LogRecord) -> bool:
-        serious = record.levelno >= logging.ERROR or "missing" in record.getMessage().lower()
-        if serious and record.thread == thread:
-            damage.append(record)
-        return record not in damage
-
-    damage: list[logging.LogRecord] = []
-    thread = threading.get_ident()
-    tifffile.logger().addFilter(refuse)
-    try:
-        yield
-    finally:
-        tifffile.logger().removeFilter(refuse)
-    if damage:
-        raise ValueError(f"it is truncated or damaged ({damage[0].getMessage()}). Copy it again.")
+def _open(image: FoundImage, paths: Sequence[Path], *, lazy: bool) -> ImageFile:
+    stored = image.locate(paths)
+    pixels = stored.pixels
+    small = prod(pixels.shape) * pixels.dtype.itemsize <= LARGEST_READ
+    data = pixels[()] if small and not lazy else as_array(pixels)
+    if stored.arrange:
+        data = stored.arrange(data)
+    with reopened(stored.keyframe.parent):
+        return tiff_layout.interpreted(data, stored.axes, stored.keyframe, stored.ome)
