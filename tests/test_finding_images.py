@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import napari_hush as hush
 from napari_hush.io import formats, tiff_reading
-from napari_hush.io.reading import list_all, list_images, read_image, read_note
+from napari_hush.io.origins import files_read
+from napari_hush.io.reading import list_all, list_images, read_image, read_layout, read_note
 from napari_hush.io.tiff_reading import TiffListing
 from tests.tiff_sets import PLANE, assert_image, listed, pixels, write
 
@@ -142,6 +143,7 @@ def test_small_frames_are_read_many_at_a_time(options, tmp_path, monkeypatch):
     write(tmp_path / "a.tif", data, **options)
     lazy = read_image(tmp_path / "a.tif").data
     assert lazy.npartitions <= 3
+    assert files_read(lazy) == {tmp_path / "a.tif"}
     np.testing.assert_array_equal(lazy, data)
 
 
@@ -174,6 +176,12 @@ def test_any_window_is_what_tifffile_reads(options, tmp_path):
 
     check()
     np.testing.assert_array_equal(stored[()], expected)
+
+
+def test_the_layout_is_that_of_the_stored_pixels(tmp_path):
+    options = {"photometric": "minisblack", "extrasamples": ["unassalpha"]}
+    tifffile.imwrite(tmp_path / "a.tif", SLIDE[..., :2], **options)
+    assert read_layout(tmp_path / "a.tif")[0] == (64, 96, 2)
 
 
 def test_tiles_that_were_not_scanned_are_blank(tmp_path):

@@ -24,6 +24,7 @@ class OmeFiles:
         self._headers: dict[Path, Description | None] = {}
         self._uuids: dict[Path, str] = {}
         self._descriptions: dict[bytes, Description] = {}
+        self._last_xml, self._last_digest = "", b""
         self._folders: dict[Path, dict[str, list[Path]]] = {}
 
     def description(self, path: Path) -> tuple[Description, Path] | None:
@@ -74,14 +75,17 @@ class OmeFiles:
 
     def _own_description(self, path: Path) -> Description | None:
         if path not in self._headers:
-            description = None
-            if xml := self._xml(path):
-                digest = hashlib.sha256(xml.encode()).digest()
-                if digest not in self._descriptions:
-                    self._descriptions[digest] = ome_description.parse(xml)
-                description = self._descriptions[digest]
-            self._headers[path] = description
+            xml = self._xml(path)
+            self._headers[path] = self._parsed(xml) if xml else None
         return self._headers[path]
+
+    def _parsed(self, xml: str) -> Description:
+        # A set's files tend to follow each other, and comparing is much quicker than hashing.
+        if xml != self._last_xml:
+            self._last_xml, self._last_digest = xml, hashlib.sha256(xml.encode()).digest()
+        if self._last_digest not in self._descriptions:
+            self._descriptions[self._last_digest] = ome_description.parse(xml)
+        return self._descriptions[self._last_digest]
 
     def _xml(self, path: Path) -> str:
         """Without the file's own UUID, which leaves it the same in all files of a set."""

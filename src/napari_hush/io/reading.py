@@ -20,9 +20,9 @@ class _Reader(NamedTuple):
     read_note: Callable[[Path], dict[str, Any]] | None = None
 
 
-def _readers(given: Sequence[Path], *, lazy: bool = False) -> list[_Reader]:
+def _readers(given: Sequence[Path], *, layout_only: bool = False) -> list[_Reader]:
     """The first that fits a name reads it. TIFFs come in sets, so theirs is told of all paths."""
-    tiffs = tiff_reading.TiffListing(given, lazy=lazy)
+    tiffs = tiff_reading.TiffListing(given, layout_only=layout_only)
     return [
         _Reader(formats.TIFF_SUFFIXES, tiffs.list_images, tiff_reading.read_note),
         _Reader(formats.OME_XML_SUFFIXES, tiffs.list_images),
@@ -63,11 +63,9 @@ def read_image(path: Path) -> ImageFile:
     return first.open()
 
 
-def read_layout(path: Path) -> tuple[Index, str, Calibration] | None:
+def read_layout(path: Path) -> tuple[Index, str, Calibration]:
     """The shape, axes and calibration of a file's first image. Only a picture is read for it."""
-    if not (formats.is_zarr(path) or formats.is_named(path, formats.SUFFIXES)):
-        return None
-    image = _list(path, _readers([path], lazy=True))[0].open()
+    image = _list(path, _readers([path], layout_only=True))[0].open()
     return image.data.shape, image.axes, image.calibration
 
 

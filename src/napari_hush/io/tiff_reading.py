@@ -24,9 +24,9 @@ LARGEST_READ = 2**25
 class TiffListing:
     """Lists the images of the given files. One that lies in several comes with the first."""
 
-    def __init__(self, given: Sequence[Path], *, lazy: bool = False) -> None:
-        """With `lazy`, even a small image stays on disk when it is opened."""
-        self._given, self._lazy = given, lazy
+    def __init__(self, given: Sequence[Path], *, layout_only: bool = False) -> None:
+        """With `layout_only`, images stay on disk, in the stored shape that napari shows."""
+        self._given, self._layout_only = given, layout_only
         self._files = TiffFiles()
         self._ome_files = OmeFiles(self._files)
         self._sets = OmeSets(self._files, self._ome_files)
@@ -47,7 +47,8 @@ class TiffListing:
             paths = tuple(dict.fromkeys((*image.files, holder)))
             part = "_".join(filter(None, [image.name if several else "", image.detail]))
             absolute = [file.absolute() for file in paths]
-            entries.append(Entry(partial(_open, image, absolute, lazy=self._lazy), paths, part))
+            open_ = partial(_open, image, absolute, layout_only=self._layout_only)
+            entries.append(Entry(open_, paths, part))
         return entries
 
     def find(self, path: Path) -> tuple[list[FoundImage], Path]:
@@ -132,12 +133,13 @@ def read_note(path: Path) -> dict[str, Any]:
         return tiff_layout.note_of(file)
 
 
-def _open(image: FoundImage, paths: Sequence[Path], *, lazy: bool) -> ImageFile:
+def _open(image: FoundImage, paths: Sequence[Path], *, layout_only: bool) -> ImageFile:
     stored = image.locate(paths)
     pixels = stored.pixels
     small = prod(pixels.shape) * pixels.dtype.itemsize <= LARGEST_READ
-    data = pixels[()] if small and not lazy else as_array(pixels)
+    data = pixels[()] if small and not layout_only else as_array(pixels)
     if stored.arrange:
         data = stored.arrange(data)
+    interpret = tiff_layout.described if layout_only else tiff_layout.interpreted
     with reopened(stored.keyframe.parent):
-        return tiff_layout.interpreted(data, stored.axes, stored.keyframe, stored.ome)
+        return interpret(data, stored.axes, stored.keyframe, stored.ome)

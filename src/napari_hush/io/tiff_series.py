@@ -177,7 +177,7 @@ def _page(series: TiffPageSeries, number: int) -> Page:
         return TiffFrame(
             keyframe.parent, number, keyframe=keyframe, dataoffsets=offsets, databytecounts=sizes
         )
-    if series.is_truncated:
+    if series.is_truncated and number:
         raise ValueError("it is a compressed stack with one page for all planes. Save it as TIFF.")
     if number >= len(series) or (page := series[number]) is None:
         raise ValueError("some of its planes are missing. Copy it again, with all of its files.")
