@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from napari_hush.aliases import Array
+
 #: OME-Zarr's name for each unit, with its size in micrometres and its spellings, OME-TIFF's first.
 _LENGTHS: dict[str, tuple[float, tuple[str, ...]]] = {
     "picometer": (1e-6, ("pm",)),
@@ -40,8 +44,8 @@ class Calibration:
     sizes: dict[str, float] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     origins: dict[str, float] = field(default_factory=dict)
-    #: As in OME-Zarr, each may have a label, a color and a window. It may also have the name of a
-    #: colormap that is more than one colour, and OME's attributes on its acquisition.
+    #: As in OME-Zarr, each may have a label, a color and a window. It may also have the name of
+    #: a "colormap" that is more than one colour, and OME's attributes on its "acquisition".
     channels: list[dict[str, Any]] = field(default_factory=list)
     #: How stored values are to be read and shown, whatever the image's place.
     values: dict[str, Any] = field(default_factory=dict)
@@ -64,6 +68,11 @@ class Calibration:
         if self.is_oblique:
             return ""
         return "".join(axis for axis, towards in self.directions.items() if towards[axis] < 0)
+
+    def matrix(self, axes: str) -> Array:
+        """What takes indices along `axes` to distances from the origin along them."""
+        shares = [[self.directions.get(a, {a: 1}).get(name, 0) for a in axes] for name in axes]
+        return np.array(shares, float) * [self.sizes.get(axis, 1) for axis in axes]
 
     def step(self, axis: str) -> float:
         """From one pixel to the next: the size, which is negative along a mirrored axis."""

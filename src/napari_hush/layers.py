@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from napari.layers import Image, Layer
 from napari.utils.colormaps import Colormap
-from napari.utils.transforms import CompositeAffine
 
-from napari_hush import layer_facts
+from napari_hush import layer_facts, layer_geometry
 from napari_hush.aliases import AnyArray, Index, Progress, Window
 from napari_hush.arrays import as_image, fits_in_memory, is_lazy
+from napari_hush.calibration import Calibration
 from napari_hush.layer_facts import Facts
 from napari_hush.lazy_layers import lazy_image, strided_levels
 from napari_hush.source import Result, Source
@@ -50,7 +50,7 @@ class LayerSource(Source):
         state = layer.as_layer_data_tuple()[1]
         state = {**deepcopy({**state, "metadata": None, "units": None}), "units": state["units"]}
         state["metadata"] = dict(layer.metadata)
-        calibration = layer_facts.calibration_of(state, axes, facts.calibration)
+        calibration = layer_geometry.calibration_of(state, axes, facts.calibration, facts.corner)
         shown = tuple(coarse), state, tuple(layer.contrast_limits_range)
         return cls(
             data, axes, calibration, facts.paths, facts.recipe, *shown, facts, str(layer.unique_id)
@@ -70,29 +70,41 @@ class LayerSource(Source):
     def part(self, window: Window | None) -> Self:
         if window is None:
             return self
-        place = CompositeAffine(
-            **{n: self.state[n] for n in ("scale", "translate", "rotate", "shear")}
-        )
         spans = [range(length)[part] for length, part in zip(self.data.shape, window, strict=True)]
-        corner = [span.start for span in spans[: len(self.state["scale"])]]
-        known = self.facts.calibration
-        channels = (
-            known.channels[window[self.axes.index("C")]] if self.axes and "C" in self.axes else []
-        )
+        corner = tuple(span.start for span in spans[: len(self.state["scale"])])
+        axes = self.stack.input_axes
+        state = self.state | {"translate": list(layer_geometry.without_affine(self.state)(corner))}
+        facts = replace(self.facts, shape=self.data.shape).part(axes, spans, corner)
         return replace(
             self,
             data=self.data[window],
             coarse_levels=tuple(
                 _same_part(one, self.data.shape, spans) for one in self.coarse_levels
             ),
-            state=self.state | {"translate": list(place(corner))},
-            facts=replace(self.facts, calibration=replace(known, channels=channels, tiff={})),
+            calibration=layer_geometry.calibration_of(state, axes, facts.calibration, facts.corner),
+            state=state,
+            facts=facts,
         )
 
     def for_saving(self) -> Self:
-        axes = layer_facts.named_by_scale(self.state, self.stack.input_axes)
-        calibration = layer_facts.calibration_of(self.state, axes, self.facts.calibration)
+        of_file, corner = self.facts.calibration, self.facts.corner
+        axes = layer_geometry.named_by_place(self.state, self.stack.input_axes, corner)
+        calibration = layer_geometry.calibration_of(self.state, axes, of_file, corner)
+        lengths = dict(zip(axes, self.data.shape, strict=True))
+        if "S" not in axes and lengths.get("C", 1) == 1:
+            calibration = self._with_own_colormap(calibration)
         return replace(self, axes=axes, calibration=calibration)
+
+    def _with_own_colormap(self, known: Calibration) -> Calibration:
+        """What napari chose by itself, grey above all, does not replace the file's colour."""
+        colormap = self.state["colormap"]
+        channel = dict(known.channels[0]) if len(known.channels) == 1 else {}
+        name, color = colormap["name"], _single_color(colormap)
+        if color == "FFFFFF" or ("color" in channel and name == self.facts.split_colormap):
+            return known
+        channel.pop("colormap", None)
+        channel |= {"color": color} if color else {"colormap": name}
+        return replace(known, channels=[channel])
 
     def overviews(self) -> list[Source]:
         levels = [self.data, *self.coarse_levels]
@@ -140,9 +152,17 @@ class LayerSource(Source):
     def deliver_maps(self, residual: Result, structure: Result) -> tuple[Image, Image]:
         plain = {"rgb": False, "gamma": 1, "opacity": 1, "blending": "translucent"}
         axes = self.stack.input_axes[: residual.data.ndim]
+        # A map lies where the image does, but its values and colours are its own.
+        known = self.facts.calibration
+        turned = {
+            key: known.values[key] for key in ("orientation", "invert_y") if key in known.values
+        }
+        channels = [{"label": channel.get("label")} for channel in known.channels]
+        facts = replace(self.facts, calibration=replace(known, values=turned, channels=channels))
         first, second = (
             replace(
                 self,
+                facts=facts,
                 data=one.data,
                 axes=axes,
                 coarse_levels=(),
@@ -152,6 +172,15 @@ class LayerSource(Source):
             for one in (residual, structure)
         )
         return first, second
+
+
+def _single_color(colormap: dict[str, Any]) -> str | None:
+    """As RRGGBB, if the colormap runs evenly from black to one colour."""
+    colors = np.asarray(colormap["colors"])[:, :3]
+    ramp = np.outer(np.linspace(0, 1, len(colors)), colors[-1])
+    if not np.allclose(colors, ramp, atol=0.02):
+        return None
+    return bytes(np.rint(255 * colors[-1]).astype(np.uint8)).hex().upper()
 
 
 def _same_part(level: AnyArray, finest: Index, spans: list[range]) -> AnyArray:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.calibration import Calibration, unit_factor
+from napari_hush.calibration import Calibration, unit_factor, unit_symbol
 
 #: OME's names for a plane's place along each axis.
 PLACES = {"T": "DeltaT", "Z": "PositionZ", "Y": "PositionY", "X": "PositionX"}
@@ -43,6 +43,9 @@ class Record:
         """It does not if the image's axes were renamed since."""
         return all(n in (1, lengths[axis]) for axis, n in zip(AXES, self.values.shape, strict=True))
 
+    def varies_along(self, axis: str) -> bool:
+        return axis in AXES and self.values.shape[AXES.index(axis)] > 1
+
     def in_unit(self, unit: str | None) -> Array | None:
         factor = unit_factor(self.unit, unit)
         return None if factor is None else self.values * factor
@@ -54,7 +57,7 @@ class Record:
     def cut(self, spans: dict[str, range]) -> Self:
         values = self.values
         for number, axis in enumerate(AXES):
-            if axis in spans and values.shape[number] > 1:
+            if axis in spans and self.varies_along(axis):
                 values = values.take(spans[axis], number)
         return replace(self, values=values)
 
@@ -74,6 +77,13 @@ def on_grid(known: Calibration, axis: str, length: int) -> Record:
         shape = [length if other == axis else 1 for other in AXES]
         values = values + known.step(axis) * np.arange(length).reshape(shape)
     return Record(values, known.units.get(axis))
+
+
+def has_standard_unit(known: Calibration, axis: str) -> bool:
+    """Whether OME can state a place along an axis. A position needs no unit, but a time does."""
+    if axis not in known.units:
+        return axis != "T"
+    return unit_symbol(known.units[axis]) is not None
 
 
 def is_on_grid(record: Record, known: Calibration, axis: str, length: int) -> bool:

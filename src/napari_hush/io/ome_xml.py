@@ -129,8 +129,7 @@ def _records(image: ImageFile) -> dict[str, Record]:
     placed = set(known.origins) | (set(known.mirrored) & {"Z"})
     if placed & set("YX"):
         placed |= set("YX")
-    # Without a unit, a position is taken to have none, but a time is taken to be in seconds.
-    placed -= {a for a in placed if (a == "T" or a in known.units) and not _symbol(known, a)}
+    placed = {axis for axis in placed if planes.has_standard_unit(known, axis)}
     derived = {planes.PLACES[a]: planes.on_grid(known, a, image.length(a)) for a in sorted(placed)}
     recorded = planes.records_of(known)
     return derived | {name: one for name, one in recorded.items() if one.fits(image.lengths)}

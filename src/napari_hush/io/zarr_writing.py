@@ -54,7 +54,7 @@ def _place(image: ImageFile, level_count: int) -> dict[str, Any]:
     steps = np.array([known.step(axis) for axis in image.axes], float)
     origins = np.array([known.origins.get(axis, 0) for axis in image.axes], float)
     place: dict[str, Any] = {"datasets": []}
-    if level_count > 1 and set(known.mirrored) & set("YX"):
+    if known.mirrored:
         # Validators want scales that grow with the level, so the pyramid is mirrored as a whole.
         signs = np.sign(steps)
         place["coordinateTransformations"] = _transformations(signs, origins - signs * origins)
