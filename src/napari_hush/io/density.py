@@ -77,7 +77,7 @@ class DensityFunction:
         levels = np.arange(256 if self.stored_type == "uint8" else 65_536, dtype=np.float64)
         with np.errstate(all="ignore"):
             table = self._curve(levels)
-        return np.maximum(table, 0) if self.zero_clip else table
+        return np.asarray(np.maximum(table, 0) if self.zero_clip else table)
 
     def _curve(self, x: Array) -> Any:
         a, b, c, d, *_ = np.array([*self.coefficients, 0, 0, 0, 0], np.float64)

@@ -18,6 +18,8 @@ from napari_hush.io.private_paths import without_folders
 ORDER = "TZCYXS"
 #: What has no place in a calibration, and is handed from header to header.
 _HANDED_ON = ("unit", "yunit", "zunit", "tunit", "fps", "loop", "mode")
+#: The selection, which limits what ImageJ measures, and the overlay.
+_DRAWINGS = ("ROI", "Overlays")
 _UNIT_KEYS = {"X": "unit", "Y": "yunit", "Z": "zunit", "T": "tunit"}
 _READABLE_COMPRESSIONS = ("NONE", "LZW", "PACKBITS", "DEFLATE", "ADOBE_DEFLATE")
 
@@ -89,13 +91,26 @@ def read_values(
 
 def handed_on(header: dict[str, Any], image: ImageFile) -> dict[str, Any]:
     kept = {key: header[key] for key in _HANDED_ON if key in header}
+    if "mode" not in kept and image.length("C") > 1:
+        # As ImageJ shows channels when the header does not say how.
+        is_coloured = header.get("hyperstack") or "luts" in image.calibration.values
+        kept["mode"] = "color" if is_coloured else "grayscale"
     if isinstance(info := header.get("Info"), str):
         kept["Info"] = without_folders(info)
     if labels := _labels(header, image):
         kept["Labels"] = labels
     if isinstance(properties := header.get("Properties"), dict):
         kept["Properties"] = {key: without_folders(str(text)) for key, text in properties.items()}
+    for key in _DRAWINGS:
+        if shapes := [one.hex() for one in _as_list(header.get(key)) if not _names_a_path(one)]:
+            kept |= {key: shapes, "drawn_on": [image.length("Y"), image.length("X")]}
     return kept
+
+
+def _names_a_path(shape: bytes) -> bool:
+    """A selection's name and text are in UTF-16."""
+    texts = (run.decode("utf-16-be") for run in re.findall(rb"(?:\0[ -~]){8,}", shape))
+    return any(without_folders(text) != text for text in texts)
 
 
 def _windows(header: dict[str, Any], count: int, stored_type: str) -> list[dict[str, float]]:
@@ -143,6 +158,8 @@ def tiff_options(image: ImageFile, axes: str, byte_order: Any) -> dict[str, Any]
     header = {key: source[key] for key in ("fps", "loop", "mode") if key in source}
     header |= _place_header(known, source) | _value_header(image)
     extra = {key: source[key] for key in ("Info", "Properties") if key in source}
+    if source.get("drawn_on") == [image.length("Y"), image.length("X")]:
+        extra |= {key: list(map(bytes.fromhex, source[key])) for key in _DRAWINGS if key in source}
     planes = int(np.prod(image.data.shape[: axes.index("Y")]))
     if 0 < len(source.get("Labels", ())) <= planes:
         extra["Labels"] = source["Labels"]
@@ -156,6 +173,9 @@ def tiff_options(image: ImageFile, axes: str, byte_order: Any) -> dict[str, Any]
         if tables := luts.of_channels(image):
             extra["LUTs"] = tables
             header.setdefault("mode", "composite")
+            # That mode would ignore the tables.
+            if header["mode"] == "grayscale" and all(map(luts.is_grey, tables)):
+                header["mode"] = "color"
     description = tifffile.imagej_description(image.data.shape, axes, rgb="S" in axes, **header)
     return {
         "description": description,

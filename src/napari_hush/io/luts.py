@@ -31,10 +31,13 @@ def color_of(table: Array) -> str:
     return bytes(end).hex().upper()
 
 
+def is_grey(table: Array) -> bool:
+    return bool((table == table[0]).all())
+
+
 def is_inverting(table: Array) -> bool:
-    levels = table.astype(int)
-    is_grey = (levels == levels[0]).all()
-    return bool(is_grey and (np.diff(levels[0]) <= 0).all() and levels[0, 0] > levels[0, -1])
+    levels = table[0].astype(int)
+    return is_grey(table) and bool((np.diff(levels) <= 0).all() and levels[0] > levels[-1])
 
 
 def shows_intensities(palette: Array) -> bool:
@@ -45,13 +48,13 @@ def shows_intensities(palette: Array) -> bool:
 
 
 def shown_by(table: Array, image: ImageFile, last_index: int | None) -> ImageFile:
-    """An image of one channel, with a table that spans its values up to `last_index`, if given."""
+    """With a table for all channels, which spans its values up to `last_index`, if given."""
     channel: dict[str, Any] = {"color": color_of(table)}
     if last_index:
         channel["window"] = {"start": 0, "end": last_index}
-    (stated,) = image.channels or [{}]
-    values = image.calibration.values | {"luts": [as_text(table)]}
-    known = replace(image.calibration, channels=[channel | stated], values=values)
+    channels = [channel | stated for stated in image.channels or [{}] * image.length("C")]
+    values = image.calibration.values | {"luts": [as_text(table)] * len(channels)}
+    known = replace(image.calibration, channels=channels, values=values)
     return replace(image, calibration=known)
 
 

@@ -125,8 +125,11 @@ def arranged(image: ImageFile) -> ImageFile:
     """The image as a PNG stores it."""
     if image.data.dtype.name not in ("uint8", "uint16"):
         raise ValueError(f"A PNG cannot hold {image.data.dtype.name} values. Write a TIFF.")
-    if samples.DATA in image.calibration.values.get("samples", {}).get("extras", ()):
+    extras = image.calibration.values.get("samples", {}).get("extras", ())
+    if samples.DATA in extras:
         raise ValueError("A PNG would turn this image's extra sample into alpha. Write a TIFF.")
+    if samples.PREMULTIPLIED_ALPHA in extras:
+        raise ValueError("A PNG cannot hold premultiplied alpha. Write a TIFF.")
     planes = [name for n, name in enumerate(image.axes) if image.data.shape[n] > 1]
     with_alpha = image.axes == "YXC" and image.length("C") == 2
     if set(planes) - set("YXS") and not with_alpha:

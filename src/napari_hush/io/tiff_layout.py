@@ -112,7 +112,10 @@ def _place_and_channels(
 
 def _with_lut(image: ImageFile, page: tifffile.TiffPage) -> ImageFile:
     palette = tiff_colours.palette(page)
-    if palette is None or image.length("C") > 1 or tiff_colours.names_colours(page):
+    if palette is None or tiff_colours.names_colours(page):
+        return image
+    # In other files, each channel's pages may have a palette of their own.
+    if image.length("C") > 1 and not page.parent.is_imagej:
         return image
     last = palette.shape[1] - 1
     table = palette[:, np.rint(np.linspace(0, last, 256)).astype(int)]
