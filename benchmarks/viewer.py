@@ -25,16 +25,25 @@ def _wait(done: Callable[[], bool]) -> tuple[float, float]:
     return last - start, longest
 
 
+def _next_preview(window: Any, panel: Any, center: tuple[int, int, int]) -> tuple[float, float]:
+    """The wait from moving the view until a preview lies in the new place."""
+
+    def place() -> tuple[float, ...] | None:
+        return None if panel.preview.layer is None else tuple(panel.preview.layer.translate)
+
+    before = place()
+    window.scene.camera.center = center
+    return _wait(lambda: place() not in (None, before))
+
+
 def _previews(window: Any, panel: Any) -> Iterator[Figure]:
     camera = window.scene.camera
     camera.zoom = min(window.canvas.size) / 512
     panel.preview.switch.value = True
     for method, target in (("nlm", 0.3), ("deep", 1)):
         panel.method.value = method
-        waits = []
-        for step in range(13):
-            camera.center = (0, 30_000 + 700 * step, 60_000)
-            waits.append(_wait(lambda: panel.preview.current))
+        centers = [(0, 30_000 + 700 * step, 60_000) for step in range(13)]
+        waits = [_next_preview(window, panel, center) for center in centers]
         height, width = panel.preview.layer.data.shape
         update, blocked = np.max(waits[3:], axis=0)
         yield Figure(

@@ -9,10 +9,11 @@ import napari
 import numpy as np
 import skimage.data
 from PIL import Image
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QPushButton
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush.widgets.docking import open_panel
 
 FIGURES = Path(__file__).parent.parent / "docs/figures"
 
@@ -37,7 +38,10 @@ def main() -> None:
     viewer.window.set_geometry(0, 0, 1280, 700)
 
     def panel(title: str) -> Any:
-        return viewer.window.add_plugin_dock_widget("napari-hush", title)[1]
+        return open_panel(viewer, title)
+
+    def press(text: str) -> None:
+        next(one for one in denoise.native.findChildren(QPushButton) if one.text() == text).click()
 
     denoise = panel("Denoise")
     stain = 1 - skimage.data.immunohistochemistry()[..., 2] / np.float32(255)
@@ -46,17 +50,18 @@ def main() -> None:
     wait()
     viewer.reset_view()
     denoise.preview.switch.value, denoise.preview.wipe.value = True, 45
-    wait(lambda: denoise.preview.current)
+    wait(lambda: denoise.preview.layer is not None)
     shoot("preview.png")
 
     denoise.preview.switch.value = False
-    denoise.buttons["Compare"].native.click()
-    wait(lambda: not panel("Compare methods").running)
+    press("Compare")
+    compare = panel("Compare methods")
+    wait(lambda: not compare.running)
     shoot("compare.png")
 
-    viewer.window.remove_dock_widget(panel("Compare methods").views)
+    viewer.window.remove_dock_widget(viewer.window.dock_widgets["Hush comparison"])
     viewer.theme = "light"
-    denoise.buttons["Check"].native.click()
+    press("Check")
     check = panel("Check result")
     check.noisy.value = layer
     check.result.value = viewer.add_image(gaussian_filter(noisy, 2), name="blurred")

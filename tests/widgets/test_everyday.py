@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_hush as hush
 from tests.images import noisy, photo
+from tests.widgets.acting import button
 
 IMAGE = noisy(photo(64))
 STACK = noisy(np.stack([photo(64), photo(64).T, photo(64)[::-1]]))
@@ -14,7 +15,9 @@ STACK = noisy(np.stack([photo(64), photo(64).T, photo(64)[::-1]]))
 @pytest.fixture
 def menu(finish):
     def trigger(panel, title):
-        next(a for a in panel.recipe_menu.actions() if a.text().startswith(title)).trigger()
+        next(
+            a for a in button(panel, "Recipe").menu().actions() if a.text().startswith(title)
+        ).trigger()
         return finish(panel)
 
     return trigger
@@ -100,7 +103,7 @@ def test_a_hyperstack_is_saved_as_one_but_never_over_itself(viewer, open_panel, 
         viewer.add_image(STACK)
     denoise = open_panel("Denoise")
     click(denoise)
-    denoise.buttons["Save"].native.click()
+    button(denoise, "Save").click()
     panel = open_panel("Save to disk")
     panel.output.value, panel.overwrite.value = tmp_path / "a.tif", True
     assert "is an input" in click(panel)
@@ -117,14 +120,14 @@ def test_a_batch_uses_the_panels_settings(open_panel, click, tmp_path):
     (tmp_path / "b.tif").write_text("not an image")
     denoise = open_panel("Median")
     denoise.forms["median"].fields["size"].value = "7"
-    denoise.buttons["Batch"].native.click()
+    button(denoise, "Batch").click()
     panel = open_panel("Batch")
-    panel.folder.value, panel.output.value = tmp_path, tmp_path / "out"
+    panel.folder.value, panel.output.value = tmp_path, tmp_path / "out.tif"
     click(panel)
     assert panel.report.value.startswith("1 written, 1 failed")
     assert "b.tif cannot be read" in panel.report.value
     expected = hush.denoise(IMAGE, "median", size=7)
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/a.tif"), expected)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif/a.tif"), expected)
 
 
 @pytest.mark.parametrize("method", hush.methods())
@@ -181,7 +184,7 @@ def test_layers_in_different_units(viewer, open_panel, click):
 def test_a_batch_forgets_a_closed_panel(viewer, open_panel, click, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", IMAGE)
     closed = open_panel("Gaussian")
-    closed.buttons["Batch"].native.click()
+    button(closed, "Batch").click()
     viewer.window.remove_dock_widget(closed.native)
     open_panel("Median")
     panel = open_panel("Batch")

@@ -3,11 +3,14 @@ import csv
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QLabel
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush.widgets.linked_views import View
 from napari_hush.widgets.table import write_csv
 from tests.images import noisy, photo
+from tests.widgets.acting import button, table_of
 
 CLEAN = photo(192)
 IMAGE = noisy(CLEAN)
@@ -18,11 +21,12 @@ def test_comparing_from_one_click_to_the_csv(viewer, open_panel, click, finish, 
     viewer.add_image(IMAGE, name="=cmd()", contrast_limits=(0, 255))
     denoise = open_panel("Denoise")
     denoise.forms["nlm"].fields["sigma"].value = "2"
-    denoise.buttons["Compare"].native.click()
+    button(denoise, "Compare").click()
     panel = open_panel("Compare methods")
     finish(panel)
-    verdicts = {row[0]: row[2] for row in panel.table.rows}
+    verdicts = {row[0]: row[2] for row in table_of(panel)}
     assert verdicts == {
+        "Noisy": "noise remains",
         "Non-local means": "noise remains",
         "EPLL": "looks right",
         "Deep": "looks right",
@@ -31,13 +35,18 @@ def test_comparing_from_one_click_to_the_csv(viewer, open_panel, click, finish, 
     panel.reference.value = reference
     assert "The peak is" in click(panel)
     result = hush.denoise(IMAGE)
-    assert panel.table.rows[2][3:] == [
+    assert table_of(panel)[0][3] == f"{hush.psnr(CLEAN, IMAGE):.2f}"
+    assert table_of(panel)[3][3:] == [
         f"{hush.psnr(CLEAN, result):.2f}",
         f"{hush.ssim(CLEAN, result):.3f}",
     ]
-    views = panel.views.views
+    window = viewer.window.dock_widgets["Hush comparison"]
+    titles = [label.text() for label in window.findChildren(QLabel)]
+    views = dict(zip(titles, window.findChildren(View), strict=True))
     for title, pixels in {"Noisy": IMAGE, "Deep": result}.items():
-        assert views[title].picture.pixelColor(90, 40).red() == pytest.approx(pixels[40, 90], abs=1)
+        shown = views[title].grab().toImage()
+        middle = shown.pixelColor(shown.width() // 2 + 1, shown.height() // 2 + 1)
+        assert middle.red() == pytest.approx(pixels[96, 96], abs=1)
 
     before = views["Deep"].grab().toImage()
     qtbot.mousePress(views["Noisy"], Qt.MouseButton.LeftButton, pos=QPoint(10, 10))
@@ -45,17 +54,19 @@ def test_comparing_from_one_click_to_the_csv(viewer, open_panel, click, finish, 
     qtbot.mouseRelease(views["Noisy"], Qt.MouseButton.LeftButton, pos=QPoint(40, 30))
     assert views["Deep"].grab().toImage() != before
 
-    panel.table.selectRow(1)
+    panel.table.selectRow(0)
+    assert denoise.method.value == "deep"
+    panel.table.selectRow(2)
     assert denoise.method.value == "epll"
     path = choose_file("table.csv")
     panel.export_button.native.click()
     rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-    assert (rows[2]["layer"], rows[2]["reference"], rows[2]["method"]) == (
+    assert (rows[3]["layer"], rows[3]["reference"], rows[3]["method"]) == (
         "'=cmd()",
         "'+truth",
         "Deep",
     )
-    assert float(rows[2]["PSNR (dB)"]) == pytest.approx(hush.psnr(CLEAN, result), abs=1e-3)
+    assert float(rows[3]["PSNR (dB)"]) == pytest.approx(hush.psnr(CLEAN, result), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["=1", "-1", "@a", "\t=1", " +1", "a;=1", 'a\n"=1'])
@@ -74,7 +85,7 @@ def test_checking_a_result_and_a_blur(viewer, open_panel, click, finish):
     denoise.image.value = viewer.layers["cells"]
     click(denoise)
     viewer.layers["cells"].name = "renamed"
-    denoise.buttons["Check"].native.click()
+    button(denoise, "Check").click()
     panel = open_panel("Check result")
     assert finish(panel).startswith("Looks right")
     click(panel)

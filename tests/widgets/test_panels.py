@@ -8,6 +8,7 @@ from qtpy.QtCore import Qt
 
 import napari_hush as hush
 from tests.images import noisy, photo
+from tests.widgets.acting import table_of
 
 IMAGE = noisy(photo(64))
 TITLES = [
@@ -27,7 +28,7 @@ def test_from_sample_to_scores(viewer, open_panel, click):
     assert denoise.image.value.name == "tissue (noisy)"
 
     click(quality)
-    table = {name: scores for name, *scores in quality.table.rows}
+    table = {name: scores for name, *scores in table_of(quality)}
     result = viewer.layers["tissue (noisy) (Deep)"]
     assert float(table[result.name][0]) == pytest.approx(hush.psnr(clean, result), abs=0.01)
     assert float(table[result.name][1]) == pytest.approx(hush.ssim(clean, result), abs=1e-4)

@@ -27,7 +27,9 @@ def shown(viewer, qtbot):
     def wait(panel):
         if not panel.preview.switch.value:
             panel.preview.switch.native.click()
-        qtbot.waitUntil(lambda: panel.preview.current, timeout=120_000)
+        # It looks for changes every 15 ms.
+        qtbot.wait(50)
+        qtbot.waitUntil(lambda: panel.preview.status.value != "Updating…", timeout=120_000)
         assert panel.preview.layer, panel.preview.status.value
         layer = viewer.layers[-1]
         corner = np.rint(panel.image.value.world_to_data(layer.translate)).astype(int)
@@ -85,6 +87,28 @@ def test_it_goes_away(viewer, panel, shown, click, qtbot, how):
     }[how]()
     qtbot.waitUntil(lambda: not panel.preview.switch.value)
     assert "cells (preview)" not in viewer.layers
+
+
+def test_a_second_preview_takes_over_from_the_first(viewer, open_panel, panel, shown, qtbot):
+    first, _ = shown(panel)
+    second, window = shown(open_panel("Median"))
+    moves = []
+    viewer.layers.events.moved.connect(moves.append)
+    qtbot.wait(100)
+    assert not moves
+    assert not panel.preview.switch.native.isChecked()
+    assert first not in viewer.layers
+    np.testing.assert_array_equal(second.data, hush.denoise(STACK, "median", axes="ZYX")[window])
+
+
+def test_it_leaves_the_other_panels_choices_alone(viewer, open_panel, panel, shown):
+    other = viewer.add_image(STACK, name="other")
+    median = open_panel("Median")
+    viewer.layers.selection.active = viewer.layers["cells"]
+    median.image.value = other
+    shown(panel)
+    panel.preview.switch.native.click()
+    assert median.image.native.currentText() == "other"
 
 
 def test_stale_work_is_dropped(viewer, panel, shown, qtbot, monkeypatch):

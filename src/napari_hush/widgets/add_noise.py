@@ -1,5 +1,6 @@
 """The Add noise panel."""
 
+from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush import api
@@ -7,6 +8,7 @@ from napari_hush.noise import synthesis
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
+from napari_hush.widgets.lineage import before_added_noise, is_noisy_copy
 from napari_hush.widgets.panel import Run
 
 
@@ -16,6 +18,17 @@ class AddNoisePanel(LayerPanel):
         self.form = Form(synthesis.PARAMETERS)
         self.form.fields["sigma"].value = "25"
         super().__init__(napari_viewer, "Add noise", image, [rows(image), self.form])
+
+    def follow_selection(self) -> None:
+        self.follow_to_input()
+
+    def start_for(self, layer: Layer) -> Layer | None:
+        return before_added_noise(layer, self._viewer.layers) or super().start_for(layer)
+
+    def caution(self) -> str:
+        if self.image.value is not None and is_noisy_copy(self.image.value):
+            return "This layer already has added noise. It will get more."
+        return ""
 
     def prepare(self) -> Run:
         options = self.form.values()

@@ -63,9 +63,10 @@ class BatchPanel(Panel):
 
         def work(task: Task) -> None:
             operation = operations.denoising(recipe_for(None, task.progress), chunks)
-            output.expanduser().mkdir(parents=True, exist_ok=True)
+            # The slash says that it is a folder, even with a dot in its name.
+            results = f"{output}/"
             batch.run(
-                [folder], output, operation, summary, task.progress, kind=kind, overwrite=overwrite
+                [folder], results, operation, summary, task.progress, kind=kind, overwrite=overwrite
             )
 
         return Run(work, lambda _: f"Finished with {title}.", layers=())

@@ -1,7 +1,6 @@
 """The Check result panel."""
 
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from napari.layers import Image
@@ -11,15 +10,18 @@ from napari_hush.aliases import Window
 from napari_hush.arrays import is_lazy
 from napari_hush.checking import Comparison, Verdict
 from napari_hush.layer_facts import facts_of, made_by
-from napari_hush.layers import RESIDUAL, STRUCTURE, LayerSource
+from napari_hush.layers import LayerSource
 from napari_hush.noise.estimate import Estimate
 from napari_hush.source import Result
 from napari_hush.surveyor import Surveyor
 from napari_hush.viewport import visible_region, window_of
+from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import rows
 from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.lineage import is_map, is_result, least_filtered
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import Plot
+from napari_hush.widgets.selection import result_in_hand, selected_result
 from napari_hush.widgets.task import Task
 
 #: A larger or lazy result gets maps for the part in view, up to this edge.
@@ -38,26 +40,32 @@ class CheckPanel(Panel):
         self.plot = Plot()
         self.add_native(self.plot.canvas)
         self.result.changed.connect(self._find_source)
-        self._offer_result()
+        self.choose_layers()
 
-    def follow(self, _denoise: Any) -> None:
-        self._offer_result()
-        self.start()
-
-    def _offer_result(self) -> None:
-        self.result.offer_result(self._viewer)
+    def choose_layers(self) -> None:
+        self.result.offer(result_in_hand(self._viewer))
         self._find_source()
 
+    def follow_selection(self) -> None:
+        self.result.offer(selected_result(self._viewer))
+
+    def follow(self, denoise: DenoisePanel) -> None:
+        self.result.offer(denoise.result())
+        self._find_source()
+        self.start()
+
     def _find_source(self) -> None:
-        if self.result.value is not None and (origin := facts_of(self.result.value, ()).made_from):
-            self.noisy.reset_choices()
-            found = (
-                layer for layer in self.noisy.choices if layer and str(layer.unique_id) == origin
-            )
-            self.noisy.value = next(found, None)
+        """A result that was denoised twice is held against the image before both runs."""
+        if (result := self.result.value) is not None and made_by(result):
+            source = least_filtered(result, self._viewer.layers)
+            self.noisy.offer(None if source == result else source)
 
     def prepare(self) -> Run:
         layers = noisy_layer, result_layer = self.noisy.value, self.result.chosen()
+        if noisy_layer is None and is_result(result_layer):
+            raise ValueError(
+                f"Open the image that {result_layer.name!r} came from, and choose it under Noisy."
+            )
         if noisy_layer is None or noisy_layer == result_layer:
             raise ValueError(
                 "Denoise first, then choose the result and the layer that it came from."
@@ -80,8 +88,7 @@ class CheckPanel(Panel):
         def finish(outcome: tuple[Verdict, list[Result], list[Estimate]]) -> str:
             verdict, maps, estimates = outcome
             for layer in list(self.result.choices):
-                is_map = made_by(layer) in (RESIDUAL, STRUCTURE)
-                if is_map and facts_of(layer, ()).made_from == result.identity:
+                if is_map(layer) and facts_of(layer, ()).made_from == result.identity:
                     self._viewer.layers.remove(layer)
             for layer in result.part(shown).deliver_maps(*maps):
                 self._viewer.add_layer(layer)

@@ -1,6 +1,6 @@
 """The Compare methods panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,15 +18,17 @@ from napari_hush.layers import LayerSource
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.scheduling import compute
 from napari_hush.stack import Stack
-from napari_hush.trials import Score, Trial, Trials, score
+from napari_hush.trials import Score, Trials, score
 from napari_hush.viewport import visible_region
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.denoise import DenoisePanel, open_settings
+from napari_hush.widgets.docking import open_panel
 from napari_hush.widgets.form import button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
+from napari_hush.widgets.lineage import before_added_noise, with_identity
 from napari_hush.widgets.linked_views import LinkedViews
-from napari_hush.widgets.panel import Run, open_panel
+from napari_hush.widgets.panel import Run
 from napari_hush.widgets.settings import as_it_is
 from napari_hush.widgets.table import Table, write_csv
 from napari_hush.widgets.task import Task
@@ -36,25 +38,36 @@ _COLUMNS = ("Method", "s", "Check", "PSNR", "SSIM")
 _CSV_COLUMNS = ("layer", "method", "seconds", "check", "reference", "PSNR (dB)", "SSIM", "peak")
 _CHOSEN_AT_FIRST = ("nlm", "epll", "deep")
 _VIEWS = "Hush comparison"
+_NOISY = "Noisy"
 
 
 @dataclass(frozen=True)
 class _Row:
-    trial: Trial
+    pixels: Array
     verdict: Verdict
     score: Score | None
+    #: The noisy image has neither of these.
+    recipe: Recipe | None = None
+    seconds: float | None = None
 
     @property
     def title(self) -> str:
-        return self.trial.recipe.declaration.title
+        return self.recipe.declaration.title if self.recipe else _NOISY
 
     def cells(self) -> list[str]:
+        seconds = "" if self.seconds is None else f"{self.seconds:.2f}"
         scores = [f"{self.score.psnr:.2f}", f"{self.score.ssim:.3f}"] if self.score else ["", ""]
-        return [self.title, f"{self.trial.seconds:.2f}", self.verdict.word, *scores]
+        return [self.title, seconds, self.verdict.word, *scores]
+
+    def values(self, layer: str, reference: str) -> list[str | float]:
+        seconds = "" if self.seconds is None else self.seconds
+        score = self.score
+        scores: list[str | float] = [score.psnr, score.ssim, score.peak] if score else ["", "", ""]
+        return [layer, self.title, seconds, self.verdict.word, reference, *scores]
 
 
 class ComparePanel(LayerPanel):
-    follows_new_layers = False
+    """It does not follow the selection, since a second image is likely the reference."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
         image = LayerBox(napari_viewer, "Image", "The noisy layer. The part in view is used.")
@@ -73,9 +86,8 @@ class ComparePanel(LayerPanel):
         grid = QGridLayout()
         for number, box in enumerate(self.methods.values()):
             grid.addWidget(box.native, *divmod(number, 2))
-        self.native.layout().insertLayout(1, grid)
+        self.native.layout().insertLayout(2, grid)
         self.table = Table(_COLUMNS, wide=2)
-        self.table.setWordWrap(True)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.itemSelectionChanged.connect(partial(self.attempt, self._load_picked))
@@ -84,17 +96,22 @@ class ComparePanel(LayerPanel):
         self.export_button.changed.connect(lambda: self.attempt(self._export))
         self.add_native(self.table, stretch=1)
         self.add_native(self.export_button.native)
-        self.views: LinkedViews | None = None
+        self._views: LinkedViews | None = None
         self._denoise: DenoisePanel | None = None
         self._rows: list[_Row] = []
         self._layer_names = ("", "")
-        self._compared = None
+        self._compared: str | None = None
+        image.changed.connect(self._suggest_reference)
+        self._suggest_reference()
 
     def follow(self, denoise: DenoisePanel) -> None:
         self._denoise = denoise
-        if denoise.image.value is not None:
-            self.image.value = denoise.image.value
+        self.image.offer(denoise.image.value)
         self.start()
+
+    def _suggest_reference(self) -> None:
+        if (layer := self.image.value) is not None:
+            self.reference.suggest(before_added_noise(layer, self._viewer.layers))
 
     def prepare(self) -> Run:
         layer, reference = self.image.chosen(), self.reference.value
@@ -120,23 +137,23 @@ class ComparePanel(LayerPanel):
         def work(task: Task) -> tuple[list[_Row], dict[str, Array]]:
             trials = Trials(source)
             clean = compute(truth.data[window], task.progress) if truth else None
-            found = [
-                _row(trials, one(source, task.progress), window, clean, task) for one in recipes
-            ]
-            pixels = {"Noisy": trials.noisy(window, task.progress)}
-            pixels |= {row.title: row.trial.pixels for row in found}
-            return found, {title: paint(one) for title, one in pixels.items()}
+            noisy = trials.noisy(window, task.progress)
+            found = [_judged(noisy, trials, window, clean, task)]
+            for recipe_for in recipes:
+                trial = trials.run_warm(recipe_for(source, task.progress), window, task.progress)
+                row = _judged(trial.pixels, trials, window, clean, task)
+                found.append(replace(row, recipe=trial.recipe, seconds=trial.seconds))
+            return found, {row.title: paint(row.pixels) for row in found}
 
         return Run(work, partial(self._show, layer, reference), [layer])
 
     def _show(self, layer: Image, reference: Image | None, outcome: Any) -> str:
         self._rows, pictures = outcome
         self._layer_names = layer.name, reference.name if reference else ""
-        self._compared = layer.unique_id
+        self._compared = str(layer.unique_id)
         self.table.fill([row.cells() for row in self._rows])
         for column in (3, 4):
             self.table.setColumnHidden(column, reference is None)
-        self.table.resizeRowsToContents()
         self.export_button.enabled = True
         self._docked_views().fill(pictures)
         peak = f" The peak is {found.peak:g}." if (found := self._rows[0].score) else ""
@@ -144,21 +161,21 @@ class ComparePanel(LayerPanel):
 
     def _docked_views(self) -> LinkedViews:
         window = self._viewer.window
-        if self.views is None or window.dock_widgets.get(_VIEWS) != self.views:
+        if self._views is None or window.dock_widgets.get(_VIEWS) != self._views:
             if _VIEWS in window.dock_widgets:
                 window.remove_dock_widget(window.dock_widgets[_VIEWS])
-            self.views = LinkedViews()
-            self.views.chosen.connect(self._pick)
-            window.add_dock_widget(self.views, name=_VIEWS, area="left")
-            dock: Any = self.views.parentWidget()
+            self._views = LinkedViews()
+            self._views.chosen.connect(self._pick)
+            window.add_dock_widget(self._views, name=_VIEWS, area="left")
+            dock: Any = self._views.parentWidget()
             # A laptop's window has no room to dock it. It covers all but the panel.
             dock.setFloating(True)
             dock.setGeometry(
                 dock.parent().geometry().adjusted(20, 60, -self.native.width() - 30, -20)
             )
-        if holder := self.views.parentWidget():
+        if holder := self._views.parentWidget():
             holder.show()
-        return self.views
+        return self._views
 
     def _pick(self, title: str) -> None:
         if title in (titles := [row.title for row in self._rows]):
@@ -168,30 +185,23 @@ class ComparePanel(LayerPanel):
         if not self.table.selectedItems():
             return None
         row = self._rows[self.table.selectedItems()[0].row()]
+        if row.recipe is None:
+            return "That is the image before denoising. Pick a method to load it into Denoise."
         self._denoise = open_panel(self._viewer, "Denoise", in_front=False)
-        for layer in self._denoise.image.choices:
-            if layer.unique_id == self._compared:
-                self._denoise.image.value = layer
-        self._denoise.settings.fill(row.trial.recipe)
+        self._denoise.image.offer(with_identity(self._compared, self._viewer.layers))
+        self._denoise.settings.fill(row.recipe)
         return f"Loaded {row.title} into Denoise."
 
     def _export(self) -> str | None:
         if not (path := dialogs.ask_to_save(self.native, "Export the table", "comparison.csv")):
             return None
-        name, reference = self._layer_names
-        lines = [
-            [name, row.title, row.trial.seconds, row.verdict.word, reference]
-            + ([row.score.psnr, row.score.ssim, row.score.peak] if row.score else ["", "", ""])
-            for row in self._rows
-        ]
-        write_csv(path, [_CSV_COLUMNS, *lines])  # type: ignore[list-item]
+        write_csv(path, [_CSV_COLUMNS, *(row.values(*self._layer_names) for row in self._rows)])
         return f"Wrote {path}."
 
 
-def _row(trials: Trials, recipe: Recipe, window: Window, clean: Array | None, task: Task) -> _Row:
-    trial = trials.run_warm(recipe, window, task.progress)
-    scored = None if clean is None else score(clean, trial.pixels, trials.source.stack.input_axes)
-    return _Row(trial, trials.verdict(trial.pixels, window, task.progress), scored)
+def _judged(pixels: Array, trials: Trials, window: Window, clean: Array | None, task: Task) -> _Row:
+    scored = None if clean is None else score(clean, pixels, trials.source.stack.input_axes)
+    return _Row(pixels, trials.verdict(pixels, window, task.progress), scored)
 
 
 def _painted(

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from magicgui import widgets
+from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush.arrays import is_lazy
@@ -15,11 +16,14 @@ from napari_hush.layers import LayerSource
 from napari_hush.lock import Lock
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.source import Result
+from napari_hush.widgets.docking import open_panel
 from napari_hush.widgets.form import beside, button, note, rows, tooltip
 from napari_hush.widgets.layer_panel import LayerPanel
-from napari_hush.widgets.panel import Run, open_panel
+from napari_hush.widgets.lineage import is_result, with_identity
+from napari_hush.widgets.panel import Run
 from napari_hush.widgets.preview import Preview
 from napari_hush.widgets.recipe_menu import RecipeMenu
+from napari_hush.widgets.selection import selected_result, top_result
 from napari_hush.widgets.settings import Settings
 from napari_hush.widgets.subject import Subject
 from napari_hush.widgets.task import Task
@@ -49,7 +53,8 @@ class DenoisePanel(LayerPanel):
             ),
         )
         self._description, self.noise_line = note(), note()
-        head = rows(*subject.fields, *[self.method] * (not self.only))
+        self._latest_result: str | None = None
+        head = rows(*subject.fields) if self.only else rows(*subject.fields, self.method)
         fields = [head, self._description, *self.forms.values(), self.noise_line, self.lock]
         super().__init__(napari_viewer, "Denoise", subject.image, fields)
         self.preview = Preview(self.native, napari_viewer, subject, self.settings, self._show_noise)
@@ -62,18 +67,50 @@ class DenoisePanel(LayerPanel):
             signal.connect(self._describe)
         self.image.changed.connect(lambda: self._show_noise(None))
         self.lock.changed.connect(self._toggle_lock)
+        subject.all_selected.changed.connect(self.show_caution)
+        self.preview.switch.changed.connect(self._stop_other_previews)
+        self.dock.left.connect(self.preview.stop)
         subject.refresh()
         self._describe()
         self._show_noise(None)
 
+    def follow_selection(self) -> None:
+        self.subject.read_selection()
+        self.follow_to_input()
+        self.show_caution()
+
+    def caution(self) -> str:
+        if not self.subject.all_selected.value:
+            return super().caution()
+        if count := sum(map(is_result, self.subject.selected())):
+            return f"Already denoised, and will be denoised again: {count} of the selected layers."
+        return ""
+
+    def result(self) -> Layer | None:
+        """The one that Check and Save go on with: what the user selected, or else this panel's."""
+        selected, top = selected_result(self._viewer), top_result(self._viewer)
+        own = with_identity(self._latest_result, self._viewer.layers)
+        # napari selects each new layer, so a panel's newest result need not be the user's pick.
+        newest = [panel._latest_result for panel in _denoise_panels(self._viewer)]
+        if selected is None or (selected == top and str(selected.unique_id) in newest):
+            return own or top
+        return selected
+
+    def _stop_other_previews(self, on: bool) -> None:
+        """Only one preview can be on top."""
+        for panel in _denoise_panels(self._viewer):
+            if on and panel is not self:
+                panel.preview.stop()
+
     def _add_next_steps(self) -> None:
-        self.buttons = {text: button(text, help_) for text, (_, help_) in _NEXT_STEPS.items()}
-        for text, (title, _) in _NEXT_STEPS.items():
-            self.buttons[text].native.clicked.connect(partial(self._lead_to, title))
+        self._next_steps = beside()
+        for text, (title, help_) in _NEXT_STEPS.items():
+            step = button(text, help_)
+            step.native.clicked.connect(partial(self._lead_to, title))
+            self._next_steps.append(step)
         recipes = button("Recipe", "Save, load or copy these settings.")
-        self.recipe_menu = RecipeMenu(self.native, self._viewer, self)
-        recipes.native.setMenu(self.recipe_menu)
-        self._next_steps = beside(*self.buttons.values(), recipes)
+        recipes.native.setMenu(RecipeMenu(self.native, self._viewer, self))
+        self._next_steps.append(recipes)
         layout = self.native.layout()
         layout.insertWidget(layout.indexOf(self.status.native), self._next_steps.native)
 
@@ -82,7 +119,7 @@ class DenoisePanel(LayerPanel):
 
     def _describe(self) -> None:
         method, stack = methods()[self.method.value], self.subject.is_stack
-        flat = " It works plane by plane." * (stack and not method.volumes)
+        flat = " It works plane by plane." if stack and not method.volumes else ""
         self._description.value = method.description + flat
         self._description.tooltip = tooltip(method.citation)
         for form in self.forms.values():
@@ -156,27 +193,31 @@ class DenoisePanel(LayerPanel):
             return [Denoising(source, recipe).run(chunks, task.progress, at) for source, at in jobs]
 
         def finish(results: list[Result]) -> str:
-            self.preview.switch.value = False
+            self.preview.stop()
             added = [
                 self._viewer.add_layer(source.part(window).deliver(result))
                 for (source, window), result in zip(jobs, results, strict=True)
             ]
+            self._latest_result = str(added[-1].unique_id)
             self._show_noise(results[shown].recipe)
             names = repr(added[0].name) if len(added) == 1 else f"{len(added)} layers"
             said = f"Added {names} in {time.perf_counter() - start:.1f} s."
             if any(is_lazy(result.data) for result in results):
                 said = f"Added {names}, computed where you look. Save writes all of it."
-            summed = any(layer.visible and layer.blending == "additive" for layer in layers)
-            return (
-                said + " The blending is additive, so hide the source to see the result." * summed
-            )
+            if any(layer.visible and layer.blending == "additive" for layer in layers):
+                said += " The blending is additive, so hide the source to see the result."
+            return said
 
         return Run(work, finish, layers)
 
 
+def _denoise_panels(viewer: Viewer) -> list[DenoisePanel]:
+    return [one for one in viewer.window.dock_widgets.values() if isinstance(one, DenoisePanel)]
+
+
 def open_settings(viewer: Viewer, preferred: DenoisePanel | None) -> Settings | None:
     """Those of this Denoise panel while it is open, or else of another that is."""
-    panels = [one for one in viewer.window.dock_widgets.values() if isinstance(one, DenoisePanel)]
+    panels = _denoise_panels(viewer)
     panels.sort(
         key=lambda panel: (panel.settings != getattr(preferred, "settings", None), bool(panel.only))
     )

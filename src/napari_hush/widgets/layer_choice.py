@@ -6,19 +6,12 @@ from typing import Any
 from magicgui import widgets
 from napari.layers import Image, Layer
 from napari.viewer import Viewer
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import QComboBox, QStyle, QStyleOptionComboBox, QStylePainter
 
-from napari_hush.layer_facts import facts_of, made_by
-from napari_hush.noise import synthesis
+from napari_hush.layer_facts import made_by
 from napari_hush.widgets.form import tooltip
-
-#: The label of the preview's layer, which is not offered.
-PREVIEW = "preview"
-
-
-def is_input(layer: Layer) -> bool:
-    """A result is never chosen unasked, since a second click would filter it twice."""
-    return isinstance(layer, Image) and made_by(layer) in (None, synthesis.LABEL)
+from napari_hush.widgets.lineage import PREVIEW, is_input
 
 
 def _choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
@@ -40,10 +33,13 @@ class LayerBox(widgets.ComboBox):
         optional: bool = False,
     ) -> None:
         choices = _choices(viewer, kind)
+        self._picked_by_user = False
         super().__init__(label=label, choices=choices, tooltip=tooltip(help_), nullable=optional)
         # A long name must not widen the dock.
         policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         self.native.setSizeAdjustPolicy(policy)
+        self.native.installEventFilter(_MiddleElision(self.native))
+        self.changed.connect(self._note_change)
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
@@ -55,25 +51,57 @@ class LayerBox(widgets.ComboBox):
                 self.value = wanted
         if self.value != before:
             self.changed.emit(self.value)
+            self._picked_by_user = False
 
-    def offer_result(self, viewer: Viewer) -> None:
-        """Choose the selected result, or else the latest."""
-        layers = [*self.choices, viewer.layers.selection.active]
-        if results := [one for one in layers if one in self.choices and facts_of(one, ()).recipe]:
-            self.value = results[-1]
+    def offer(self, layer: Layer | None) -> None:
+        """Choose this layer, if it is one that the field can hold."""
+        # The selection moves to a new layer before the field is told that there is one.
+        self.reset_choices()
+        if layer in self.choices:
+            self.value = layer
+            self._picked_by_user = False
+
+    def suggest(self, layer: Layer | None) -> None:
+        """Offer this layer, unless the user has picked another."""
+        if not self._picked_by_user:
+            self.offer(layer)
 
     def chosen(self, remedy: str = "Open an image first.") -> Layer:
         if self.value is None:
             raise ValueError(f"There is no layer to choose under {self.label}. {remedy}")
         return self.value
 
+    def _note_change(self) -> None:
+        self._picked_by_user = True
+
 
 class LayerList(widgets.Select):
     def __init__(self, viewer: Viewer, label: str, help_: str) -> None:
         super().__init__(label=label, choices=_choices(viewer, Image), tooltip=tooltip(help_))
         self.max_height = 90
+        self.native.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.native.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value
         super().reset_choices()
         self.value = [layer for layer in before if layer in self.choices]
+
+
+class _MiddleElision(QObject):
+    """Qt cuts a long name off at its end, which is where a result differs from its source."""
+
+    def eventFilter(self, box: Any, event: Any) -> bool:  # noqa: N802
+        if event.type() != QEvent.Type.Paint:
+            return False
+        option = QStyleOptionComboBox()
+        box.initStyleOption(option)
+        frame, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = box.style().subControlRect(frame, option, field, box).width()
+        middle = Qt.TextElideMode.ElideMiddle
+        option.currentText = box.fontMetrics().elidedText(option.currentText, middle, room)
+        painter = QStylePainter(box)
+        painter.drawComplexControl(frame, option)
+        painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+        painter.end()
+        return True

@@ -24,7 +24,6 @@ class LinkedViews(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(2, 2, 2, 2)
         self._grid.setSpacing(4)
-        self.views: dict[str, View] = {}
         #: The place in the middle of every view, and the screen's pixels for each of the picture's.
         self.centre, self.zoom = QPointF(), 1.0
 
@@ -33,14 +32,13 @@ class LinkedViews(QWidget):
         while item := self._grid.takeAt(0):
             if widget := item.widget():
                 widget.deleteLater()
-        self.views = {title: View(self, title, pixels) for title, pixels in pictures.items()}
         columns = math.ceil(math.sqrt(len(pictures)))
-        for number, (title, view) in enumerate(self.views.items()):
+        for number, (title, pixels) in enumerate(pictures.items()):
             row, column = divmod(number, columns)
             label = QLabel(title)
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._grid.addWidget(label, 2 * row, column)
-            self._grid.addWidget(view, 2 * row + 1, column)
+            self._grid.addWidget(View(self, title, pixels), 2 * row + 1, column)
         height, width, _ = next(iter(pictures.values())).shape
         self.look_at(QPointF(width / 2, height / 2), max(400 // min(height, width), 1))
 
@@ -55,7 +53,7 @@ class View(QWidget):
         self._views, self._title = views, title
         height, width, _ = pixels.shape
         packed = np.ascontiguousarray(pixels).tobytes()
-        self.picture = QImage(packed, width, height, QImage.Format.Format_RGBX8888).copy()
+        self._picture = QImage(packed, width, height, QImage.Format.Format_RGBX8888).copy()
         self._grabbed = self._pressed = QPointF()
         self.setMinimumSize(80, 80)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -65,7 +63,7 @@ class View(QWidget):
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
         painter.translate(QRectF(self.rect()).center())
         painter.scale(self._views.zoom, self._views.zoom)
-        painter.drawImage(-self._views.centre, self.picture)
+        painter.drawImage(-self._views.centre, self._picture)
         painter.end()
 
     def mousePressEvent(self, event: Any) -> None:  # noqa: N802

@@ -11,7 +11,9 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
+from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
+from napari_hush.widgets.selection import selected_ids, selection_is_passing
 from napari_hush.widgets.task import Task
 
 _POLL_MS = 40
@@ -36,6 +38,7 @@ class Panel(widgets.Container[Any]):
         self._viewer = viewer
         self._active: tuple[Run, Task] | None = None
         self._stop_reason = ""
+        self._selection = selected_ids(viewer)
         self.run_button = widgets.PushButton(text=action, name="run_button")
         self.cancel_button = widgets.PushButton(
             text="Cancel",
@@ -58,7 +61,22 @@ class Panel(widgets.Container[Any]):
         self.cancel_button.changed.connect(self.cancel)
         for event in ("inserted", "removed", "renamed"):
             getattr(viewer.layers.events, event).connect(self.reset_choices)
+        viewer.layers.selection.events.changed.connect(self._selection_changed)
+        self.dock = DockWatcher(self.native, viewer)
+        self.dock.reopened.connect(self.choose_layers)
         self._show_running(False)
+
+    def choose_layers(self) -> None:
+        """Start on the layers that the user means. It is called again if the panel is reopened."""
+
+    def follow_selection(self) -> None:
+        """Called when the selection in the layer list changes, which a new layer does too."""
+
+    def _selection_changed(self) -> None:
+        # napari also reports the old selection again when a layer is added.
+        if not selection_is_passing() and (now := selected_ids(self._viewer)) != self._selection:
+            self._selection = now
+            self.follow_selection()
 
     def prepare(self) -> Run:
         """Read the form, and raise ValueError if it cannot run."""
@@ -149,12 +167,3 @@ class Panel(widgets.Container[Any]):
         self.cancel_button.native.setVisible(running)
         self.progress_bar.setRange(0, 0)
         self.progress_bar.setVisible(running)
-
-
-def open_panel(viewer: Viewer, title: str, *, in_front: bool = True) -> Any:
-    """One of Hush's panels, which is opened if need be."""
-    dock, panel = viewer.window.add_plugin_dock_widget("napari-hush", title)
-    if in_front:
-        dock.show()
-        dock.raise_()
-    return panel

@@ -1,7 +1,6 @@
 """The live preview: one layer on top, which follows the view and the settings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from magicgui import widgets
 from napari.layers import Image
 from napari.viewer import Viewer
-from qtpy.QtCore import QEvent, QObject, QTimer
+from qtpy.QtCore import QObject, QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_hush.aliases import Array
@@ -20,7 +19,8 @@ from napari_hush.source import Result
 from napari_hush.trials import Trial, Trials
 from napari_hush.viewport import Region, visible_region
 from napari_hush.widgets.form import note, tooltip
-from napari_hush.widgets.layer_choice import PREVIEW
+from napari_hush.widgets.lineage import PREVIEW
+from napari_hush.widgets.selection import keeping_selection
 from napari_hush.widgets.settings import RecipeFor, Settings
 from napari_hush.widgets.subject import Subject
 from napari_hush.widgets.task import Task
@@ -71,20 +71,10 @@ class Preview(QObject):
         self._timer.timeout.connect(self._poll)
         self.switch.changed.connect(self._toggle)
         self.wipe.changed.connect(self._show_wipe)
-        panel.installEventFilter(self)
         self.status.native.hide()
 
-    @property
-    def current(self) -> bool:
-        """Whether nothing is left to do for the view and the settings as they are now."""
-        self._poll()
-        return self._task is None
-
-    def eventFilter(self, watched: Any, event: Any) -> bool:  # noqa: N802
-        hidden = event.type() == QEvent.Type.Hide and not event.spontaneous()
-        if hidden or event.type() in (QEvent.Type.Close, QEvent.Type.ParentChange):
-            self.switch.value = False
-        return False
+    def stop(self) -> None:
+        self.switch.value = False
 
     def _toggle(self, on: bool) -> None:
         self.wipe.enabled = on
@@ -108,7 +98,7 @@ class Preview(QObject):
             self._task.cancel()
         layer, self.layer, self._request, self._pair = self.layer, None, None, None
         if layer in self._viewer.layers:
-            with self._keeping_selection():
+            with keeping_selection(self._viewer):
                 self._viewer.layers.remove(layer)
 
     @staticmethod
@@ -120,7 +110,7 @@ class Preview(QObject):
         if not self.switch.value:
             return
         if self.layer is not None and self.layer not in self._viewer.layers:
-            self.switch.value = False
+            self.stop()
             return
         try:
             self._follow()
@@ -136,7 +126,7 @@ class Preview(QObject):
         if self.layer is not None:
             _copy_looks(layer, self.layer)
             if (layers := self._viewer.layers)[-1] != self.layer:
-                with self._keeping_selection():
+                with keeping_selection(self._viewer):
                     layers.move(layers.index(self.layer), len(layers))
         if self._task and request != self._request:
             self._task.cancel()
@@ -177,7 +167,8 @@ class Preview(QObject):
             self._show_wipe()
         assert self.layer is not None
         self.layer.bounding_box.visible = request.region.bounded
-        self._say("Showing the outlined part. Zoom in to choose another." * request.region.bounded)
+        outlined = "Showing the outlined part. Zoom in to choose another."
+        self._say(outlined if request.region.bounded else "")
         self._on_measured(trial.recipe)
 
     def _add(self, part: LayerSource) -> None:
@@ -186,7 +177,7 @@ class Preview(QObject):
         self.layer.blending, self.layer.opacity = "translucent", 1
         self.layer.bounding_box.points = False
         self.layer.bounding_box.line_color = "yellow"
-        with self._keeping_selection():
+        with keeping_selection(self._viewer):
             self._viewer.add_layer(self.layer)
 
     def _show_wipe(self) -> None:
@@ -200,18 +191,6 @@ class Preview(QObject):
         mixed = np.array(after)
         mixed[left] = before[left]
         return mixed
-
-    @contextmanager
-    def _keeping_selection(self) -> Iterator[None]:
-        layers = self._viewer.layers
-        selected = list(layers.selection)
-        self._subject.follows_selection = False
-        try:
-            yield
-            if kept := [layer for layer in selected if layer in layers]:
-                layers.selection = kept
-        finally:
-            self._subject.follows_selection = True
 
     def _say(self, text: str) -> None:
         self.status.value = text

@@ -1,5 +1,9 @@
 """The Measure quality panel."""
 
+import math
+from dataclasses import dataclass
+
+from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush import metrics
@@ -9,12 +13,27 @@ from napari_hush.source import Source
 from napari_hush.stack import Stack
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox, LayerList
+from napari_hush.widgets.lineage import is_map, likely_reference
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.selection import image_in_hand, result_in_hand
 from napari_hush.widgets.table import Table
 from napari_hush.widgets.task import Task
 
 _COLUMNS = ("Layer", "PSNR (dB)", "SSIM", "Peak")
-Row = list[str]
+
+
+@dataclass
+class _Row:
+    name: str
+    psnr: float | None = None
+    ssim: float | None = None
+    peak: float | None = None
+    #: Why a score is missing, if one is.
+    problem: str = ""
+
+    def cells(self) -> list[str]:
+        numbers = (self.psnr, ".2f"), (self.ssim, ".4f"), (self.peak, "g")
+        return [self.name, *("–" if n is None else format(n, form) for n, form in numbers)]
 
 
 class QualityPanel(Panel):
@@ -27,37 +46,46 @@ class QualityPanel(Panel):
         super().__init__(napari_viewer, "Measure", [rows(self.reference, self.layers), self.form])
         self.table = Table(_COLUMNS)
         self.add_native(self.table, stretch=1)
+        self.choose_layers()
+
+    def choose_layers(self) -> None:
+        if layer := result_in_hand(self._viewer) or image_in_hand(self._viewer):
+            self.reference.suggest(likely_reference(layer, self._viewer.layers))
+
+    def follow_selection(self) -> None:
+        self.choose_layers()
 
     def prepare(self) -> Run:
         reference = self.reference.chosen()
-        layers = self.layers.value or [one for one in self.layers.choices if one != reference]
+        others = [one for one in self.layers.choices if one != reference and not is_map(one)]
+        layers: list[Layer] = self.layers.value or others
         if not layers:
             raise ValueError("There is no other Image layer to compare with the reference.")
         peak = self.form.values().get("data_range")
         truth = LayerSource.of(reference)
         sources = [(layer.name, LayerSource.of(layer)) for layer in layers]
 
-        def work(task: Task) -> list[tuple[Row, str]]:
+        def work(task: Task) -> list[_Row]:
             return [_score(name, truth, source, peak, task.progress) for name, source in sources]
 
-        def finish(scored: list[tuple[Row, str]]) -> str:
-            self.table.fill([row for row, _ in scored])
-            problems = [problem for _, problem in scored if problem]
-            return "\n".join([f"Compared with {reference.name!r}.", *problems])
+        def finish(scored: list[_Row]) -> str:
+            scored.sort(key=lambda row: math.inf if row.psnr is None else -row.psnr)
+            self.table.fill([row.cells() for row in scored])
+            problems = [f"{row.name!r}: {row.problem}" for row in scored if row.problem]
+            return "\n".join([f"Compared with {reference.name!r}, best first.", *problems])
 
         return Run(work, finish, [reference, *layers])
 
 
 def _score(
     name: str, truth: Source, source: Source, peak: float | None, progress: Progress
-) -> tuple[Row, str]:
-    """A layer's row, and why a score is missing from it, if one is."""
-    row = [name, "–", "–", "–"]
+) -> _Row:
+    row = _Row(name)
     try:
         overall = metrics.difference(truth.data, source.data, peak, progress)
-        row[1], row[3] = f"{overall.psnr:.2f}", f"{overall.peak:g}"
+        row.psnr, row.peak = overall.psnr, overall.peak
         image = Stack.of(source.data, truth.axes)
-        row[2] = f"{metrics.similarity(truth.stack, image, overall, progress):.4f}"
+        row.ssim = metrics.similarity(truth.stack, image, overall, progress)
     except ValueError as error:
-        return row, f"{name!r}: {error}"
-    return row, ""
+        row.problem = str(error)
+    return row

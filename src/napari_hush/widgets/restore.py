@@ -23,8 +23,7 @@ NOTHING, PAINTED, NAN = "nothing", "painted pixels", "NaN pixels"
 
 
 class RestorePanel(LayerPanel):
-    # A second image is likely the PSF.
-    follows_new_layers = False
+    """It does not follow the selection, since a second image is likely the PSF."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
         image = LayerBox(napari_viewer, "Image", "The layer to restore. It is never changed.")

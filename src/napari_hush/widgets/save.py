@@ -1,16 +1,18 @@
 """The Save to disk panel."""
 
 from pathlib import Path
-from typing import Any
 
 from magicgui import widgets
 from napari.viewer import Viewer
 
 from napari_hush.layers import LayerSource
-from napari_hush.saving import save
+from napari_hush.saving import write
+from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
+from napari_hush.widgets.lineage import is_noisy_copy, result_for
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.selection import image_in_hand, result_in_hand, selected_result
 from napari_hush.widgets.task import Task
 
 
@@ -28,10 +30,20 @@ class SavePanel(Panel):
         super().__init__(
             napari_viewer, "Save", [rows(self.image, self.output, self.overwrite), advice]
         )
-        self.follow()
+        self.choose_layers()
 
-    def follow(self, _denoise: Any = None) -> None:
-        self.image.offer_result(self._viewer)
+    def choose_layers(self) -> None:
+        layer = image_in_hand(self._viewer)
+        if layer is not None and is_noisy_copy(layer):
+            self.image.offer(result_for(layer, self._viewer.layers) or layer)
+        else:
+            self.image.offer(result_in_hand(self._viewer) or layer)
+
+    def follow_selection(self) -> None:
+        self.image.offer(selected_result(self._viewer))
+
+    def follow(self, denoise: DenoisePanel) -> None:
+        self.image.offer(denoise.result())
 
     def prepare(self) -> Run:
         layer, overwrite = self.image.chosen(), self.overwrite.value
@@ -39,8 +51,8 @@ class SavePanel(Panel):
             raise ValueError("Choose a file under Save as.")
         source = LayerSource.of(layer)
 
-        def work(task: Task) -> Path:
-            save(source, path, overwrite=overwrite, progress=task.progress)
-            return path
+        def work(task: Task) -> str:
+            remarks = write(source, path, overwrite=overwrite, progress=task.progress)
+            return "\n".join([f"Wrote {source.name!r} to {path.absolute()}.", *remarks])
 
-        return Run(work, lambda path: f"Wrote {path.absolute()}.", [layer], irreversible=True)
+        return Run(work, lambda said: said, [layer], irreversible=True)

@@ -11,7 +11,7 @@ from napari_hush.layers import LayerSource
 from napari_hush.recipes.settings import AXES
 from napari_hush.viewport import current_plane
 from napari_hush.widgets.form import tooltip
-from napari_hush.widgets.layer_choice import LayerBox, is_input
+from napari_hush.widgets.layer_choice import LayerBox
 
 WHOLE_STACK, CURRENT_PLANE = "whole stack", "current plane"
 _AXIS_WORDS = {"T": "time", "C": "channel", "S": "RGB", "?": "unnamed"}
@@ -31,14 +31,11 @@ class Subject:
             tooltip=tooltip("A single plane comes out as it would within the whole stack."),
         )
         self.fields = (self.image, self.all_selected, self.axes, self.planes)
-        #: Off while Hush itself changes the selection.
-        self.follows_selection = True
         self._own_axes = ""
         self.image.changed.connect(self._read_image)
-        viewer.layers.selection.events.changed.connect(self._read_selection)
 
     def refresh(self) -> None:
-        self._read_selection()
+        self.read_selection()
         self._read_image()
 
     @property
@@ -50,7 +47,7 @@ class Subject:
         return self.axes.value.strip() or None
 
     def layers(self) -> list[Image]:
-        return self._selected() if self.all_selected.value else [self.image.chosen()]
+        return self.selected() if self.all_selected.value else [self.image.chosen()]
 
     def source(self, layer: Image) -> LayerSource:
         return LayerSource.of(layer, self.given_axes)
@@ -60,18 +57,14 @@ class Subject:
             return None
         return current_plane(self._viewer, layer, self.source(layer).stack.input_axes)
 
-    def _selected(self) -> list[Image]:
+    def selected(self) -> list[Image]:
         return [layer for layer in self.image.choices if layer in self._viewer.layers.selection]
 
-    def _read_selection(self) -> None:
-        if not self.follows_selection:
-            return
-        selected = self._selected()
+    def read_selection(self) -> None:
+        selected = self.selected()
         self.all_selected.text = f"All {len(selected)} selected layers"
         # Selecting several is how a napari user says that all are meant.
         self.all_selected.visible = self.all_selected.value = len(selected) > 1
-        if len(selected) == 1 and is_input(selected[0]):
-            self.image.value = selected[0]
 
     def _read_image(self) -> None:
         self.planes.visible = self.is_stack

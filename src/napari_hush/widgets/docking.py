@@ -1,0 +1,113 @@
+"""Panels in napari's docks: opening one, its tab, and when it comes and goes."""
+
+from typing import Any
+
+from napari.viewer import Viewer
+from npe2 import PluginManager
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal  # type: ignore[attr-defined]
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabBar, QWidget
+
+from napari_hush.widgets.canvas_guard import guard_canvas
+
+_PLUGIN = "napari-hush"
+#: napari names one panel's dock in two ways, and does not see that they are the same.
+_FROM_MENU, _FROM_SCRIPT = " (Hush)", f" ({_PLUGIN})"
+
+
+def open_panel(viewer: Viewer, title: str, *, in_front: bool = True) -> Any:
+    """One of Hush's panels, which is opened if need be."""
+    docked = viewer.window.dock_widgets
+    names = [title + end for end in (_FROM_MENU, _FROM_SCRIPT) if title + end in docked]
+    panel = docked[names[0]] if names else _dock_new_panel(viewer, title)
+    if in_front:
+        dock = panel.native.parentWidget()
+        dock.show()
+        dock.raise_()
+    return panel
+
+
+def _dock_new_panel(viewer: Viewer, title: str) -> Any:
+    """Under the name by which whoever opened the other panels will look for it."""
+    if any(name.endswith(_FROM_SCRIPT) for name in viewer.window.dock_widgets):
+        return viewer.window.add_plugin_dock_widget(_PLUGIN, title)[1]
+    entries = PluginManager.instance().get_manifest(_PLUGIN).contributions.widgets or ()
+    (entry,) = (entry for entry in entries if entry.display_name == title)
+    panel = entry.get_callable()(viewer)
+    viewer.window.add_dock_widget(panel, name=title + _FROM_MENU, tabify=True)
+    return panel
+
+
+class DockWatcher(QObject):
+    """Follows the dock that napari puts a panel into."""
+
+    #: It was chosen from the menu again.
+    reopened = Signal()
+    #: It was hidden, closed, or covered by another tab.
+    left = Signal()
+
+    def __init__(self, panel: QWidget, viewer: Viewer) -> None:
+        super().__init__(panel)
+        self._viewer = viewer
+        self._dock: Any = None
+        self._covered = self._was_covered = self._put_away = False
+        # Docking and floating hide a dock too, but only for a moment.
+        self._settle = QTimer(self)
+        self._settle.setSingleShot(True)
+        self._settle.timeout.connect(self._after_hiding)
+        panel.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:  # noqa: N802
+        kind = event.type()
+        if not isinstance(watched, QDockWidget):
+            if kind == QEvent.Type.ParentChange:
+                self._enter(watched.parentWidget())
+        elif kind == QEvent.Type.ParentChange:
+            if isinstance(window := watched.parentWidget(), QMainWindow):
+                guard_canvas(window, self._viewer)
+        elif kind == QEvent.Type.Hide and not event.spontaneous():
+            self._was_covered = self._covered
+            self._settle.start(0)
+        elif kind == QEvent.Type.ShowToParent and self._put_away:
+            self._put_away = False
+            watched.raise_()
+            self.reopened.emit()
+        return False
+
+    def _enter(self, parent: QWidget | None) -> None:
+        if self._dock is not None:
+            self._dock.removeEventFilter(self)
+            self._dock.visibilityChanged.disconnect(self._note_visibility)
+            self._dock = None
+            self.left.emit()
+        if isinstance(parent, QDockWidget):
+            self._dock = parent
+            # This is the tab's text. The title bar keeps the plugin's name.
+            title = parent.windowTitle()
+            parent.setWindowTitle(title.removesuffix(_FROM_MENU).removesuffix(_FROM_SCRIPT))
+            parent.installEventFilter(self)
+            parent.visibilityChanged.connect(self._note_visibility)
+
+    def _note_visibility(self, visible: bool) -> None:
+        if self._dock.window().isMinimized():
+            return
+        self._covered = not visible
+        self._keep_tabs_readable()
+        if not visible:
+            self.left.emit()
+
+    def _after_hiding(self) -> None:
+        if self._dock is None or not self._dock.isHidden():
+            return
+        self._put_away = True
+        # The menu hides any open panel, but whoever chooses a covered one wants to see it.
+        if self._was_covered:
+            self._dock.show()
+
+    def _keep_tabs_readable(self) -> None:
+        """Qt would rather cut every title down to a letter than let the tabs scroll."""
+        if (window := self._dock.parentWidget()) is None:
+            return
+        for tabs in window.findChildren(QTabBar):
+            if tabs.parentWidget() is window:
+                tabs.setElideMode(Qt.TextElideMode.ElideNone)
+                tabs.setUsesScrollButtons(True)

@@ -1,0 +1,24 @@
+"""Reading and working the panels as a user does: by what is written on them."""
+
+from qtpy.QtWidgets import QLabel, QPushButton, QTableWidget
+
+
+def button(panel, text):
+    (found,) = (one for one in panel.native.findChildren(QPushButton) if one.text() == text)
+    return found
+
+
+def table_of(panel):
+    table = panel.native.findChild(QTableWidget)
+    columns = range(table.columnCount())
+    return [[table.item(row, n).text() for n in columns] for row in range(table.rowCount())]
+
+
+def words_on(panel):
+    labels = panel.native.findChildren(QLabel)
+    return " ".join(label.text() for label in labels if label.isVisibleTo(panel.native))
+
+
+def pick(box, name):
+    box.native.setCurrentIndex(box.native.findText(name))
+    assert box.native.currentText() == name
