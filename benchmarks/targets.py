@@ -6,7 +6,7 @@ from pathlib import Path
 import cyclopts
 import psutil
 
-from benchmarks import chart, kernels, quality, scale, speed, trust, viewer
+from benchmarks import chart, growth, kernels, quality, scale, speed, trust, viewer
 from benchmarks.protocol import Figure, processor, table
 from benchmarks.restoration import restoration
 
@@ -16,7 +16,7 @@ PARTS = {
         *(quality.white_noise, quality.real_noise, quality.learned, quality.tiles, restoration),
         *(trust.noise_level, trust.objects, trust.pure_noise, trust.verdicts),
         *(speed.peers, speed.threads, speed.volume, speed.start, kernels.kernels),
-        *(scale.scale, viewer.viewer, chart.chart),
+        *(scale.scale, growth.growth, viewer.viewer, chart.chart),
     )
 }
 

@@ -17,6 +17,7 @@ from napari_hush.aliases import AnyArray, Array
 #: Chunks are joined up to this edge, or this many pixels.
 _LEAST_READ = 512
 _MOST_READ = 2**23
+_FEWEST_PIXELS = 2**17
 
 
 def as_image(image: Any, role: str = "image") -> AnyArray:
@@ -54,7 +55,7 @@ def as_array(values: Any) -> AnyArray:
 
 
 def _readable_chunks(stored: Any) -> Any:
-    """Whole stored chunks, joined within the plane until they are worth a task each."""
+    """Stored chunks, joined within the plane and then across planes until each is worth a task."""
     chunks = list(stored.chunks)
     if all(isinstance(length, int) for length in chunks):
         colour = len(chunks) > 2 and stored.shape[-1] <= 4
@@ -62,6 +63,10 @@ def _readable_chunks(stored: Any) -> Any:
             chunks[axis] *= max(
                 min(_LEAST_READ // chunks[axis], _MOST_READ // math.prod(chunks)), 1
             )
+        chunks = list(map(min, chunks, stored.shape))
+        if frames := stored.shape[: -3 if colour else -2]:
+            longest = frames.index(max(frames))
+            chunks[longest] *= max(_FEWEST_PIXELS // max(math.prod(chunks), 1), 1)
     return tuple(chunks)
 
 

@@ -15,7 +15,7 @@ from napari_hush.arrays import is_lazy
 from napari_hush.blanks import flat_areas
 from napari_hush.missing import is_known
 from napari_hush.noise.profile import Profile
-from napari_hush.sampling import spread_windows
+from napari_hush.sampling import spread_cells, spread_windows
 from napari_hush.scheduling import map_in_threads, read_now
 from napari_hush.stack import Stack
 from napari_hush.surveyor import Surveyor
@@ -100,10 +100,9 @@ class Comparison:
 
     def verdict(self, progress: Progress | None = None) -> Verdict:
         """The worst of the channels, each judged on evenly spread windows."""
-        shape = self._noisy.group_shape
         # Every n-th plane would miss whatever is wrong with every second one.
-        cells = spread_windows((*shape, 1, 1), 1)
-        chosen = [cell[:-2] for cell in islice(cells, _MOST_GROUPS if self._is_lazy else None)]
+        groups = spread_cells(self._noisy.group_shape)
+        chosen = list(islice(groups, _MOST_GROUPS if self._is_lazy else None))
         found = [one for some in map_in_threads(self._judge, chosen, progress) for one in some]
         removed = min((one.removed for one in found), default=1)
         structured = max((one.structured for one in found), default=0)

@@ -11,8 +11,8 @@ import numpy as np
 from napari_hush.aliases import Array, Index
 from napari_hush.blanks import flat_areas, without_fill, without_saturation
 from napari_hush.missing import is_known
-from napari_hush.scheduling import read_now
 from napari_hush.stack import Stack
+from napari_hush.windows import WindowReader
 
 _EDGE = 128
 _WANTED_PIXELS = 16 * _EDGE**2
@@ -42,7 +42,9 @@ class Samples:
         return float(levels[-1]) if clipped else math.inf
 
 
-def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Samples:
+def sample(
+    stack: Stack, read: WindowReader, group: Index, channel: Callable[[Array], Array]
+) -> Samples:
     """Sample a group of planes, where `channel` turns a piece of them into one float64 plane.
 
     Regions are read until they hold enough live pixels, so a small specimen on a large blank
@@ -59,9 +61,9 @@ def sample(stack: Stack, group: Index, channel: Callable[[Array], Array]) -> Sam
     while pixels < _WANTED_PIXELS / 2 and len(live) < _MOST_REGIONS:
         if not (batch := list(islice(cells, batch_size))):
             break
-        pieces = (stack.group(group, _window(cell, stack.pooled_shape, _EDGE)) for cell in batch)
-        for cell, piece in zip(batch, read_now(*pieces), strict=True):
-            values = channel(piece)
+        windows = [stack.group_window(group, _window(c, stack.pooled_shape, _EDGE)) for c in batch]
+        for cell, piece in zip(batch, read(windows), strict=True):
+            values = channel(piece.reshape(piece.shape[-3:]))
             known = is_known(values)
             alive = known & ~flat_areas(_only(values, known, np.finfo(float).max))
             if alive.any():
@@ -78,9 +80,14 @@ def _only(values: Array, kept: Array, others: float = np.nan) -> Array:
     return values if kept.all() else np.where(kept, values, others)
 
 
+def spread_cells(grid: Index) -> Iterator[Index]:
+    """Every index of a grid, in an order whose every start is evenly spread."""
+    return _cells(grid, deque())
+
+
 def spread_windows(shape: Index, edge: int) -> Iterator[tuple[int | slice, ...]]:
     """Every cell of a grid over all planes, in an order whose every start is evenly spread."""
-    return (_window(cell, shape, edge) for cell in _cells(_grid(shape, edge), deque()))
+    return (_window(cell, shape, edge) for cell in spread_cells(_grid(shape, edge)))
 
 
 def _grid(shape: Index, edge: int) -> Index:

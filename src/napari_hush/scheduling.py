@@ -18,11 +18,13 @@ import numpy as np
 from dask.base import compute as dask_compute
 from dask.base import get_scheduler
 from dask.core import flatten
+from dask.local import get_sync
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from napari_hush.aliases import AnyArray, Array, Index, Progress
 from napari_hush.arrays import is_lazy
+from napari_hush.batching import batches
 from napari_hush.blas import serial_blas
 
 #: Progress counts the tasks whose names start like this.
@@ -127,13 +129,15 @@ def for_each_block(
     """Hand these blocks to a function on the workers, and keep none of them."""
     # Graphs of a bounded size keep memory level. A cluster is sent its weights once for each.
     size = _CLUSTER_BATCH if active_client() else _LOCAL_BATCH
-    for start in range(0, len(positions), size):
-        batch, name = positions[start : start + size], COUNTED + uuid.uuid4().hex
+    done = 0
+    for batch in batches(array, positions, size):
+        name = COUNTED + uuid.uuid4().hex
         graph = dict(array.dask.cull({(array.name, *position) for position in batch}))
         for n, at in enumerate(batch):
             graph[name, n] = Task((name, n), partial(_use, use, at), TaskRef((array.name, *at)))
         calls = da.Array(graph, name, ((1,) * len(batch),), meta=np.empty(0, bool))
-        compute(calls, partial(_within_batch, progress, start, len(batch), len(positions)))
+        compute(calls, partial(_within_batch, progress, done, len(batch), len(positions)))
+        done += len(batch)
 
 
 def _use(use: Callable[[Index, Array], None], position: Index, block: Array) -> Array:
@@ -181,6 +185,13 @@ def read_now(*arrays: AnyArray) -> Sequence[Array]:
         return arrays
     scheduler = None if any(map(lives_on_cluster, arrays)) else "synchronous"
     pieces: Sequence[Array] = dask_compute(*arrays, scheduler=scheduler)
+    return pieces
+
+
+def run_now(graph: dict[Any, Any], keys: list[Any], *, on_cluster: bool) -> Sequence[Array]:
+    """As `read_now`, for a graph that is already culled."""
+    _before_reading.get()()
+    pieces: Sequence[Array] = (active_client().get if on_cluster else get_sync)(graph, keys)
     return pieces
 
 

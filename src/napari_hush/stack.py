@@ -142,6 +142,14 @@ class Stack:
         )
         return self.data[*leading, : self.samples]
 
+    def group_window(self, index: Index, within: Sequence[int | slice]) -> Window:
+        """The same part as `group` gives, as a window that keeps every axis."""
+        chosen = dict(zip(self.channel_axes(self.axes), index, strict=True))
+        inner = iter(within)
+        parts = [chosen[n] if n in chosen else next(inner) for n in range(self.data.ndim - 1)]
+        planes = (slice(part, part + 1) if isinstance(part, int) else part for part in parts)
+        return (*planes, slice(0, self.samples))
+
     def spans(self, window: Window | None) -> list[range]:
         """The indices along each of the stack's axes that a window of the input covers."""
         parts = [*(window or ()), *[slice(None)] * len(self.axes)]

@@ -13,6 +13,7 @@ from napari_hush.sampling import sample
 from napari_hush.scheduling import map_in_threads
 from napari_hush.stack import Stack
 from napari_hush.survey import Survey
+from napari_hush.windows import WindowReader
 
 #: Luminance and two chrominances. It is orthonormal, so white noise stays white.
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
@@ -33,6 +34,7 @@ class Surveyor:
             raise ValueError("That noise was measured with color=True. Pass that here as well.")
         self.stack, self.noise, self.color, self.memory = stack, noise, color, memory
         self._given = None if noise is None else noise.channels(stack.channel_shape)
+        self._read = WindowReader(stack.data, stack.channel_axes(stack.axes))
         self.group: Callable[[Index], list[Survey]] = lru_cache(memory)(self._survey_group)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -45,8 +47,9 @@ class Surveyor:
         return NoiseModel.of(channels, self.stack.channel_shape, color=self.color)
 
     def _survey_group(self, group: Index) -> list[Survey]:
+        take = partial(sample, self.stack, self._read, group)
         return [
-            Survey.of(sample(self.stack, group, partial(channel, index=n, color=self.color)), given)
+            Survey.of(take(partial(channel, index=n, color=self.color)), given)
             for n, given in enumerate(self._given_for(group))
         ]
 

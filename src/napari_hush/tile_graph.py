@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from dask.highlevelgraph import Layer, MaterializedLayer
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import List, Task, TaskRef
 
 from napari_hush.aliases import AnyArray, Array, Index, Window
 from napari_hush.arrays import is_lazy
@@ -29,6 +29,8 @@ class Grid:
     image_shape: Index
     #: The axes of the result, in its order. Any other has a single tile, of length one.
     places: Index
+    #: Along this many of the first axes, a tile's planes are filtered one by one.
+    separate_axes: int
 
     @property
     def shape(self) -> Index:
@@ -60,7 +62,7 @@ class TileLayer(Layer):
     ) -> None:
         super().__init__()
         self._name, self._grid, self._filter_key, self._plan_at = name, grid, filter_key, plan_at
-        self._readers = [_LazyReader(one) if is_lazy(one) else one.__getitem__ for one in sources]
+        self._readers = [BlockReader(one) if is_lazy(one) else one.__getitem__ for one in sources]
 
     @property
     def has_legacy_tasks(self) -> bool:
@@ -88,7 +90,10 @@ class TileLayer(Layer):
         origin = tuple(part.start for part in window)
         pieces = (read(window) for read in self._readers)
         run = partial(_run, origin, core, self._grid.places)
-        return Task(key, run, TaskRef(self._filter_key), self._plan_at(origin), *pieces)
+        apart = window[: self._grid.separate_axes]
+        planes = product(*(range(part.start, part.stop) for part in apart))
+        plans = List(*map(self._plan_at, planes))
+        return Task(key, run, self._grid.separate_axes, TaskRef(self._filter_key), plans, *pieces)
 
     def cull(self, keys: set[Any], all_hlg_keys: Any) -> tuple[Layer, dict[Any, Any]]:
         tasks = {key: self[key] for key in keys if key in self}
@@ -96,15 +101,28 @@ class TileLayer(Layer):
 
 
 def _run(
-    origin: Index, core: Window, places: Index, apply: PlannedFilter, plan: Any, *pieces: Array
+    origin: Index,
+    core: Window,
+    places: Index,
+    separate_axes: int,
+    apply: PlannedFilter,
+    plans: list[Any],
+    *pieces: Array,
 ) -> Array:
     pixels = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, -1)
+    leading, results = pixels.shape[:separate_axes], []
     with serial_blas():
-        result = apply(plan, Tile(pixels, origin, core))
-    return result.reshape(result.shape[: len(places)]).transpose(places)
+        for plane, plan in zip(np.ndindex(leading), plans, strict=True):
+            corner = (*np.add(origin[:separate_axes], plane).tolist(), *origin[separate_axes:])
+            one = pixels[*(slice(index, index + 1) for index in plane)]
+            own_core = (*[slice(0, 1)] * separate_axes, *core[separate_axes:])
+            results.append(apply(plan, Tile(one, corner, own_core)))
+    result = results[0] if len(results) == 1 else np.stack(results)
+    shape = (*leading, *results[0].shape[separate_axes:])
+    return result.reshape(shape[: len(places)]).transpose(places)
 
 
-class _LazyReader:
+class BlockReader:
     """Makes the task that cuts a window out of a dask array's blocks, whatever their size."""
 
     def __init__(self, data: AnyArray) -> None:

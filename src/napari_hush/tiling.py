@@ -33,6 +33,9 @@ EDGE = 512
 _VOLUME_EDGE = 256
 _VOLUME_DEPTH = 16
 _FEWEST_ROWS = 128
+_COLUMN_PIXELS = 2**28
+#: Tiles for each worker, so that none waits long for the last.
+_TILES_EACH = 8
 #: Beyond this many tiles, listing them takes longer than filtering them.
 _MOST_TILES = 10**7
 _MOST_GROUPS = 100_000
@@ -82,12 +85,13 @@ def map_tiles(
     """
     data = stack.data
     spans = stack.spans(within)
-    sizes = _tile_sizes(tuple(map(len, spans)), chunks, volume=len(halo) == 3)
+    sizes = _tile_sizes(stack, tuple(map(len, spans)), chunks, volume=len(halo) == 3)
     grid = Grid(
         [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)],
         (0,) * (data.ndim - 1 - len(halo)) + halo + (0,),
         data.shape,
         stack.places,
+        data.ndim - 1 - len(halo),
     )
     if math.prod(map(len, stack.group_spans(spans))) > _MOST_GROUPS:
         raise ValueError(
@@ -150,7 +154,9 @@ def reduce_pairs(
     return compute_all([call(*pair, dask_key_name=(name, n)) for n, pair in pairs], progress)
 
 
-def _tile_sizes(shape: Index, chunks: int | None, *, volume: bool) -> tuple[Index, ...]:
+def _tile_sizes(
+    stack: Stack, shape: Index, chunks: int | None, *, volume: bool
+) -> tuple[Index, ...]:
     chunks = CHUNKS.check(chunks)
     *leading, height, width, samples = shape
     sizes = [(1,) * length for length in leading]
@@ -160,12 +166,28 @@ def _tile_sizes(shape: Index, chunks: int | None, *, volume: bool) -> tuple[Inde
     if chunks is not None:
         if chunks < EDGE and slabs * (height // chunks) * (width // chunks) > _MOST_TILES:
             raise ValueError(f"chunks={chunks} makes over {_MOST_TILES:,} tiles. Raise it.")
-        return (*sizes, *da.core.normalize_chunks(chunks, (height, width)), (samples,))
-    edge = _VOLUME_EDGE if volume else EDGE
-    columns = math.ceil(width / edge)
-    rows_for_workers = math.ceil(worker_count() / columns / slabs)
-    rows = max(math.ceil(height / edge), min(rows_for_workers, height // _FEWEST_ROWS))
-    return (*sizes, _split(height, rows), _split(width, columns), (samples,))
+        rows, columns = da.core.normalize_chunks(chunks, (height, width))
+    else:
+        edge = min(_VOLUME_EDGE if volume else EDGE, _widest_column(stack.data))
+        columns = _split(width, math.ceil(width / edge))
+        for_workers = math.ceil(worker_count() / len(columns) / slabs)
+        rows = _split(
+            height, max(math.ceil(height / edge), min(for_workers, height // _FEWEST_ROWS))
+        )
+    # A task or a file for each small frame would cost more than filtering it.
+    series = [axis for axis in range(len(leading)) if stack.axes[axis] != "C"]
+    if series and not volume:
+        axis = max(series, key=leading.__getitem__)
+        tiles = slabs * len(rows) * len(columns)
+        frames = min(EDGE**2 // (rows[0] * columns[0]), tiles // (_TILES_EACH * worker_count()))
+        sizes[axis] = _split(leading[axis], math.ceil(leading[axis] / max(frames, 1)))
+    return (*sizes, rows, columns, (samples,))
+
+
+def _widest_column(data: AnyArray) -> int:
+    """A tile needs all planes of the blocks that it touches, so deep blocks get narrow tiles."""
+    depth = math.prod(data.chunksize[:-3]) if is_lazy(data) else 1
+    return max(math.isqrt(_COLUMN_PIXELS // depth), _FEWEST_ROWS)
 
 
 def _split(length: int, parts: int) -> Index:

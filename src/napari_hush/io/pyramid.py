@@ -84,7 +84,13 @@ def _chunk_shape(data: AnyArray, axes: str, shape: Index, *, own: bool) -> Index
     if own and is_lazy(data) and fewest <= math.prod(data.chunksize) <= most:
         return tuple(data.chunksize)
     pairs = zip(axes, shape, strict=True)
-    return tuple(min(length, _EDGE if name in "YXS" else 1) for name, length in pairs)
+    chunks = [min(length, _EDGE if name in "YXS" else 1) for name, length in pairs]
+    # Small frames share a chunk, since a file for each would cost more than its pixels.
+    series = [axis for axis, name in enumerate(axes) if name not in "CYXS"]
+    if series and math.prod(chunks) < fewest:
+        axis = max(series, key=shape.__getitem__)
+        chunks[axis] = min(_EDGE**2 // math.prod(chunks), shape[axis])
+    return tuple(chunks)
 
 
 def _missing(store: Path, level: Any) -> list[Index]:
