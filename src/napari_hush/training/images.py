@@ -14,7 +14,8 @@ from napari_hush.aliases import Array
 from napari_hush.arrays import as_image
 from napari_hush.contrast import MODEL_CONTRAST, contrast
 from napari_hush.io.formats import SUFFIXES, images_in, is_zarr
-from napari_hush.io.reading import read_image
+from napari_hush.io.image_file import ImageFile
+from napari_hush.io.reading import list_all
 from napari_hush.missing import bridged
 from napari_hush.sampling import spread_windows
 from napari_hush.scheduling import read_now
@@ -57,11 +58,17 @@ class TrainingImages:
 
 
 def list_entries(images: Any, axes: str | None) -> list[Entry]:
-    """Name each of the arrays, layers, files or folders' files given. No file is read yet."""
+    """Name each of the arrays, layers, files or folders' files given. No pixel is read yet."""
     entries: list[Entry] = []
     for number, image in enumerate(images if isinstance(images, list | tuple) else [images], 1):
         if isinstance(image, str | PathLike):
-            entries += [(str(p), partial(_open_file, p, axes)) for p in _files(Path(image))]
+            for path, found in list_all(_files(Path(image))):
+                if isinstance(found, ValueError):
+                    entries.append((str(path), partial(_refuse, found)))
+                    continue
+                for one in found:
+                    name = f"{path}, image {one.part}" if one.part else str(path)
+                    entries.append((name, partial(_open_file, one.open, axes)))
         else:
             source = open_source(image, axes)
             entries.append((source.name or f"image {number}", partial(open_source, source)))
@@ -79,8 +86,12 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _open_file(path: Path, axes: str | None) -> Source:
-    file = read_image(path)
+def _refuse(error: ValueError) -> Source:
+    raise error
+
+
+def _open_file(open_: Callable[[], ImageFile], axes: str | None) -> Source:
+    file = open_()
     return Source(as_image(file.data), axes or file.axes)
 
 
