@@ -72,7 +72,8 @@ class Calibration:
     def matrix(self, axes: str) -> Array:
         """What takes indices along `axes` to distances from the origin along them."""
         shares = [[self.directions.get(a, {a: 1}).get(name, 0) for a in axes] for name in axes]
-        return np.array(shares, float) * [self.sizes.get(axis, 1) for axis in axes]
+        matrix: Array = np.array(shares, float) * [self.sizes.get(axis, 1) for axis in axes]
+        return matrix
 
     def step(self, axis: str) -> float:
         """From one pixel to the next: the size, which is negative along a mirrored axis."""

@@ -28,7 +28,7 @@ def named_by_place(state: dict[str, Any], axes: str, corner: Index) -> str:
     is_placed = changed.any(0) | changed.any(1) | (_moved(linear, shift, corner) != 0)
     names = list(axes)
     for axis, unit in reversed(list(enumerate(state["units"]))):
-        if unit.dimensionless:
+        if unit_name(str(unit)) is None:
             fitting = "ZT" if is_placed[axis] else ""
         else:
             fitting = "T" if unit.is_compatible_with("second") else "Z"

@@ -18,6 +18,8 @@ from napari_hush.source import Result, Source
 from napari_hush.stack import resolve_axes
 
 RESIDUAL, STRUCTURE = "residual", "structure"
+#: The keys of `Calibration.values` that tell how an image is turned.
+_ORIENTING = ("orientation", "invert_y")
 _MAP_LOOKS: dict[str, dict[str, Any]] = {
     RESIDUAL: {
         "colormap": Colormap(["#2166ac", "#f7f7f7", "#b2182b"], name="blue-white-red"),
@@ -154,10 +156,8 @@ class LayerSource(Source):
         axes = self.stack.input_axes[: residual.data.ndim]
         # A map lies where the image does, but its values and colours are its own.
         known = self.facts.calibration
-        turned = {
-            key: known.values[key] for key in ("orientation", "invert_y") if key in known.values
-        }
-        channels = [{"label": channel.get("label")} for channel in known.channels]
+        turned = {key: value for key, value in known.values.items() if key in _ORIENTING}
+        channels = [{"label": one["label"]} for one in known.channels if one.get("label")]
         facts = replace(self.facts, calibration=replace(known, values=turned, channels=channels))
         first, second = (
             replace(

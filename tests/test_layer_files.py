@@ -1,0 +1,126 @@
+"""A layer knows its files, and what they state, after stacking, splitting and duplicating."""
+
+import gc
+from collections import deque
+
+import numpy as np
+import pytest
+import tifffile
+from napari.layers import Image
+from napari.layers._layer_actions import _duplicate_layer, _split_stack
+from napari.layers._source import layer_source
+
+import napari_hush as hush
+from napari_hush import layer_files
+from napari_hush.io.reading import read_image
+from napari_hush.layers import LayerSource
+from tests.placed import TIMES, opened, write_recorded
+
+
+@pytest.fixture(autouse=True)
+def _no_history(monkeypatch):
+    monkeypatch.setattr(layer_files, "get_open_history", list)
+    monkeypatch.setattr(layer_files, "_opened", deque())
+
+
+@pytest.fixture
+def planes(tmp_path):
+    (tmp_path / "planes").mkdir()
+    paths = [tmp_path / f"planes/z{number}.tif" for number in range(3)]
+    for number, path in enumerate(paths):
+        data = np.full((6, 8), number, np.uint8)
+        tifffile.imwrite(path, data, imagej=True, resolution=(10, 10), metadata={"unit": "um"})
+    return paths
+
+
+def split(layers, number):
+    layers.selection.active = layers[-1]
+    before = len(layers) - 1
+    _split_stack(layers)
+    return layers[before + number]
+
+
+def assert_knows(layer, paths, microns):
+    for one in (layer, hush.denoise(layer, "median")):
+        assert LayerSource.of(one).calibration.microns("X") == pytest.approx(microns)
+        for path in paths:
+            with pytest.raises(ValueError, match="an input"):
+                hush.save(one, path, overwrite=True)
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_a_stack_of_files_and_its_planes_know_them_all(planes, as_folder):
+    layers = opened(planes[0].parent) if as_folder else opened(planes, stack=True)
+    assert_knows(layers[0], planes, 0.1)
+    assert_knows(split(layers, 1), planes, 0.1)
+
+
+def test_a_stack_from_a_plugin_may_be_of_any_sibling(planes):
+    with layer_source(path=str(planes[0]), reader_plugin="other"):
+        layer = Image(np.zeros((3, 6, 8)))
+    assert_knows(layer, planes, 0.1)
+
+
+def test_a_single_file_does_not_claim_its_siblings(planes):
+    assert LayerSource.of(opened(planes[0])[0]).paths == (planes[0],)
+
+
+def test_a_duplicate_knows_its_originals_file(planes):
+    layers = opened(planes[0])
+    _duplicate_layer(layers)
+    assert_knows(layers[1], planes[:1], 0.1)
+
+
+@pytest.mark.parametrize("told_by", ["memory", "watching", "history"])
+def test_a_split_layer_finds_its_file(tmp_path, monkeypatch, told_by):
+    layers = opened(path := write_recorded(tmp_path / "a.ome.tif", "CTYX"))
+    kept = [layers[0]] if told_by == "memory" else []
+    if told_by == "watching":
+        layer_files.watch(layers)
+    if told_by == "history":
+        monkeypatch.setattr(layer_files, "get_open_history", lambda: [tmp_path])
+    layer = split(layers, 1)
+    if told_by != "history":
+        layer.name = "renamed"
+    gc.collect()
+    assert_knows(layer, [path], 0.2)
+    source = LayerSource.of(layer).for_saving()
+    assert (source.axes, source.calibration.channels[0]["label"]) == ("TYX", "GFP")
+    assert np.ravel(source.calibration.planes["DeltaT"]["values"]).tolist() == [
+        t + 0.5 for t in TIMES
+    ]
+    kept.clear()
+
+
+def test_a_file_of_the_same_name_with_other_pixels_is_not_taken(tmp_path, monkeypatch):
+    write_recorded(tmp_path / "a.ome.tif")
+    monkeypatch.setattr(layer_files, "get_open_history", lambda: [tmp_path])
+    layer = Image(np.zeros((4, 2, 6, 8), np.uint8)[0], name="a.ome layer 0")
+    assert LayerSource.of(layer).paths == ()
+
+
+def test_a_result_that_is_split_twice_keeps_its_planes_time_and_channel(tmp_path):
+    layers = opened(write_recorded(tmp_path / "a.ome.tif"))
+    layers.append(hush.denoise(layers[0], "median"))
+    layers.move(layers.index(split(layers, 2)), len(layers))
+    known = LayerSource.of(split(layers, 0)).for_saving().calibration
+    assert known.planes["DeltaT"]["values"] == [[[TIMES[2]]]]
+    assert (known.channels[0]["label"], known.channels[0]["color"]) == ("DAPI", "0000FF")
+
+
+def test_a_channels_colour_is_its_files_until_the_user_chooses_one(tmp_path):
+    layer = opened(write_recorded(tmp_path / "a.ome.tif"), channel_axis=1)[0]
+    assert LayerSource.of(layer).for_saving().calibration.channels[0]["color"] == "0000FF"
+    layer.colormap = "red"
+    assert LayerSource.of(layer).for_saving().calibration.channels[0]["color"] == "FF0000"
+
+
+def test_split_rgb_keeps_the_pixel_size_and_the_position(tmp_path):
+    stated = {"PhysicalSizeX": 0.2, "Plane": {"PositionX": [7], "PositionXUnit": ["µm"]}}
+    data = np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8)
+    tifffile.imwrite(path := tmp_path / "a.ome.tif", data, metadata=stated)
+    layer_files.watch(layers := opened(path))
+    for layer in (layers[0], split(layers, 1)):
+        assert_knows(layer, [path], 0.2)
+        hush.save(layer, tmp_path / "b.tif", overwrite=True)
+        assert read_image(tmp_path / "b.tif").calibration.origins == {"X": 7}
