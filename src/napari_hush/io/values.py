@@ -73,6 +73,10 @@ def _shown_through(function: DensityFunction, image: ImageFile) -> ImageFile:
     tables = luts.of_channels(image) or [luts.ramp(luts.WHITE)] * image.length("C")
     channels = [dict(channel) for channel in image.channels]
     bent = False
+    lowest, highest = function(np.array([0, np.iinfo(function.stored_type).max]))
+    if lowest > highest and not any("window" in channel for channel in channels):
+        # ImageJ chooses the range by itself, and a falling function swaps its ends.
+        tables, bent = [table[:, ::-1] for table in tables], True
     for number, channel in enumerate(channels):
         if not (window := channel.pop("window", None)):
             continue
