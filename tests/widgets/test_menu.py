@@ -204,13 +204,22 @@ def test_a_button_and_the_menu_lead_to_one_panel(window, choose, press, text, ti
     assert [dock.windowTitle() for dock in window.findChildren(QDockWidget)].count(title) == 1
 
 
-def test_the_menu_still_hides_the_panel_on_top(viewer, choose, qtbot):
-    choose("Gaussian")
-    dock = choose("Median").native.parentWidget()
-    dock.setVisible(False)
+@pytest.mark.parametrize("floated", [0, 1, 2])
+def test_the_panel_on_top_can_be_hidden_and_starts_afresh(viewer, choose, press, qtbot, floated):
+    viewer.add_image(IMAGE, name="cells")
+    press(choose("Gaussian"), "Denoise")
+    panel = choose("Median")
+    pick(panel.image, "cells (Gaussian)")
+    dock = panel.native.parentWidget()
+    for _ in range(floated):
+        dock.title.float_button.click()
+        dock.raise_()
+        qtbot.wait(20)
+    assert showing(panel.image) == "cells (Gaussian)"
+    dock.title.hide_button.click()
     qtbot.wait(20)
     assert dock.isHidden()
-    choose("Median")
+    assert showing(choose("Median").image) == "cells"
 
 
 def test_a_covered_panels_preview_does_not_hide_the_next_result(viewer, choose, press, qtbot):

@@ -49,7 +49,7 @@ class DockWatcher(QObject):
         super().__init__(panel)
         self._viewer = viewer
         self._dock: Any = None
-        self._covered = self._was_covered = self._put_away = False
+        self._was_covered = self._put_away = False
         # Docking and floating hide a dock too, but only for a moment.
         self._settle = QTimer(self)
         self._settle.setSingleShot(True)
@@ -65,7 +65,8 @@ class DockWatcher(QObject):
             if isinstance(window := watched.parentWidget(), QMainWindow):
                 guard_canvas(window, self._viewer)
         elif kind == QEvent.Type.Hide and not event.spontaneous():
-            self._was_covered = self._covered
+            # Qt parks the docks of covered tabs outside the window.
+            self._was_covered = not watched.isFloating() and watched.geometry().right() < 0
             self._settle.start(0)
         elif kind == QEvent.Type.ShowToParent and self._put_away:
             self._put_away = False
@@ -90,7 +91,6 @@ class DockWatcher(QObject):
     def _note_visibility(self, visible: bool) -> None:
         if self._dock.window().isMinimized():
             return
-        self._covered = not visible
         self._keep_tabs_readable()
         if not visible:
             self.left.emit()
