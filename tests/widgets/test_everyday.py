@@ -128,6 +128,8 @@ def test_a_batch_uses_the_panels_settings(open_panel, click, tmp_path):
     assert "b.tif cannot be read" in panel.report.value
     expected = hush.denoise(IMAGE, "median", size=7)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif/a.tif"), expected)
+    panel.output.value = tmp_path / "out.zarr"
+    assert "Results is a folder" in click(panel)
 
 
 @pytest.mark.parametrize("method", hush.methods())

@@ -51,6 +51,11 @@ class BatchPanel(Panel):
         folder, output = self.folder.value, self.output.value
         if not (isinstance(folder, Path) and isinstance(output, Path)):
             raise ValueError("Open a folder under Images, and choose another under Results.")
+        if formats.written_format(output) == formats.ZARR:
+            raise ValueError(
+                f"Results is a folder, and {output.name} would be taken for one Zarr image. "
+                "Choose a name without .zarr, and OME-Zarr under Format."
+            )
         if not (settings := open_settings(self._viewer, self._denoise)):
             raise ValueError("Open the Denoise panel, whose settings are used.")
         recipe_for, kind, overwrite = (
