@@ -9,6 +9,7 @@ from napari.layers import Image
 from ome_zarr_models.v05.image import Image as OmeZarrImage
 
 from napari_hush import saving
+from napari_hush.io import zarr_writing
 from napari_hush.io.reading import read_image
 from tests.placed import TIMES, opened, write_recorded
 
@@ -35,7 +36,9 @@ def test_unnamed_axes_are_one_stack(tmp_path, shape):
 
 
 @pytest.mark.parametrize("scale", [(2, 0.5, 0.25), (-2, -0.5, 0.25)])
-def test_a_layer_lies_where_it_did(tmp_path, scale):
+@pytest.mark.parametrize("largest_single", [0, 2048])
+def test_a_layer_lies_where_it_did(tmp_path, scale, largest_single, monkeypatch):
+    monkeypatch.setattr(zarr_writing, "_LARGEST_SINGLE_MIRRORED", largest_single)
     layer = Image(STACK, scale=scale, translate=(3, 100, 7), units=("um",) * 3, colormap="green")
     path = saved(layer, tmp_path / "b.ome.zarr")
     (found,) = opened(path, plugin="napari-ome-zarr")

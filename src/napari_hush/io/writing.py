@@ -37,7 +37,7 @@ def _zarr(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progre
     from napari_hush.io import zarr_writing
 
     image, store = zarr_writing.arranged(image), _store(draft)
-    levels = _levels(draft, image, progress, pyramid=True)
+    levels = _levels(draft, image, progress, pyramid=zarr_writing.has_pyramid(image))
     zarr_writing.describe(
         store, image, levels, note | {"chunks": stores.chunk_count_and_bytes(store)}
     )

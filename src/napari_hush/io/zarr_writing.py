@@ -13,6 +13,7 @@ from napari_hush.io.image_file import NOTE, ImageFile
 from napari_hush.stack import UNNAMED, with_every_axis_named
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
+_LARGEST_SINGLE_MIRRORED = 2048
 
 
 def arranged(image: ImageFile) -> ImageFile:
@@ -23,6 +24,12 @@ def arranged(image: ImageFile) -> ImageFile:
     places = np.argsort(["TCZYX".index(slot) for slot in _slots(image.axes)])
     axes = "".join(image.axes[place] for place in places)
     return ImageFile(image.data.transpose(places.tolist()), axes, image.calibration)
+
+
+def has_pyramid(image: ImageFile) -> bool:
+    """Many readers find a mirrored axis only if there is one level, so small planes get one."""
+    is_small = max(image.length("Y"), image.length("X")) <= _LARGEST_SINGLE_MIRRORED
+    return not (image.calibration.mirrored and is_small)
 
 
 def axis_names(axes: str) -> list[str]:
@@ -54,7 +61,7 @@ def _place(image: ImageFile, level_count: int) -> dict[str, Any]:
     steps = np.array([known.step(axis) for axis in image.axes], float)
     origins = np.array([known.origins.get(axis, 0) for axis in image.axes], float)
     place: dict[str, Any] = {"datasets": []}
-    if known.mirrored:
+    if known.mirrored and level_count > 1:
         # Validators want scales that grow with the level, so the pyramid is mirrored as a whole.
         signs = np.sign(steps)
         place["coordinateTransformations"] = _transformations(signs, origins - signs * origins)
