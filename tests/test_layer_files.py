@@ -124,3 +124,22 @@ def test_split_rgb_keeps_the_pixel_size_and_the_position(tmp_path):
         assert_knows(layer, [path], 0.2)
         hush.save(layer, tmp_path / "b.tif", overwrite=True)
         assert read_image(tmp_path / "b.tif").calibration.origins == {"X": 7}
+
+
+def test_a_fourth_sample_that_holds_data_is_denoised_in_a_layer_too(tmp_path):
+    data = np.random.default_rng(0).normal(100, 5, (48, 64, 4)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", data, photometric="rgb", extrasamples=["unspecified"])
+    (layer,) = opened(tmp_path / "a.tif")
+    assert hush.denoise(layer, "gaussian").data.std((0, 1)).max() < 2
+
+
+def test_a_calibrated_layer_is_scored_in_the_units_of_its_reopened_result(tmp_path):
+    data = np.random.default_rng(0).normal(32568, 5, (48, 64)).astype(np.uint16)
+    header = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
+    tifffile.imwrite(tmp_path / "a.tif", data, imagej=True, metadata=header)
+    (layer,) = opened(tmp_path / "a.tif")
+    result = hush.denoise(layer, "gaussian")
+    hush.save(result, tmp_path / "b.tif")
+    (reopened,) = opened(tmp_path / "b.tif")
+    assert reopened.data.mean() == pytest.approx(-200, abs=1)
+    assert hush.psnr(layer, reopened) == pytest.approx(hush.psnr(layer, result), abs=0.01)

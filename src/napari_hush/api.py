@@ -14,6 +14,8 @@ from napari_hush.arrays import result_type
 from napari_hush.checking import Check, Comparison
 from napari_hush.denoisers import find_method, method_for
 from napari_hush.denoising import Denoising
+from napari_hush.io.image_file import ImageFile
+from napari_hush.io.values import comparable
 from napari_hush.noise import synthesis
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all
@@ -252,7 +254,7 @@ def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> floa
     The peak is `data_range`, or else 255 for an 8-bit reference and its own range for any other.
     Lazy arrays are streamed. Pixels that are missing in either image are left out.
     """
-    first, second = open_source(reference, role="reference"), open_source(image)
+    first, second = _comparable(open_source(reference, role="reference"), open_source(image))
     return metrics.difference(first.data, second.data, data_range).psnr
 
 
@@ -260,6 +262,11 @@ def ssim(
     reference: Any, image: Any, *, data_range: float | None = None, axes: str | None = None
 ) -> float:
     """The structural similarity, averaged over planes and channels. The peak is as for `psnr`."""
-    first, second = open_source(reference, axes, "reference"), open_source(image)
+    first, second = _comparable(open_source(reference, axes, "reference"), open_source(image))
     overall = metrics.difference(first.data, second.data, data_range)
-    return metrics.similarity(first.stack, Stack.of(second.data, first.axes), overall)
+    stacks = [Stack.of(one.data, first.axes) for one in (first, second)]
+    return metrics.similarity(stacks[0], stacks[1], overall)
+
+
+def _comparable(*sources: Any) -> tuple[ImageFile, ImageFile]:
+    return comparable(*(ImageFile(s.data, s.stack.input_axes, s.calibration) for s in sources))

@@ -173,7 +173,10 @@ def _file_facts(path: Path, _modified: int) -> Facts:
 
 def axes_of(layer: Image, facts: Facts) -> str:
     """The layer's labels come first, then the file's names, and the plane is last by default."""
-    names = [*axes_from_labels(layer.axis_labels), *"S" * layer.rgb]
+    names = list(axes_from_labels(layer.axis_labels))
+    if layer.rgb:
+        # napari takes any fourth sample for alpha, but the file may say that it holds data.
+        names.append("C" if facts.axes.endswith("YXC") and "C" not in names else "S")
     plane = "YXS" if layer.rgb else "YX"
     for fallback in (facts.axes, plane.rjust(len(names), UNNAMED)):
         for axis, name in enumerate(fallback):

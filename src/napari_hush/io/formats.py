@@ -3,8 +3,6 @@
 from pathlib import Path
 
 TIFF, ZARR, PNG = "tif", "zarr", "png"
-#: A result under way lies in a folder with this after the result's name.
-PARTIAL = ".partial"
 
 _PLAIN_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
 #: Microscopes and slide scanners write TIFFs under names of their own.

@@ -33,7 +33,7 @@ def arranged(image: ImageFile, name: str) -> ImageFile:
     if (named_ome or "S" in image.axes) and not re.search("(S?YX|YXS)$", image.axes):
         image = image.in_order("TCZYXS")
     dtype, source = image.data.dtype.name, image.calibration.tiff
-    axes = stated_axes(image) if named_ome else image.axes
+    axes = stated_axes(image) if named_ome or ome_xml.is_needed(image) else image.axes
     fits_ome = re.fullmatch("[TCZ]*(S?YX|YXS)", axes) and dtype in _OME_TYPES
     if named_ome and not fits_ome:
         raise ValueError(

@@ -30,6 +30,8 @@ from napari_hush.io.samples import with_values
 
 #: Pixels in memory are converted in blocks of this edge, so that no whole copy is made.
 _EDGE = 1024
+#: The entries that make stored values differ from measured ones.
+_CODINGS = ("function", "ycbcr")
 
 
 def for_writing(image: ImageFile, kind: str) -> ImageFile:
@@ -62,6 +64,14 @@ def measured(image: ImageFile) -> ImageFile:
         convert_block = partial(_as_signed, function)
     image = with_values(_shown_through(function, image), function=None)
     return replace(image, data=_converted(image, convert_block))
+
+
+def comparable(first: ImageFile, second: ImageFile) -> tuple[ImageFile, ImageFile]:
+    """In the same units: as they are stored if one function holds for both, and else measured."""
+    own, other = first.calibration.values, second.calibration.values
+    if all(own.get(key) == other.get(key) for key in _CODINGS):
+        return first, second
+    return measured(first), measured(second)
 
 
 def _as_signed(function: DensityFunction, stored: Array) -> Array:

@@ -11,6 +11,7 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
+from napari_hush import layer_files
 from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.selection import selected_ids, selection_is_passing
@@ -62,6 +63,7 @@ class Panel(widgets.Container[Any]):
         for event in ("inserted", "removed", "renamed"):
             getattr(viewer.layers.events, event).connect(self.reset_choices)
         viewer.layers.selection.events.changed.connect(self._selection_changed)
+        layer_files.watch(viewer.layers)
         self.dock = DockWatcher(self.native, viewer)
         self.dock.reopened.connect(self.choose_layers)
         self._show_running(False)

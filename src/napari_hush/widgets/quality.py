@@ -8,6 +8,8 @@ from napari.viewer import Viewer
 
 from napari_hush import metrics
 from napari_hush.aliases import Progress
+from napari_hush.io import values
+from napari_hush.io.image_file import ImageFile
 from napari_hush.layers import LayerSource
 from napari_hush.source import Source
 from napari_hush.stack import Stack
@@ -82,10 +84,13 @@ def _score(
 ) -> _Row:
     row = _Row(name)
     try:
-        overall = metrics.difference(truth.data, source.data, peak, progress)
+        clean, scored = values.comparable(
+            *(ImageFile(one.data, one.stack.input_axes, one.calibration) for one in (truth, source))
+        )
+        overall = metrics.difference(clean.data, scored.data, peak, progress)
         row.psnr, row.peak = overall.psnr, overall.peak
-        image = Stack.of(source.data, truth.axes)
-        row.ssim = metrics.similarity(truth.stack, image, overall, progress)
+        stacks = (Stack.of(one.data, truth.axes) for one in (clean, scored))
+        row.ssim = metrics.similarity(next(stacks), next(stacks), overall, progress)
     except ValueError as error:
         row.problem = str(error)
     return row
