@@ -54,10 +54,10 @@ contributions:
       python_name: napari_hush.widgets.quality:QualityPanel
     - id: napari-hush.tissue
       title: Noisy tissue
-      python_name: napari_hush.samples:tissue
+      python_name: napari_hush.layers.samples:tissue
     - id: napari-hush.cell
       title: Noisy cell
-      python_name: napari_hush.samples:cell
+      python_name: napari_hush.layers.samples:cell
   widgets:
     - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
     - {command: napari-hush.compare, display_name: Compare methods, tabify: true}

@@ -14,11 +14,11 @@ import numpy as np
 import napari_hush as hush
 from benchmarks.protocol import SIGMA, Figure, best_times, noisy_copies, one_core
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep import layers
+from napari_hush.denoisers.deep import convolutions
 from napari_hush.denoisers.epll import patches
+from napari_hush.denoisers.epll.prior import PIXELS
 from napari_hush.denoisers.nlm import filter as nlm
-from napari_hush.models.prior import PIXELS
-from napari_hush.vectors import LANES, load, store
+from napari_hush.kernels.vectors import LANES, load, store
 from scripts.datasets import evaluation_set
 
 _STEPS = 12 * 10**6
@@ -97,7 +97,7 @@ def kernels(data: Path) -> Iterator[Figure]:
                 patches, "mean_noise", _epll_operations, partial(run, "epll")
             ),
             "`deep`'s convolutions": _rate(
-                layers, "convolve", _deep_operations, partial(run, "deep")
+                convolutions, "convolve", _deep_operations, partial(run, "deep")
             ),
         }
     yield Figure("this core's peak, GFLOP/s", peak / 1e9)
@@ -107,7 +107,7 @@ def kernels(data: Path) -> Iterator[Figure]:
     for name, kernel in {
         "nlm": nlm.accumulate,
         "epll": patches.mean_noise,
-        "deep": layers.convolve,
+        "deep": convolutions.convolve,
     }.items():
         yield Figure(
             f"`{name}`, arithmetic instructions that are vectors, %", _packed_share(kernel)

@@ -14,8 +14,8 @@ from scipy.optimize import least_squares
 
 import napari_hush as hush
 from benchmarks.protocol import PICTURES, Figure, best_blur_width
-from napari_hush import checking
 from napari_hush.aliases import Array
+from napari_hush.quality import check
 from napari_hush.training import scenes
 from napari_hush.training.cameras import DETECTORS, Camera, Shot
 from scripts.datasets import at_model_contrast, evaluation_set, split
@@ -161,9 +161,9 @@ def judged(cleans: list[Array], seed: int) -> Iterator[tuple[str, str, Array, Ar
         good = hush.denoise(noisy, ("deep", "epll", "nlm")[number % 3])
         too_wide = max(3 * best_blur_width(clean, noisy), 2)
         barely = gaussian_filter(noisy, 0.4) if number % 2 else 0.8 * noisy + 0.2 * good
-        yield kind, checking.LOOKS_RIGHT, noisy, good
-        yield kind, checking.DETAIL_REMOVED, noisy, gaussian_filter(noisy, too_wide)
-        yield kind, checking.NOISE_REMAINS, noisy, barely
+        yield kind, check.LOOKS_RIGHT, noisy, good
+        yield kind, check.DETAIL_REMOVED, noisy, gaussian_filter(noisy, too_wide)
+        yield kind, check.NOISE_REMAINS, noisy, barely
 
 
 def verdicts(data: Path) -> Iterator[Figure]:

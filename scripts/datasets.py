@@ -10,7 +10,7 @@ from skimage.color import rgb2gray
 from skimage.io import imread
 
 from napari_hush.aliases import Array
-from napari_hush.contrast import MODEL_CONTRAST, contrast
+from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
 
 _ONE_IN = 8
 

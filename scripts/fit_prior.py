@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cyclopts
 
-from napari_hush.models.prior import SHIPPED_PRIOR
+from napari_hush.denoisers.epll.prior import SHIPPED_PRIOR
 from napari_hush.training.mixture import fit_mixture
 from scripts.datasets import at_model_contrast, drawn_specimens, split
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import cyclopts
 
 from napari_hush.aliases import Array
-from napari_hush.models.network import SHIPPED_NETWORK
-from napari_hush.training.keras_network import Settings, fit_network
+from napari_hush.denoisers.learned_nlm.network import SHIPPED_NETWORK
+from napari_hush.training.keras_network import NetworkSettings, fit_network
 from napari_hush.training.report import Report
 from scripts.datasets import at_model_contrast, drawn_specimens, split
 
-SETTINGS = Settings(
+SETTINGS = NetworkSettings(
     start="scratch",
     inputs="means",
     loss="squared",

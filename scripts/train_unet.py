@@ -5,9 +5,9 @@ from pathlib import Path
 import cyclopts
 import tensorflow as tf
 
-from napari_hush.models.unet import SHIPPED_UNET, UNet
+from napari_hush.denoisers.deep.unet import SHIPPED_UNET, UNet
 from napari_hush.training.examples import Examples
-from napari_hush.training.keras_unet import Settings, fit_unet
+from napari_hush.training.keras_unet import UNetSettings, fit_unet
 from napari_hush.training.report import Report
 from scripts.datasets import at_model_contrast, split
 
@@ -42,7 +42,7 @@ def main(
 
     start = UNet.load(output) if resume else None
     training, validation = (examples(data, validation=side) for side in (False, True))
-    settings = Settings(epochs, 400, learning_rate, seed=0)
+    settings = UNetSettings(epochs, 400, learning_rate, seed=0)
     first_epoch = start.training["epochs_done"] if start else 0
     fit_unet(training, validation, settings, checkpoint, start, first_epoch)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import napari_hush as hush
+from napari_hush import HushError
 from tests.images import gain_db, noisy, photo, stripes
 
 
@@ -28,7 +29,7 @@ def test_training_works_or_says_what_is_missing(method):
     if find_spec("tensorflow"):
         assert method == hush.train(stripes(256, 0), method, epochs=1).METHOD
     else:
-        with pytest.raises(ValueError, match="needs TensorFlow"):
+        with pytest.raises(HushError, match="needs TensorFlow"):
             hush.train(stripes(256, 0), method)
 
 

@@ -11,10 +11,11 @@ import zarr
 from threadpoolctl import threadpool_info
 
 import napari_hush as hush
-from napari_hush.arrays import convert
-from napari_hush.scheduling import compute
-from napari_hush.stack import Stack
-from napari_hush.tiling import Plans, map_tiles
+from napari_hush import HushError
+from napari_hush.image.arrays import convert
+from napari_hush.image.axes import Stack
+from napari_hush.tiling.scheduling import compute
+from napari_hush.tiling.tiles import Plans, map_tiles
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
@@ -63,7 +64,7 @@ def test_the_core_imports_neither_qt_nor_napari():
     ],
 )
 def test_bad_input_names_its_cause(image, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(HushError, match=message):
         hush.denoise(image, **options)
 
 

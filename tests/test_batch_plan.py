@@ -12,7 +12,7 @@ import zarr
 
 import napari_hush as hush
 from napari_hush.cli import main
-from napari_hush.models.prior import Prior
+from napari_hush.denoisers.epll.prior import Prior
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64) + 100).astype(np.uint16)

@@ -5,6 +5,7 @@ from napari.layers import Image
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush import HushError
 from tests.images import noisy, photo
 
 CLEAN = photo(256)
@@ -47,7 +48,7 @@ def test_lazy_arrays_and_layers_give_their_own_kind():
     np.testing.assert_allclose(lazy.compute(), expected, rtol=1e-5)
     layer = hush.check(Image(image, scale=(2, 2)), Image(CLEAN)).residual
     assert (list(layer.scale), layer.colormap.name) == ([2, 2], "blue-white-red")
-    with pytest.raises(ValueError, match="has shape"):
+    with pytest.raises(HushError, match="has shape"):
         hush.check(image, CLEAN[1:])
 
 

@@ -10,7 +10,7 @@ from distributed import Client
 
 import napari_hush as hush
 from napari_hush.cli import main
-from napari_hush.io import tiff_reading
+from napari_hush.io.tiff import reading as tiff_reading
 from tests.images import noisy, photo
 
 IMAGE = noisy(np.tile(photo(128), (2, 5, 5)))

@@ -5,9 +5,9 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush.denoisers.deep.forward import find_noise
 from napari_hush.denoisers.deep.inputs import network_inputs
-from napari_hush.denoisers.deep.network import find_noise
-from napari_hush.models.unet import UNet
+from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.noise.profile import Profile
 from tests.images import best_blur, cells, gain_db, noisy, photo, rms, stripes
 

@@ -18,9 +18,9 @@ from napari.components import ViewerModel
 
 import napari_hush as hush
 from napari_hush.cli import images, main
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
-from napari_hush.models.unet import UNet
+from napari_hush.denoisers.deep.unet import UNet
+from napari_hush.denoisers.epll.prior import Prior
+from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.training.trainers import TRAINERS
 from tests.images import noisy, photo, stripes
 

@@ -8,9 +8,9 @@ from scipy.stats import multivariate_normal
 
 import napari_hush as hush
 from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.prior import Prior, patch_order
 from napari_hush.denoisers.epll.splitting import Splitting
-from napari_hush.models.prior import Prior, patch_order
-from napari_hush.tile import Tile
+from napari_hush.tiling.tile import Tile
 from tests.images import best_blur, gain_db, noisy, photo, rms
 
 SHIPPED = Prior.load()

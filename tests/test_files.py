@@ -9,9 +9,11 @@ import zarr
 from napari.layers import Image
 
 import napari_hush as hush
+from napari_hush import HushError
 from napari_hush.cli import main
-from napari_hush.io import tiff_reading, writing
+from napari_hush.io import writing
 from napari_hush.io.reading import read_image
+from napari_hush.io.tiff import reading as tiff_reading
 from tests.images import noisy, photo
 
 STACK = noisy(np.broadcast_to(photo(70)[:60], (3, 2, 60, 70)) + 200).astype(np.uint16)
@@ -135,7 +137,7 @@ def test_a_png_is_rounded_to_the_inputs_type(folder):
     with PIL.Image.open("b.png") as picture:
         assert picture.info["dpi"] == pytest.approx((4 * 25_400,) * 2)
     assert read_image(folder / "b.png").calibration.microns("X") == 0.25
-    with pytest.raises(ValueError, match="cannot hold float32"):
+    with pytest.raises(HushError, match="cannot hold float32"):
         hush.save(EXPECTED[0, 0], "c.png")
 
 
@@ -166,7 +168,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(name, folder):
             raise KeyError
 
     hush.save(STACK, name)
-    with pytest.raises(ValueError, match="exists"):
+    with pytest.raises(HushError, match="exists"):
         hush.save(EXPECTED, name)
     with pytest.raises(KeyError):
         hush.save(EXPECTED, name, overwrite=True, progress=stop)

@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_hush as hush
-from napari_hush.io import formats, tiff_reading
+from napari_hush import HushError
+from napari_hush.io import formats
 from napari_hush.io.origins import files_read
 from napari_hush.io.reading import list_all, list_images, read_image, read_layout, read_note
-from napari_hush.io.tiff_reading import TiffListing
+from napari_hush.io.tiff import reading as tiff_reading
+from napari_hush.io.tiff.reading import TiffListing
 from tests.tiff_sets import PLANE, assert_image, listed, pixels, write
 
 SLIDE = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
@@ -81,7 +83,7 @@ def test_an_stk_has_one_page_for_all_planes(tmp_path):
     path.write_bytes(stored)
     assert_image(list_images(path)[0], "ZYX", data)
     path.write_bytes(stored[:-1])
-    with pytest.raises(ValueError, match="truncated"):
+    with pytest.raises(HushError, match="truncated"):
         read_image(path)
 
 
@@ -195,7 +197,7 @@ def test_a_file_that_is_replaced_while_it_is_read_is_refused(tmp_path):
     write(tmp_path / "a.tif", pixels(5))
     stored = stored_pixels(tmp_path / "a.tif")
     write(tmp_path / "a.tif", pixels(9))
-    with pytest.raises(ValueError, match="has changed"):
+    with pytest.raises(HushError, match="has changed"):
         stored[()]
 
 
@@ -204,7 +206,7 @@ def test_a_truncated_result_has_no_note(name, tmp_path):
     hush.save(np.zeros((64, 64), np.float32), path := tmp_path / name)
     assert read_note(path)
     path.write_bytes(path.read_bytes()[:10_000])
-    with pytest.raises(ValueError, match="truncated"):
+    with pytest.raises(HushError, match="truncated"):
         read_note(path)
 
 

@@ -6,7 +6,7 @@ import zarr
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
-from napari_hush import scheduling
+from napari_hush.tiling import scheduling
 from tests.images import noisy
 
 

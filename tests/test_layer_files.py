@@ -11,9 +11,10 @@ from napari.layers._layer_actions import _duplicate_layer, _split_stack
 from napari.layers._source import layer_source
 
 import napari_hush as hush
-from napari_hush import layer_files
+from napari_hush import HushError
 from napari_hush.io.reading import read_image
-from napari_hush.layers import LayerSource
+from napari_hush.layers import files as layer_files
+from napari_hush.layers.snapshot import LayerSource
 from tests.placed import TIMES, opened, write_recorded
 
 
@@ -44,7 +45,7 @@ def assert_knows(layer, paths, microns):
     for one in (layer, hush.denoise(layer, "median")):
         assert LayerSource.of(one).calibration.microns("X") == pytest.approx(microns)
         for path in paths:
-            with pytest.raises(ValueError, match="an input"):
+            with pytest.raises(HushError, match="an input"):
                 hush.save(one, path, overwrite=True)
 
 

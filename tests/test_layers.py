@@ -7,7 +7,8 @@ from napari.layers import Image, Labels
 from npe2 import PluginManager
 
 import napari_hush as hush
-from napari_hush.layers import LayerSource
+from napari_hush import HushError
+from napari_hush.layers.snapshot import LayerSource
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
@@ -79,12 +80,12 @@ def test_the_console_functions_take_layers():
     assert hush.estimate_noise(spoilt).sigma == pytest.approx(20, rel=0.15)
     assert hush.psnr(clean, result) > hush.psnr(clean, spoilt) + 4
     assert hush.ssim(clean, result) > hush.ssim(clean, spoilt)
-    with pytest.raises(ValueError, match="not an Image layer"):
+    with pytest.raises(HushError, match="not an Image layer"):
         hush.denoise(Labels(np.zeros((9, 9), int)))
 
 
 def test_without_a_screen_a_huge_lazy_layer_is_hardly_read(monkeypatch):
-    monkeypatch.setattr("napari_hush.lazy_layers._has_event_loop", lambda: False)
+    monkeypatch.setattr("napari_hush.layers.lazy._has_event_loop", lambda: False)
     reads = []
 
     def read(block_id=None):

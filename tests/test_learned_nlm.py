@@ -4,8 +4,8 @@ import pytest
 import napari_hush as hush
 from napari_hush.denoisers.learned_nlm.filter import LearnedMeans
 from napari_hush.denoisers.learned_nlm.inputs import BlockInputs, margin
-from napari_hush.models.network import Features, Network
-from napari_hush.tile import Tile
+from napari_hush.denoisers.learned_nlm.network import Features, Network
+from napari_hush.tiling.tile import Tile
 from tests.images import best_blur, gain_db, noisy, photo
 from tests.test_nlm import window
 

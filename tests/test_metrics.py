@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import napari_hush as hush
+from napari_hush import HushError
 from tests.images import noisy, photo
 
 CLEAN = (photo() / 2).astype(np.uint8)
@@ -49,7 +50,7 @@ def test_missing_pixels_are_left_out_and_unlike_shapes_named(metric):
     assert score(CLEAN, holed) == pytest.approx(score(CLEAN[:100], NOISY[:100]))
     holed[100:] = np.finfo(np.float32).min
     assert score(holed, NOISY + 1) == pytest.approx(score(NOISY[:100], NOISY[:100] + 1))
-    with pytest.raises(ValueError, match=r"\(128, 128\).*\(100, 128\)"):
+    with pytest.raises(HushError, match=r"\(128, 128\).*\(100, 128\)"):
         score(CLEAN, NOISY[:100])
-    with pytest.raises(ValueError, match="constant"):
+    with pytest.raises(HushError, match="constant"):
         score(np.ones((128, 128)), NOISY)

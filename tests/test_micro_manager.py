@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_hush.io.acquired import Place, named_blocks
+from napari_hush import HushError
 from napari_hush.io.reading import list_images, read_image
+from napari_hush.io.tiff.acquired import Place, named_blocks
 from tests.tiff_sets import (
     assert_image,
     binary_only,
@@ -110,7 +111,7 @@ def test_a_run_continues_in_the_next_file(tmp_path):
         assert entry.paths == (paths[0], renamed)
 
     write_mmstack(renamed, planes(ORDER[21:]), text, StartTime="another day", **PLAN)
-    with pytest.raises(ValueError, match=r"missing, with a_MMStack_1\.ome\.tif"):
+    with pytest.raises(HushError, match=r"missing, with a_MMStack_1\.ome\.tif"):
         list_images(paths[0])[0].open()
 
 
@@ -118,7 +119,7 @@ def test_a_run_continues_in_the_next_file(tmp_path):
 def test_a_truncated_stack_is_refused(kept, tmp_path):
     path = in_one_file(tmp_path, [place for place in ORDER if place[0] == 0], Frames=100)
     path.write_bytes(path.read_bytes()[:kept])
-    with pytest.raises(ValueError, match="truncated"):
+    with pytest.raises(HushError, match="truncated"):
         read_image(path)
 
 

@@ -8,8 +8,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import napari_hush as hush
-from napari_hush.models.network import SHIPPED_NETWORK, Network
-from napari_hush.models.prior import SHIPPED_PRIOR, Prior
+from napari_hush import HushError
+from napari_hush.denoisers.epll.prior import SHIPPED_PRIOR, Prior
+from napari_hush.denoisers.learned_nlm.network import SHIPPED_NETWORK, Network
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(32))
@@ -96,6 +97,6 @@ def write_spoilt(kind, source, path):
 )
 def test_a_bad_file_is_named_as_such(tmp_path, method, kind, message):
     write_spoilt(kind, SHIPPED[method], tmp_path / "a.hush")
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(HushError, match=message):
         hush.denoise(IMAGE, method, model=tmp_path / "a.hush")
     assert not (tmp_path / "ran").exists()

@@ -3,6 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush import HushError
 from napari_hush.noise.profile import Profile
 from tests.images import cells, gain_db, noisy, rms, stripes
 
@@ -74,7 +75,7 @@ def test_a_known_camera_can_be_given():
     frame, *_ = camera(30)
     clean, known = 100 + 75 * SCENE, hush.NoiseModel(3, gain=2.5, level=100)
     assert abs(gain_db(clean, hush.denoise(frame), hush.denoise(frame, noise=known))) < 0.3
-    with pytest.raises(ValueError, match="correlation_x must be"):
+    with pytest.raises(HushError, match="correlation_x must be"):
         hush.NoiseModel(3, correlation_x=1)
 
 

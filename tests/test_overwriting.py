@@ -14,6 +14,7 @@ import tifffile
 import zarr
 
 import napari_hush as hush
+from napari_hush import HushError
 from napari_hush.cli import main
 from tests.images import noisy, photo
 
@@ -55,7 +56,7 @@ def test_what_a_lazy_result_reads_is_never_replaced(open_, target, folder):
     hush.save(IMAGE, "other.zarr")
     Path("link.tif").hardlink_to("b.tif")
     before, result = contents(folder), hush.denoise(open_(), "gaussian")
-    with pytest.raises(ValueError, match="is an input"):
+    with pytest.raises(HushError, match="is an input"):
         hush.save(result, target, overwrite=True)
     assert contents(folder) == before
     hush.save(result, "other.zarr", overwrite=True)
@@ -63,13 +64,13 @@ def test_what_a_lazy_result_reads_is_never_replaced(open_, target, folder):
 
 
 def test_a_mapped_file_is_an_input_too():
-    with pytest.raises(ValueError, match="is an input"):
+    with pytest.raises(HushError, match="is an input"):
         hush.save(tifffile.memmap("a.tif")[::2], "a.tif", overwrite=True)
 
 
 def test_nothing_is_replaced_for_an_image_that_might_read_anything():
     hidden = da.map_blocks(lambda: tifffile.imread("a.tif"), chunks=IMAGE.shape, dtype="f4")
-    with pytest.raises(ValueError, match="cannot tell"):
+    with pytest.raises(HushError, match="cannot tell"):
         hush.save(hidden, "a.tif", overwrite=True)
     hush.save(hidden, "b.tif", overwrite=True)
     for known in (da.from_array(IMAGE, 20), zarr.array(IMAGE), da.ones((9, 9), chunks=5)):
@@ -90,7 +91,7 @@ def test_a_store_with_others_work_in_it_is_not_replaced(added, folder):
     else:
         group.attrs["stain"] = "DAPI"
     before = contents(folder)
-    with pytest.raises(ValueError, match=f"such as {added}"):
+    with pytest.raises(HushError, match=f"such as {added}"):
         hush.save(IMAGE, "b.zarr", overwrite=True)
     with pytest.raises(SystemExit, match=f"such as {added}"):
         main(["denoise", "a.tif", "-o", "b.zarr", "--overwrite"])

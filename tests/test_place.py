@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from napari.layers import Image
 
 import napari_hush as hush
-from napari_hush import saving
-from napari_hush.calibration import Calibration
+from napari_hush import HushError
+from napari_hush.image.calibration import Calibration
 from napari_hush.io.reading import read_image, read_note
-from napari_hush.layers import LayerSource
-from napari_hush.source import Source
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.run import saving
+from napari_hush.run.result import Source
 from tests.placed import TIMES, opened, write_recorded
 
 STORED = Path(__file__).parent / "stored"
@@ -214,7 +215,7 @@ def test_results_of_the_first_note_version_open_whole(suffix):
 def test_a_newer_note_gets_a_clear_message(tmp_path, name, monkeypatch):
     monkeypatch.setattr("napari_hush.io.writing.NOTE_VERSION", 99)
     hush.save(PLANE, tmp_path / name)
-    with pytest.raises(ValueError, match=r"newer Hush\. Upgrade"):
+    with pytest.raises(HushError, match=r"newer Hush\. Upgrade"):
         read_image(tmp_path / name)
     with pytest.warns(UserWarning, match="newer Hush"):
         LayerSource.of(opened(tmp_path / name)[0])

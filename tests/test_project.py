@@ -31,7 +31,7 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
         ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(copy / "__pycache__")
     )
     program = (
-        "import numpy, napari_hush.boxes as boxes\n"
+        "import numpy, napari_hush.kernels.means as boxes\n"
         "print(boxes.__file__, boxes.box_mean(9 * numpy.eye(3), 1)[1, 1].round())"
     )
     said = subprocess.check_output(

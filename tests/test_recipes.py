@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from napari.layers import Image
 
 import napari_hush as hush
+from napari_hush import HushError
+from napari_hush.denoisers.deep.unet import SHIPPED_UNET
 from napari_hush.models.file import file_hash
-from napari_hush.models.unet import SHIPPED_UNET
 from tests.images import gain_db, noisy, photo
 
 CLEAN = photo(96)
@@ -51,7 +52,7 @@ def test_a_layers_recipe_replays_on_its_bare_array(axes):
     replayed = eval(recipe.python_call(), {"hush": hush, "image": stack})
     np.testing.assert_array_equal(replayed, result.data)
     if axes is None:
-        with pytest.raises(ValueError, match="might be channels"):
+        with pytest.raises(HushError, match="might be channels"):
             hush.denoise(stack[:3], recipe=recipe)
 
 
@@ -85,10 +86,10 @@ def test_the_model_file_is_checked(tmp_path):
     model = Path(shutil.copy(SHIPPED_UNET, tmp_path / "mine.hush"))
     hush.make_recipe(IMAGE, model=model).save(tmp_path / "r.json")
     model.write_bytes(model.read_bytes()[:-4] + bytes(4))
-    with pytest.raises(ValueError, match="not the model that the recipe was made with"):
+    with pytest.raises(HushError, match="not the model that the recipe was made with"):
         hush.Recipe.load(tmp_path / "r.json")
     model.unlink()
-    with pytest.raises(ValueError, match=r"no model file at .*mine\.hush"):
+    with pytest.raises(HushError, match=r"no model file at .*mine\.hush"):
         hush.Recipe.load(tmp_path / "r.json")
 
 
@@ -119,14 +120,14 @@ def test_any_editor_may_have_saved_it(encoding, tmp_path):
 )
 def test_a_mistake_is_named(old, new, message, tmp_path):
     (tmp_path / "r.json").write_text(STORED.read_text().replace(old, new))
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(HushError, match=message):
         hush.Recipe.load(tmp_path / "r.json")
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "r.json").open("wb") as file:
         file.truncate(2**26)
-    with pytest.raises(ValueError, match="too large"):
+    with pytest.raises(HushError, match="too large"):
         hush.Recipe.load(tmp_path / "r.json")
 
 
@@ -152,7 +153,7 @@ def test_a_damaged_recipe_works_or_is_explained(place, value):
     stored = json.loads(STORED.read_text())
     holder, key = places(stored)[place % len(places(stored))]
     holder[key] = value
-    with suppress(ValueError):
+    with suppress(HushError):
         recipe = hush.Recipe.from_dict(stored)
         assert "Hush" in recipe.methods_sentence()
         assert np.isfinite(hush.denoise(IMAGE[:16, :16], recipe=recipe)).all()
@@ -163,5 +164,5 @@ def test_an_edit_is_followed_or_refused():
     stored["derived"]["defaults"]["variant"] = "pixelwise"
     assert hush.Recipe.from_dict(stored).settings["variant"] == "pixelwise"
     stored["settings"]["sigma"] = 50
-    with pytest.raises(ValueError, match="not the locked one"):
+    with pytest.raises(HushError, match="not the locked one"):
         hush.Recipe.from_dict(stored)

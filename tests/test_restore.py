@@ -10,6 +10,7 @@ from scipy.ndimage import convolve, gaussian_filter
 from skimage.restoration import inpaint_biharmonic, wiener
 
 import napari_hush as hush
+from napari_hush import HushError
 from napari_hush.restoration.deconvolution import Deconvolution
 from napari_hush.restoration.psf import checked_psf, gaussian_psf
 from tests import test_contract as contract
@@ -156,7 +157,7 @@ def holed(edge):
 def test_the_largest_hole_is_filled_within_the_images_range():
     result = hush.restore(CLEAN, mask=holed(48))
     assert CLEAN.min() - 20 < result.min() < result.max() < CLEAN.max() + 20
-    with pytest.raises(ValueError, match="48 pixels across"):
+    with pytest.raises(HushError, match="48 pixels across"):
         hush.restore(da.from_array(CLEAN), mask=holed(49), chunks=50).compute()
 
 
@@ -181,5 +182,5 @@ def test_the_largest_hole_is_filled_within_the_images_range():
     ],
 )
 def test_bad_input_names_its_cause(options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(HushError, match=message):
         hush.restore(CLEAN, **options)

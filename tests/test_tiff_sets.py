@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_hush.io import formats, tiff_reading
+from napari_hush import HushError
+from napari_hush.io import formats
 from napari_hush.io.reading import list_all, list_images, read_image, read_layout
+from napari_hush.io.tiff import reading as tiff_reading
 from tests.tiff_sets import (
     assert_image,
     binary_only,
@@ -132,14 +134,14 @@ def test_a_link_finds_the_rest_of_its_set(tmp_path):
 def test_a_missing_file_is_named(kind, lost, tmp_path):
     one_channel_in_each(tmp_path, kind)
     (tmp_path / lost).unlink()
-    with pytest.raises(ValueError, match=f"{lost}.*missing|missing.*{lost}"):
+    with pytest.raises(HushError, match=f"{lost}.*missing|missing.*{lost}"):
         read_image(tmp_path / "c1.ome.tif")
 
 
 def test_another_sets_file_of_the_same_name_is_not_taken(tmp_path):
     one_channel_in_each(tmp_path, "whole")
     write(tmp_path / "c1.ome.tif", DATA[0], ome(image("<TiffData/>", z=4), 77))
-    with pytest.raises(ValueError, match=r"missing, with c1\.ome\.tif"):
+    with pytest.raises(HushError, match=r"missing, with c1\.ome\.tif"):
         read_image(tmp_path / "c0.ome.tif")
 
 
@@ -157,7 +159,7 @@ def test_a_companion_gives_the_images_whose_files_were_not_given(tmp_path):
     found = listed([companion, tmp_path / "p0.tif"])
     assert list(found) == [("a.ome", "1"), ("a.ome", "2"), ("p0.tif", "")]
     assert_image(found["a.ome", "1"], "ZYX", DATA[1])
-    with pytest.raises(ValueError, match=r"missing, with p2\.tif"):
+    with pytest.raises(HushError, match=r"missing, with p2\.tif"):
         found["a.ome", "2"].open()
 
 
@@ -166,7 +168,7 @@ def test_a_truncated_member_is_refused(lost, tmp_path):
     one_channel_in_each(tmp_path, "whole")
     member = tmp_path / "c1.ome.tif"
     member.write_bytes(member.read_bytes()[:-lost])
-    with pytest.raises(ValueError, match="truncated"):
+    with pytest.raises(HushError, match="truncated"):
         read_image(tmp_path / "c0.ome.tif")
 
 

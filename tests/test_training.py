@@ -8,9 +8,10 @@ import tifffile
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush import HushError
 from napari_hush.cli import main
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
+from napari_hush.denoisers.epll.prior import Prior
+from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.training import trainers
 from napari_hush.training.blocks import draw_blocks
 from tests.images import best_blur, gain_db, noisy, rms, stripes
@@ -73,9 +74,9 @@ def test_training_stops_early_and_keeps_the_best_epoch():
 
 @needs_tensorflow
 def test_denoising_computes_what_keras_does():
-    from napari_hush.training.keras_network import KerasNetwork, Settings
+    from napari_hush.training.keras_network import KerasNetwork, NetworkSettings
 
-    settings = Settings("shipped", "means", "squared", 1, 1, 1, 1, 1, 0)
+    settings = NetworkSettings("shipped", "means", "squared", 1, 1, 1, 1, 1, 0)
     shipped = Network.load()
     blocks = next(draw_blocks([CLEAN], 100, shipped.features, np.random.default_rng(0)))
     expected = KerasNetwork(settings).model([blocks.inputs, blocks.noisy, blocks.sigmas])
@@ -94,7 +95,7 @@ def test_tuning_never_returns_a_worse_network():
 def test_a_hot_pixel_hides_no_noise_and_spoils_no_prior():
     image = CLEAN.copy()
     image[100, 100] = 65535
-    with pytest.raises(ValueError, match="too noisy"):
+    with pytest.raises(HushError, match="too noisy"):
         hush.train(noisy(image, 10), **QUICK)
     assert gain_over(hush.denoise, "epll", hush.train(image, **QUICK)) > 0.3
 
@@ -109,18 +110,18 @@ def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_model(tmp_path
 
 def test_without_tensorflow_it_says_so(monkeypatch):
     monkeypatch.setattr(trainers, "find_spec", lambda _: None)
-    with pytest.raises(ValueError, match="needs TensorFlow"):
+    with pytest.raises(HushError, match="needs TensorFlow"):
         hush.train(CLEAN, "learned_nlm")
 
 
 @pytest.mark.parametrize("method", ["epll", "learned_nlm"])
 def test_too_little_data_says_how_much_is_needed(method):
-    with pytest.raises(ValueError, match=r"9,216 pixels, where 65,536 are needed .*256 × 256"):
+    with pytest.raises(HushError, match=r"9,216 pixels, where 65,536 are needed .*256 × 256"):
         hush.train([UNSEEN, np.ones((300, 300))], method)
 
 
 def test_noisy_images_are_refused_and_have_no_effect():
-    with pytest.raises(ValueError, match="too noisy"):
+    with pytest.raises(HushError, match="too noisy"):
         hush.train(noisy(CLEAN, 10), **QUICK)
     with pytest.warns(UserWarning, match="'image 2': it is too noisy"):
         mixed = hush.train([CLEAN, noisy(CLEAN, 10)], **QUICK)
@@ -130,14 +131,14 @@ def test_noisy_images_are_refused_and_have_no_effect():
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
 def test_averaging_is_offered_for_repeated_frames(wrap):
     frames = wrap(noisy(np.broadcast_to(CLEAN, (30, 256, 256)), 7))
-    with pytest.raises(ValueError, match=r"its 30 frames .* 'average'"):
+    with pytest.raises(HushError, match=r"its 30 frames .* 'average'"):
         hush.train(frames, axes="TYX", **QUICK)
     assert gain_over(hush.denoise, "epll", hush.train(frames, average=True, **QUICK)) > 0.2
 
 
 def test_different_scenes_are_not_averaged():
     scenes = gaussian_filter(noisy(np.zeros((9, 256, 256))), (0, 4, 4))
-    with pytest.raises(ValueError, match="differ by more than noise"):
+    with pytest.raises(HushError, match="differ by more than noise"):
         hush.train(scenes, average=True, **QUICK)
 
 
@@ -155,7 +156,7 @@ def test_cancelling_writes_nothing_and_a_bad_output_is_refused_first(tmp_path):
         ("a.hush/b", "cannot be written"),
         ("", "folder"),
     ]:
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(HushError, match=message):
             hush.train(CLEAN, output=tmp_path / output, progress=pytest.fail)
 
 

@@ -17,10 +17,13 @@ from napari.components import ViewerModel
 
 import napari_hush as hush
 from napari_hush.cli import main
-from napari_hush.io import tiff_kinds, tiff_reading, tiff_writing, writing
+from napari_hush.io import writing
 from napari_hush.io.private_paths import without_folders
 from napari_hush.io.reading import read_image
-from napari_hush.io.tiff_layout import NOTE_TAG
+from napari_hush.io.tiff import kinds as tiff_kinds
+from napari_hush.io.tiff import reading as tiff_reading
+from napari_hush.io.tiff import writing as tiff_writing
+from napari_hush.io.tiff.layout import NOTE_TAG
 
 SIGNED = {"cf": 0, "c0": -32_768, "c1": 1, "vunit": "Gray Value"}
 LINE = {"cf": 0, "c0": -5, "c1": 0.25, "vunit": "nM"}

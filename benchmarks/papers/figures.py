@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.protocol import psnr
 from napari_hush.aliases import Array
-from napari_hush.models.prior import PATCH, patch_order
+from napari_hush.denoisers.epll.prior import PATCH, patch_order
 
 _STYLES = {"column": "o-C0", "serpentine": "x--C1"}
 

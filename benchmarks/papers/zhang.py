@@ -13,10 +13,10 @@ from benchmarks.papers import figures
 from benchmarks.protocol import noisy_copies, psnr, table
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll import EPLL, splitting
-from napari_hush.models.prior import Prior
-from napari_hush.stack import Stack
-from napari_hush.surveyor import Surveyor
-from napari_hush.tile import Tile
+from napari_hush.denoisers.epll.prior import Prior
+from napari_hush.image.axes import Stack
+from napari_hush.noise.image_stats import ImageStats
+from napari_hush.tiling.tile import Tile
 from scripts.datasets import evaluation_set, split
 
 SIGMAS = (30, 40, 50)
@@ -49,11 +49,11 @@ def _scores(images: list[Array], sigma: float, **options: Any) -> list[float]:
 
 
 def _after_each_round(clean: Array, noisy: Array, sigma: float, prior: Prior) -> list[float]:
-    (survey,) = Surveyor(Stack.of(noisy, None), hush.NoiseModel(sigma)).group(())
+    (stats,) = ImageStats(Stack.of(noisy, None), hush.NoiseModel(sigma)).group(())
     options = {"model": prior, "stride": 1, "beta": "fixed"}
-    tile = Tile.whole(survey.scale.normalise(noisy))
-    rounds = splitting(options | EPLL.tune(options, survey), survey.noise).rounds(tile)
-    return [psnr(clean, survey.scale.denormalise(image)) for image in rounds]
+    tile = Tile.whole(stats.scale.normalise(noisy))
+    rounds = splitting(options | EPLL.tune(options, stats), stats.noise).rounds(tile)
+    return [psnr(clean, stats.scale.denormalise(image)) for image in rounds]
 
 
 def tables(data: Path, work: Path, published: Path) -> Iterator[tuple[str, str]]:

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
         ssim,
     )
     from napari_hush.denoisers import methods
+    from napari_hush.errors import HushError
     from napari_hush.noise.model import NoiseModel
     from napari_hush.recipes.recipe import Recipe
-    from napari_hush.saving import save
+    from napari_hush.run.saving import save
     from napari_hush.training import train
 
 __all__ = [
+    "HushError",
     "NoiseModel",
     "Recipe",
     "add_noise",
@@ -37,10 +39,11 @@ __all__ = [
 ]
 
 _HOMES = {
+    "HushError": "errors",
     "NoiseModel": "noise.model",
     "Recipe": "recipes.recipe",
     "methods": "denoisers",
-    "save": "saving",
+    "save": "run.saving",
     "train": "training",
 }
 

@@ -8,26 +8,28 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from napari_hush import metrics, restoration
+from napari_hush import restoration
 from napari_hush.aliases import Progress
-from napari_hush.arrays import result_type
-from napari_hush.checking import Check, Comparison
 from napari_hush.denoisers import find_method, method_for
-from napari_hush.denoising import Denoising
-from napari_hush.io.image_file import ImageFile
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import result_type
+from napari_hush.image.axes import Stack
+from napari_hush.image.image import Image
 from napari_hush.io.values import comparable
 from napari_hush.noise import synthesis
+from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all
-from napari_hush.pipeline import Pipeline
+from napari_hush.quality import metrics
+from napari_hush.quality.check import Check, Comparison
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import given_noise
 from napari_hush.restoration import holes
 from napari_hush.restoration.psf import checked_psf, gaussian_psf
-from napari_hush.source import is_layer, open_source, pixels_of
-from napari_hush.stack import Stack
-from napari_hush.surveyor import Surveyor
-from napari_hush.tiling import CHUNKS, Plans, map_tiles
+from napari_hush.run.contract import Pipeline
+from napari_hush.run.job import Denoising
+from napari_hush.run.result import is_layer, open_source, pixels_of
+from napari_hush.tiling.tiles import CHUNKS, Plans, map_tiles
 
 AnyRecipe = Recipe | Mapping[str, Any] | str | PathLike[str]
 
@@ -103,11 +105,11 @@ def choose_recipe(
     elif not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe)
     if method is not None and find_method(method).name != recipe.method:
-        raise ValueError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
+        raise HushError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
     kept = dict(recipe.settings)
     if given.keys() & {"sigma", "noise"}:
         if recipe.locked:
-            raise ValueError(
+            raise HushError(
                 "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
             )
         kept = recipe.settings_without_noise()
@@ -132,7 +134,7 @@ def check(
     channel. For a lazy image it comes from a bounded sample.
     """
     source = open_source(noisy, axes, "noisy image")
-    surveyor = Surveyor(source.stack, given_noise(sigma, noise))
+    surveyor = ImageStats(source.stack, given_noise(sigma, noise))
     comparison = Comparison(surveyor, open_source(result, role="result").data)
     verdict = comparison.verdict(progress)
     return Check(verdict.word, verdict.sentence, *source.finish_maps(*comparison.maps(), progress))
@@ -172,7 +174,7 @@ def restore(
     source = open_source(image, axes)
     stack = source.stack
     if psf is not None and options["width"]:
-        raise ValueError("psf and width both describe the blur. Give only one.")
+        raise HushError("psf and width both describe the blur. Give only one.")
     if psf is not None:
         psf = checked_psf(pixels_of(psf), stack.data.shape[-3:-1])
     elif options["width"]:
@@ -183,7 +185,7 @@ def restore(
         known = pixels_of(mask) == 0 if is_layer(mask, "Labels") else pixels_of(mask)
         stack = replace(stack, data=holes.without_unknown(stack, known))
     elif fills and not holes.may_have_holes(stack):
-        raise ValueError("There is nothing to restore. Give a blur (psf or width) or a mask.")
+        raise HushError("There is nothing to restore. Give a blur (psf or width) or a mask.")
     if fills:
         holes.check_in_memory(stack)
     pipeline = Pipeline(
@@ -192,7 +194,7 @@ def restore(
         result,
         missing="fill" if fills else "keep",
     )
-    plans = Plans(partial(restoration.tune, Surveyor(stack, given_noise(sigma, noise))))
+    plans = Plans(partial(restoration.tune, ImageStats(stack, given_noise(sigma, noise))))
     tiles = map_tiles(stack, plans, pipeline, halo=pipeline.reach, dtype=result, chunks=chunks)
     return source.finish(tiles, restoration.LABEL, progress)
 
@@ -204,7 +206,7 @@ def estimate_noise(
 
     It reads fixed sample regions, and leaves out missing, padded and saturated areas.
     """
-    return Surveyor(open_source(image, axes).stack, color=color).measure(progress)
+    return ImageStats(open_source(image, axes).stack, color=color).measure(progress)
 
 
 def add_noise(
@@ -268,5 +270,5 @@ def ssim(
     return metrics.similarity(stacks[0], stacks[1], overall)
 
 
-def _comparable(*sources: Any) -> tuple[ImageFile, ImageFile]:
-    return comparable(*(ImageFile(s.data, s.stack.input_axes, s.calibration) for s in sources))
+def _comparable(*sources: Any) -> tuple[Image, Image]:
+    return comparable(*(Image(s.data, s.stack.input_axes, s.calibration) for s in sources))

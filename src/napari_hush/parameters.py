@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from napari_hush.errors import HushError
+
 Options: TypeAlias = Mapping[str, Any]
 
 
@@ -48,7 +50,7 @@ class Parameter:
         elif self.choices and spelt_plainly(value) in self.choices:
             value = spelt_plainly(value)
         elif not self.accepts(value):
-            raise ValueError(f"{self.name} must be {self.allowed}, not {value!r:.80}.")
+            raise HushError(f"{self.name} must be {self.allowed}, not {value!r:.80}.")
         elif self.type in (int, float):
             value = self.type(value)
         return self.load(value) if self.load else value
@@ -99,6 +101,6 @@ def refuse_unknown(
     for name in given:
         if name not in known:
             guess = "".join(f" Is it {n!r}?" for n in get_close_matches(str(name)[:80], known, 1))
-            raise ValueError(
+            raise HushError(
                 f"{owner} has no {noun} {name!r:.80}.{guess} Its {noun}s are {', '.join(known)}."
             )

@@ -15,7 +15,7 @@ from napari.components import ViewerModel
 
 import napari_hush as hush
 from napari_hush.cli import main
-from napari_hush.io import tiff_kinds
+from napari_hush.io.tiff import kinds as tiff_kinds
 
 JAR = os.environ.get("IMAGEJ_JAR", "/usr/share/java/ij.jar")
 RAMP = np.arange(256)

@@ -8,9 +8,9 @@ from bioio import BioImage
 from napari.layers import Image
 from ome_zarr_models.v05.image import Image as OmeZarrImage
 
-from napari_hush import saving
-from napari_hush.io import zarr_writing
 from napari_hush.io.reading import read_image
+from napari_hush.io.zarr import writing as zarr_writing
+from napari_hush.run import saving
 from tests.placed import TIMES, opened, write_recorded
 
 #: The other programs' warnings are theirs.

@@ -26,7 +26,7 @@ def menu(finish):
 def test_all_selected_layers_at_once(viewer, open_panel, click):
     panel = open_panel("Denoise")
     viewer.layers.selection = viewer.add_image(STACK, channel_axis=0, name=list("abc"))[::2]
-    assert panel.subject.all_selected.text == "All 2 selected layers"
+    assert panel.inputs.all_selected.text == "All 2 selected layers"
     click(panel)
     assert [layer.name for layer in viewer.layers[3:]] == ["a (Deep)", "c (Deep)"]
     np.testing.assert_array_equal(viewer.layers[-1].data, hush.denoise(STACK[2]))
@@ -35,8 +35,8 @@ def test_all_selected_layers_at_once(viewer, open_panel, click):
 def test_the_current_plane_is_as_in_the_whole_stack(viewer, open_panel, click):
     source = viewer.add_image(STACK, scale=(2, 1, 1), translate=(4, 0, 0))
     panel = open_panel("Denoise")
-    assert panel.subject.axes.native.placeholderText() == "?YX (3 unnamed)"
-    panel.subject.axes.value, panel.subject.planes.value = "tyx", "current plane"
+    assert panel.inputs.axes.native.placeholderText() == "?YX (3 unnamed)"
+    panel.inputs.axes.value, panel.inputs.planes.value = "tyx", "current plane"
     viewer.dims.set_current_step(0, 2)
     click(panel)
     result = viewer.layers[-1]
@@ -49,7 +49,7 @@ def test_a_volume_asks_for_the_axes(viewer, open_panel, click):
     panel = open_panel("Non-local means")
     panel.forms["nlm"].fields["volume"].native.click()
     assert "might be channels" in click(panel)
-    panel.subject.axes.value = "TYX"
+    panel.inputs.axes.value = "TYX"
     click(panel)
     expected = hush.denoise(STACK, "nlm", axes="ZYX", volume=True)
     np.testing.assert_array_equal(viewer.layers[-1].data, expected)
@@ -162,11 +162,11 @@ def test_under_a_lock_new_settings_follow_the_locked_image(viewer, open_panel, c
 def test_the_image_follows_the_selection_and_typed_axes_do_not(viewer, open_panel, click):
     first = viewer.add_image(STACK, name="first")
     panel = open_panel("Gaussian")
-    panel.subject.axes.value = "ZYX"
+    panel.inputs.axes.value = "ZYX"
     viewer.add_image(STACK, name="alike")
-    assert panel.subject.axes.value == "ZYX"
+    assert panel.inputs.axes.value == "ZYX"
     viewer.add_image(STACK, name="labelled", axis_labels=tuple("cyx"))
-    assert not panel.subject.axes.value
+    assert not panel.inputs.axes.value
     viewer.layers.selection.active = first
     assert "'first (Gaussian)'" in click(panel)
     viewer.layers.remove(first)
@@ -177,7 +177,7 @@ def test_layers_in_different_units(viewer, open_panel, click):
     viewer.add_image(STACK, scale=(1000,) * 3, units=("nm",) * 3)
     viewer.add_image(STACK, units=("um",) * 3)
     panel = open_panel("Gaussian")
-    panel.subject.planes.value = "current plane"
+    panel.inputs.planes.value = "current plane"
     viewer.dims.set_current_step(0, 2)
     click(panel)
     np.testing.assert_array_equal(viewer.layers[-1].data[0], hush.denoise(STACK[2], "gaussian"))

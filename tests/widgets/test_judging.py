@@ -104,7 +104,7 @@ def test_checking_a_result_and_a_blur(viewer, open_panel, click, finish):
 def test_checking_one_plane_of_a_stack(viewer, open_panel, click):
     viewer.add_image(noisy(np.stack([CLEAN, 3 * CLEAN.T, CLEAN[::-1]])))
     denoise = open_panel("Denoise")
-    denoise.subject.planes.value = "current plane"
+    denoise.inputs.planes.value = "current plane"
     click(denoise)
     assert click(open_panel("Check result")).startswith("Looks right")
     assert list(viewer.layers[-1].translate) == [1, 0, 0]

@@ -12,7 +12,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QMenu, QTabBar
 
 import napari_hush as hush
-from napari_hush import saving
+from napari_hush.run import saving
 from tests.images import noisy, photo
 from tests.widgets.acting import button, pick, table_of, words_on
 

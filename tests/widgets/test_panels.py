@@ -80,7 +80,7 @@ def test_an_empty_viewer_gets_a_message(open_panel, click, title):
 def test_bad_input_gets_a_message(viewer, open_panel, click, field, text, message):
     viewer.add_image(IMAGE)
     panel = open_panel("EPLL")
-    {"axes": panel.subject.axes, **panel.forms["epll"].fields}[field].value = text
+    {"axes": panel.inputs.axes, **panel.forms["epll"].fields}[field].value = text
     assert message in click(panel)
     assert len(viewer.layers) == 1
     assert panel.run_button.enabled

@@ -8,17 +8,18 @@ from os import PathLike
 from pathlib import Path
 
 from napari_hush.aliases import Progress
-from napari_hush.arrays import as_image
-from napari_hush.atomic import drafting
 from napari_hush.batch.names import Output
 from napari_hush.batch.operations import Operation
 from napari_hush.batch.plan import Item, make_plan
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_image
+from napari_hush.image.image import Image
 from napari_hush.io import formats
-from napari_hush.io.image_file import ImageFile
+from napari_hush.io.atomic import drafting
 from napari_hush.io.targets import require_replaceable
 from napari_hush.io.writing import write_draft
 from napari_hush.recipes.model_paths import for_result
-from napari_hush.source import Source
+from napari_hush.run.result import Source
 
 __all__ = ["Operation", "Summary", "run"]
 
@@ -107,10 +108,10 @@ def _convert(
         rounded = formats.written_format(item.target) == formats.PNG
         pixels, note = operation.apply(source, item.label, rounded, progress)
         note |= {"job": item.fingerprint, "recipe": for_result(note.get("recipe"), item.target)}
-        result = ImageFile(pixels, source.stack.input_axes, file.calibration)
+        result = Image(pixels, source.stack.input_axes, file.calibration)
         written = write_draft(draft, result, note, progress)
         if item.fingerprint_now() != item.fingerprint:
-            raise ValueError("it changed while it was being read. Run it again.")
+            raise HushError("it changed while it was being read. Run it again.")
         require_replaceable(item.target, overwrite=overwrite)
         draft.finish(written.path)
     summary.written.append(item.target)

@@ -5,8 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from napari_hush.io import formats, stores
+from napari_hush.errors import HushError
+from napari_hush.io import formats
 from napari_hush.io.reading import read_image, read_note
+from napari_hush.io.zarr import stores
 
 #: Of this many files, this many pieces of this many bytes are read.
 _SAMPLED_FILES, _PIECES, _PIECE_BYTES = 16, 4, 2**14
@@ -40,7 +42,7 @@ def made_by(target: Path) -> str | None:
     """The fingerprint of the job that wrote a result, if one did."""
     try:
         return read_note(target).get("job") if target.exists() else None
-    except ValueError:
+    except HushError:
         return None
 
 
@@ -51,6 +53,6 @@ def is_whole(result: Path) -> bool:
     if formats.written_format(result) == formats.PNG:
         try:
             read_image(result)
-        except ValueError:
+        except HushError:
             return False
     return True

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from napari_hush.atomic import PARTIAL
+from napari_hush.errors import HushError
 from napari_hush.io import formats
+from napari_hush.io.atomic import PARTIAL
 from napari_hush.io.targets import require_format
 
 
@@ -16,7 +17,7 @@ def expand(given: Path) -> list[Path]:
     """The images that a file, a folder or a pattern stands for."""
     if given.is_dir() and not formats.is_image(given):
         if not (paths := formats.images_in(given)):
-            raise ValueError(
+            raise HushError(
                 f"{given} holds no images ({', '.join(formats.SUFFIXES)}). For those in its "
                 f"subfolders, give '{given / '**' / '*.tif'}'."
             )
@@ -71,12 +72,12 @@ class Output:
         # A shell completes a store's name with a slash too.
         if named == formats.ZARR or (like_a_file and not said_folder):
             if kind not in (None, require_format(path)):
-                raise ValueError(
+                raise HushError(
                     f"The output {path.name} is not in the format {kind}. Give only one."
                 )
             return cls(path, False, kind)
         if path.is_file():
-            raise ValueError(f"{path} is a file, not a folder. Choose another output.")
+            raise HushError(f"{path} is a file, not a folder. Choose another output.")
         return cls(path, True, kind)
 
     def target(self, source: Path, part: str = "") -> Path:

@@ -8,13 +8,13 @@ from typing import Any
 
 from napari_hush import api
 from napari_hush.aliases import AnyArray, Progress
-from napari_hush.arrays import as_blocks
-from napari_hush.denoising import Denoising
+from napari_hush.image.arrays import as_blocks
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Options, check_all
 from napari_hush.recipes.recipe import HUSH_VERSION, Recipe
-from napari_hush.source import Source
-from napari_hush.tiling import CHUNKS
+from napari_hush.run.job import Denoising
+from napari_hush.run.result import Source
+from napari_hush.tiling.tiles import CHUNKS
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from napari_hush.atomic import partial_folder, recover
 from napari_hush.batch import names
 from napari_hush.batch.fingerprint import fingerprint, is_whole, made_by
 from napari_hush.batch.operations import Operation
-from napari_hush.io.image_file import Entry
+from napari_hush.errors import HushError
+from napari_hush.image.image import StoredImage
+from napari_hush.io.atomic import partial_folder, recover
 from napari_hush.io.reading import list_all
 from napari_hush.io.targets import Inputs, require_replaceable
 
@@ -21,7 +22,7 @@ class Item:
     """One image of a batch, and the place of its result."""
 
     path: Path
-    entry: Entry
+    entry: StoredImage
     target: Path
     operation: Operation
     #: Tells its result from the batch's others. It is empty if the output names a single result.
@@ -47,7 +48,7 @@ class Item:
             reason = f"from other settings or from before {self.path} was last changed"
             if earlier == self.fingerprint:
                 reason = "but parts of it were lost or changed"
-            raise ValueError(
+            raise HushError(
                 f"{self.target} exists, {reason}. Choose another output, or switch on overwrite."
             )
         require_replaceable(self.target, overwrite=overwrite)
@@ -79,31 +80,31 @@ def make_plan(
         tick()
         if found:
             separate_inputs.append(path)
-        if isinstance(found, ValueError):
+        if isinstance(found, HushError):
             plan.failures.append(str(found))
             continue
         for entry in found:
             label = f"{path.stem if output.is_folder else ''}{entry.part and '/'}{entry.part}"
             items.append(Item(path, entry, output.target(path, entry.part), operation, label))
     if len(separate_inputs) > 1 and not output.is_folder:
-        raise ValueError(_shared(separate_inputs[0], separate_inputs[1], output.path))
+        raise HushError(_shared(separate_inputs[0], separate_inputs[1], output.path))
 
     protected = Inputs([*paths, *(path for item in items for path in item.entry.paths)])
     rivals = list(zip(items, _rivals(items), strict=True))
     for item, rival in rivals:
         # Folders that repeat each other's names are a mistake in the command, not in one file.
         if rival and rival.path.parent != item.path.parent:
-            raise ValueError(_shared(item.path, rival.path, item.target))
+            raise HushError(_shared(item.path, rival.path, item.target))
     for item, rival in rivals:
         tick()
         try:
             if rival:
-                raise ValueError(_shared(item.path, rival.path, item.target))
+                raise HushError(_shared(item.path, rival.path, item.target))
             protected.protect_from(item.target)
             if partial_folder(item.target).is_dir():
                 recover(item.target, made_by(item.target))
             (plan.done if item.is_done(overwrite=overwrite) else plan.to_do).append(item)
-        except (ValueError, OSError) as error:
+        except (HushError, OSError) as error:
             plan.failures.append(item.failure(error))
     return plan
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import cyclopts
 
+from napari_hush.errors import HushError
+
 #: What a shell reports for a program that Ctrl-C stopped.
 _INTERRUPTED = 130
 _COMMANDS = {
@@ -28,7 +30,7 @@ for _name, (_place, _summary) in _COMMANDS.items():
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments)
-    except (ValueError, OSError) as error:
+    except (HushError, OSError) as error:
         sys.exit(f"hush: {error}")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

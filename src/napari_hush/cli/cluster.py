@@ -6,13 +6,15 @@ from contextlib import contextmanager
 
 import dask.config
 
+from napari_hush.errors import HushError
+
 _CONNECT_SECONDS = 15
 
 
 @contextmanager
 def running_on(scheduler: str | None, workers: int | None) -> Iterator[None]:
     if workers is not None and workers < 1:
-        raise ValueError(f"--workers must be 1 or more, not {workers}.")
+        raise HushError(f"--workers must be 1 or more, not {workers}.")
     if scheduler is None:
         with dask.config.set(num_workers=workers):
             yield

@@ -20,7 +20,7 @@ def demo(*, window: bool | None = None, output: Path | None = None) -> None:
 
         open_demo()
     else:
-        from napari_hush.demo import compare_methods
+        from napari_hush.cli.demo_table import compare_methods
 
         compare_methods(output)
 

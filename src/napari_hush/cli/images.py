@@ -8,18 +8,20 @@ from typing import Annotated, Any, Literal
 import cyclopts
 import numpy as np
 
-from napari_hush import api, batch, metrics
-from napari_hush.arrays import as_image
+from napari_hush import api, batch
 from napari_hush.batch import names, operations
 from napari_hush.cli.cluster import running_on
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
 from napari_hush.denoisers import methods
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_image
+from napari_hush.image.image import Image
 from napari_hush.io import samples, values
-from napari_hush.io.image_file import ImageFile
 from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
-from napari_hush.tiling import CHUNKS
+from napari_hush.quality import metrics
+from napari_hush.tiling.tiles import CHUNKS
 
 #: Text, since a Path would drop the slash that marks a folder.
 Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
@@ -110,13 +112,13 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
         try:
             found = metrics.difference(*_aligned(truth, read_image(path)), **options)
             print(f"{path}: {found.psnr:.2f} dB (peak {found.peak:g})")
-        except ValueError as error:
+        except HushError as error:
             failures.append(str(error) if str(path) in str(error) else f"{path}: {error}")
     if failures:
-        raise ValueError("\n".join(failures))
+        raise HushError("\n".join(failures))
 
 
-def _aligned(truth: ImageFile, image: ImageFile) -> tuple[Any, Any]:
+def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:
     """Formats order their axes differently, and some drop those of length one."""
     truth, image = values.measured(truth), values.measured(image)
     if truth.axes != image.axes:
@@ -172,5 +174,5 @@ def _run(
             raise
     report = f"Finished in {time.perf_counter() - start:.1f} s: {summary}"
     if summary.failures:
-        raise ValueError(report)
+        raise HushError(report)
     print(report)

@@ -8,7 +8,7 @@ from napari_hush import training
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.images import Output
 from napari_hush.cli.options import with_options
-from napari_hush.training.images import list_entries
+from napari_hush.training.images import list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
@@ -46,7 +46,7 @@ def train(
             if report.loss is not None:
                 print(report, flush=True)
 
-        model, remarks = training.fit(list_entries(images, axes), trainer, options, show)
+        model, remarks = training.fit(list_inputs(images, axes), trainer, options, show)
     path = target.save(model)
     if remarks:
         print(remarks, file=sys.stderr)

@@ -12,6 +12,7 @@ from napari_hush.denoisers.learned_nlm import LEARNED_NLM
 from napari_hush.denoisers.median import MEDIAN
 from napari_hush.denoisers.method import Method
 from napari_hush.denoisers.nlm import NLM
+from napari_hush.errors import HushError
 from napari_hush.models.file import model_kind
 from napari_hush.parameters import spelt_plainly
 
@@ -29,7 +30,7 @@ def find_method(name: str) -> Method:
     for method in _METHODS:
         if spelt_plainly(name) in (method.name, spelt_plainly(method.title)):
             return method
-    raise ValueError(f"There is no method {name!r:.80}. Choose one of {', '.join(methods())}.")
+    raise HushError(f"There is no method {name!r:.80}. Choose one of {', '.join(methods())}.")
 
 
 def method_for(model: object) -> str:

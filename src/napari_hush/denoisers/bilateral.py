@@ -11,13 +11,13 @@ import numpy as np
 from numpy import uint64
 
 from napari_hush.aliases import Array, Index
-from napari_hush.compiled import halvings, kernel
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.kernels.compiled import halvings, kernel
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
-from napari_hush.tile import Tile, TileFilter, unchanged
+from napari_hush.tiling.tile import Tile, TileFilter, unchanged
 
 #: Sparing edges lets this filter reach further than the best plain blur.
 _WIDENING = 1.5
@@ -28,8 +28,8 @@ def _radius(width: float) -> int:
     return math.ceil(2.5 * width)
 
 
-def _tune(options: Options, survey: Survey) -> dict[str, Any]:
-    return {} if options["width"] else {"width": _WIDENING * best_width(survey)}
+def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+    return {} if options["width"] else {"width": _WIDENING * best_width(stats)}
 
 
 def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:

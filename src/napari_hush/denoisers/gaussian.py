@@ -9,18 +9,18 @@ from scipy.ndimage import gaussian_filter
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
-from napari_hush.tile import Tile, TileFilter, unchanged
+from napari_hush.tiling.tile import Tile, TileFilter, unchanged
 
 
 def _radius(width: float) -> int:
     return math.floor(4 * width + 0.5)
 
 
-def _tune(options: Options, survey: Survey) -> dict[str, Any]:
-    return {"width": best_width(survey)} if not options["width"] and survey.sigma else {}
+def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+    return {"width": best_width(stats)} if not options["width"] and stats.sigma else {}
 
 
 def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:

@@ -8,10 +8,10 @@ from scipy.ndimage import median_filter
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.method import SIGMA, Method, across_planes
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
-from napari_hush.tile import Tile, TileFilter
+from napari_hush.tiling.tile import Tile, TileFilter
 
 
 def _radius(options: Options, width: float) -> int:
@@ -19,8 +19,8 @@ def _radius(options: Options, width: float) -> int:
     return size // 2 if size else max(1, round(1.6 * width - 0.1))
 
 
-def _tune(options: Options, survey: Survey) -> dict[str, Any]:
-    return {} if options["size"] else {"size": 2 * _radius(options, best_width(survey)) + 1}
+def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+    return {} if options["size"] else {"size": 2 * _radius(options, best_width(stats)) + 1}
 
 
 def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:

@@ -7,14 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from napari_hush.errors import HushError
 from napari_hush.models import Model
 from napari_hush.models.file import file_hash
 from napari_hush.noise import stabilise
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.pipeline import Tuning
-from napari_hush.survey import Survey
-from napari_hush.tile import TileFilter, unchanged
+from napari_hush.run.contract import ChannelPlan
+from napari_hush.tiling.tile import TileFilter, unchanged
 
 SIGMA = Parameter(
     "sigma",
@@ -39,7 +40,7 @@ class Method:
     #: the distance between planes in pixels.
     build: Callable[[Options, Profile, float], TileFilter]
     #: Derives from a channel the values of open options and of `hidden`, in the image's own units.
-    tune: Callable[[Options, Survey], dict[str, Any]] = lambda _options, _survey: {}
+    tune: Callable[[Options, ChannelStats], dict[str, Any]] = lambda _options, _survey: {}
     hidden: tuple[Parameter, ...] = ()
     #: Whether the filter needs noise that is equally strong everywhere.
     stabilised: bool = False
@@ -48,7 +49,7 @@ class Method:
     def reach(self, options: Options) -> int:
         return self.halo(options) + self.stabilised * stabilise.REACH
 
-    def filter(self, options: Options, tuning: Tuning) -> TileFilter:
+    def filter(self, options: Options, tuning: ChannelPlan) -> TileFilter:
         noise = tuning.scale.normalise_noise(tuning.noise)
         inner = self.build({**options, **tuning.derived}, noise, tuning.scale.unit)
         if self.stabilised and noise.gain and inner is not unchanged:
@@ -76,9 +77,7 @@ def _load_model(kind: type[Model], model: object) -> Model:
     if isinstance(model, kind):
         return model
     if not isinstance(model, str | PathLike | None):
-        raise ValueError(
-            f"model must be a {kind.__name__} or its file, not {type(model).__name__}."
-        )
+        raise HushError(f"model must be a {kind.__name__} or its file, not {type(model).__name__}.")
     path = kind.SHIPPED if model is None else Path(model).expanduser()
     return _loaded(kind.load, path, file_hash(path))
 

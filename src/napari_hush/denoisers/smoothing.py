@@ -4,8 +4,8 @@ import numpy as np
 from scipy.fft import dctn
 
 from napari_hush.aliases import Array
-from napari_hush.missing import bridged
-from napari_hush.survey import Survey
+from napari_hush.image.missing import bridged
+from napari_hush.noise.channel_stats import ChannelStats
 
 WIDEST = 3.0
 #: A pixel this many σ beyond all its neighbours is a defect.
@@ -14,21 +14,21 @@ _LAGS = 16
 _WIDTHS = np.geomspace(0.3, WIDEST, 25)
 
 
-def best_width(survey: Survey) -> float:
+def best_width(stats: ChannelStats) -> float:
     """The Gaussian width of least error, by Stein's unbiased risk estimate on the samples."""
     risks = np.zeros(len(_WIDTHS))
-    for region in survey.regions:
+    for region in stats.regions:
         missing = np.isnan(region)
         filled = bridged(region, missing, max(region.shape))
         power = (
-            dctn(_without_specks(filled, _SPECK * (survey.sigma + survey.noise.gain)), norm="ortho")
+            dctn(_without_specks(filled, _SPECK * (stats.sigma + stats.noise.gain)), norm="ortho")
             ** 2
         )
         rows, columns = (_responses(length) for length in region.shape)
         # The sum of power × (1 - response)², less the constant term.
         residual = ((rows**2 @ power) * columns**2 - 2 * (rows @ power) * columns).sum(1)
-        noise = survey.noise.variance(region[~missing]).sum() / region.size
-        down, across = map(_powers, survey.noise.correlations(_LAGS), region.shape)
+        noise = stats.noise.variance(region[~missing]).sum() / region.size
+        down, across = map(_powers, stats.noise.correlations(_LAGS), region.shape)
         risks += residual + 2 * noise * (rows @ down) * (columns @ across)
     return float(_WIDTHS[risks.argmin()])
 

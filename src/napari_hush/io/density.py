@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.arrays import convert
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import convert
 
 _LINE, _OPTICAL_DENSITY = 0, 21
 #: By ImageJ's number for each curve.
@@ -38,7 +39,7 @@ class DensityFunction:
             return None
         names = [f"c{n}" for n in range(_COEFFICIENT_COUNTS[number])]
         if lacking := [name for name in names if not isinstance(header.get(name), int | float)]:
-            raise ValueError(
+            raise HushError(
                 f"its calibration function lacks the coefficient {lacking[0]}. Calibrate it again "
                 "in ImageJ."
             )

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from napari_hush import planes
-from napari_hush.calibration import unit_symbol
+from napari_hush.image import planes
+from napari_hush.image.calibration import unit_symbol
+from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, pictures
-from napari_hush.io.image_file import ImageFile
 
 _OME, _IMAGEJ, _PLAIN = "OME-TIFF", "ImageJ TIFF", "plain TIFF"
 _ZARR, _PNG = "OME-Zarr", "PNG"
 
 
-def not_kept(image: ImageFile, kind: str) -> list[str]:
+def not_kept(image: Image, kind: str) -> list[str]:
     """Plain sentences, or none. `image` is arranged for the format `kind`: tif, zarr or png."""
     form = _form(image, kind)
     parts = (_sizes, _directions, _places, _channels, _values)
@@ -30,14 +30,14 @@ def not_kept(image: ImageFile, kind: str) -> list[str]:
     return sentences
 
 
-def _form(image: ImageFile, kind: str) -> str:
+def _form(image: Image, kind: str) -> str:
     if kind != formats.TIFF:
         return _ZARR if kind == formats.ZARR else _PNG
     stated = image.calibration.tiff
     return _OME if "ome" in stated else _IMAGEJ if "imagej" in stated else _PLAIN
 
 
-def _sizes(image: ImageFile, form: str) -> Iterator[str]:
+def _sizes(image: Image, form: str) -> Iterator[str]:
     known = image.calibration
     sized = [axis for axis in "XYZT" if axis in known.sizes and image.length(axis) > 1]
     if form == _OME:
@@ -55,7 +55,7 @@ def _sizes(image: ImageFile, form: str) -> Iterator[str]:
         yield "the frame interval"
 
 
-def _directions(image: ImageFile, form: str) -> Iterator[str]:
+def _directions(image: Image, form: str) -> Iterator[str]:
     if image.calibration.is_oblique:
         yield "the rotation or shear"
     kept = {_ZARR: "TZYX", _OME: "Z", _IMAGEJ: "Y"}.get(form, "")
@@ -63,7 +63,7 @@ def _directions(image: ImageFile, form: str) -> Iterator[str]:
         yield f"the mirroring of {' and '.join(lost)}"
 
 
-def _places(image: ImageFile, form: str) -> Iterator[str]:
+def _places(image: Image, form: str) -> Iterator[str]:
     known, records = image.calibration, planes.records_of(image.calibration)
     with_origin = {_ZARR: image.axes, _IMAGEJ: "ZYX"}.get(form, "")
     if form == _OME:
@@ -81,7 +81,7 @@ def _places(image: ImageFile, form: str) -> Iterator[str]:
         yield "the exposure times"
 
 
-def _channels(image: ImageFile, form: str) -> Iterator[str]:
+def _channels(image: Image, form: str) -> Iterator[str]:
     channels = image.channels
     if form in (_PLAIN, _PNG) and any(channel.get("label") for channel in channels):
         yield "the channels' names"
@@ -97,7 +97,7 @@ def _channels(image: ImageFile, form: str) -> Iterator[str]:
             yield "the channels' colours"
 
 
-def _holds_tables(image: ImageFile, form: str) -> bool:
+def _holds_tables(image: Image, form: str) -> bool:
     values = image.calibration.values
     if form == _PNG:
         return pictures.palette_of(image) is not None
@@ -107,7 +107,7 @@ def _holds_tables(image: ImageFile, form: str) -> bool:
     return form == _IMAGEJ
 
 
-def _values(image: ImageFile, form: str) -> Iterator[str]:
+def _values(image: Image, form: str) -> Iterator[str]:
     values = image.calibration.values
     if values.get("unit") and form != _IMAGEJ:
         yield "the unit of the values"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.io.image_file import ImageFile
+from napari_hush.image.image import Image
 
 WHITE = "FFFFFF"
 
@@ -47,7 +47,7 @@ def shows_intensities(palette: Array) -> bool:
     return bool(bends.size and np.percentile(bends, 80) <= 2)
 
 
-def shown_by(table: Array, image: ImageFile, last_index: int | None) -> ImageFile:
+def shown_by(table: Array, image: Image, last_index: int | None) -> Image:
     """With a table for all channels, which spans its values up to `last_index`, if given."""
     channel: dict[str, Any] = {"color": color_of(table)}
     if last_index:
@@ -58,7 +58,7 @@ def shown_by(table: Array, image: ImageFile, last_index: int | None) -> ImageFil
     return replace(image, calibration=known)
 
 
-def of_channels(image: ImageFile) -> list[Array]:
+def of_channels(image: Image) -> list[Array]:
     """A table for each channel, or none if all are plain grey."""
     count, values = image.length("C"), image.calibration.values
     if "S" in image.axes:

@@ -11,7 +11,7 @@ import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 
 from napari_hush.aliases import AnyArray
-from napari_hush.arrays import is_lazy
+from napari_hush.image.arrays import is_lazy
 
 #: Their functions open no file unless they are given its name.
 _KNOWN_PACKAGES = {"builtins", "dask", "napari_hush", "numpy"}

@@ -9,22 +9,24 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image
-from PIL import ImageFile as PillowFile
+from PIL import ExifTags
+from PIL import Image as Pillow
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
+from PIL.ImageFile import ImageFile as PillowFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from napari_hush.aliases import Array
-from napari_hush.calibration import Calibration, calibrated
+from napari_hush.errors import HushError
+from napari_hush.image.axes import UNNAMED
+from napari_hush.image.calibration import Calibration, calibrated
+from napari_hush.image.image import NOTE, Image, checked_note
 from napari_hush.io import luts, samples
-from napari_hush.io.image_file import NOTE, ImageFile, checked_note
-from napari_hush.stack import UNNAMED
 
 #: Pillow's general `open` takes a large picture for an attack.
-_READERS: dict[str, type[PillowFile.ImageFile]] = {
+_READERS: dict[str, type[PillowFile]] = {
     ".png": PngImageFile,
     ".apng": PngImageFile,
     ".jpg": JpegImageFile,
@@ -40,17 +42,17 @@ _BIT_DEPTH_BYTE, _COLOUR_TYPE_BYTE, _INDEXED = 24, 25, 3
 _SCREEN_DPI = (0, 1, 72, 96, 144)
 
 
-def open_picture(path: Path) -> ImageFile:
+def open_picture(path: Path) -> Image:
     with _READERS[path.suffix.lower()](path) as file:
         if file.mode == "CMYK":
-            raise ValueError("it is in CMYK. Save it as grey or RGB.")
+            raise HushError("it is in CMYK. Save it as grey or RGB.")
         known, table = _calibration(file), _lut(file)
         frames = np.asarray(file)[None] if table is not None else _frames(file, path)
     data, axes = (frames, "TYX") if len(frames) > 1 else (frames[0], "YX")
     if frames.ndim == 3:
-        image = ImageFile(data, axes, known)
+        image = Image(data, axes, known)
         return image if table is None else luts.shown_by(table, image, 255)
-    image = ImageFile(data, axes + "S", known)
+    image = Image(data, axes + "S", known)
     if image.length("S") > 2:
         return image
     image = samples.with_values(image, samples={"colour": "grey", "extras": [samples.ALPHA]})
@@ -62,11 +64,11 @@ def read_note(path: Path) -> dict[str, Any]:
         return _note(file)
 
 
-def _note(file: Image.Image) -> dict[str, Any]:
+def _note(file: Pillow.Image) -> dict[str, Any]:
     return checked_note(json.loads(file.info.get(NOTE, "{}")))
 
 
-def _calibration(file: Image.Image) -> Calibration:
+def _calibration(file: Pillow.Image) -> Calibration:
     known = Calibration(**_note(file).get("calibration", {}))
     # A camera's EXIF resolution is for printing, but Pillow reports it where JFIF has none.
     is_stated = file.format != "JPEG" or file.info.get("jfif_unit") in (1, 2)
@@ -74,14 +76,14 @@ def _calibration(file: Image.Image) -> Calibration:
     if not known.sizes and is_stated and not any(round(count) in _SCREEN_DPI for count in counts):
         stated = calibrated({a: (25_400 / n, "µm") for a, n in zip("XY", counts, strict=True)})
         known = replace(known, sizes=stated.sizes, units=stated.units)
-    exif = Image.Exif()
+    exif = Pillow.Exif()
     exif.load(file.info.get("exif", b""))
     if (orientation := exif.get(ExifTags.Base.Orientation)) in range(2, 9):
         known = replace(known, values=known.values | {"orientation": orientation})
     return replace(known, tiff={"imagej_opens": True})
 
 
-def _lut(file: Image.Image) -> Array | None:
+def _lut(file: Pillow.Image) -> Array | None:
     """The palette, if it shows intensities, which ImageJ then measures."""
     if _frame_numbers(file)[1:] or file.mode != "P" or "transparency" in file.info:
         return None
@@ -92,14 +94,14 @@ def _lut(file: Image.Image) -> Array | None:
     return palette if is_lut or (is_whole and luts.shows_intensities(palette)) else None
 
 
-def _frame_numbers(file: Image.Image) -> range:
+def _frame_numbers(file: Pillow.Image) -> range:
     if file.format == "JPEG":
         return range(1)
     # An APNG may start with a picture for programs that show no animation.
     return range(1 if file.info.get("default_image") else 0, getattr(file, "n_frames", 1))
 
 
-def _frames(file: Image.Image, path: Path) -> Array:
+def _frames(file: Pillow.Image, path: Path) -> Array:
     numbers = _frame_numbers(file)
     # Pillow cuts 16-bit colour down to 8 bits.
     if file.format == "PNG" and (encoded := path.read_bytes())[_BIT_DEPTH_BYTE] == 16:
@@ -116,32 +118,32 @@ def _frames(file: Image.Image, path: Path) -> Array:
     return frames[..., ::3] if is_grey else frames
 
 
-def _frame(file: Image.Image, number: int, mode: str) -> Array:
+def _frame(file: Pillow.Image, number: int, mode: str) -> Array:
     file.seek(number)
     return np.asarray(file.convert(mode))
 
 
-def arranged(image: ImageFile) -> ImageFile:
+def arranged(image: Image) -> Image:
     """The image as a PNG stores it."""
     if image.data.dtype.name not in ("uint8", "uint16"):
-        raise ValueError(f"A PNG cannot hold {image.data.dtype.name} values. Write a TIFF.")
+        raise HushError(f"A PNG cannot hold {image.data.dtype.name} values. Write a TIFF.")
     extras = image.calibration.values.get("samples", {}).get("extras", ())
     if samples.DATA in extras:
-        raise ValueError("A PNG would turn this image's extra sample into alpha. Write a TIFF.")
+        raise HushError("A PNG would turn this image's extra sample into alpha. Write a TIFF.")
     if samples.PREMULTIPLIED_ALPHA in extras:
-        raise ValueError("A PNG cannot hold premultiplied alpha. Write a TIFF.")
+        raise HushError("A PNG cannot hold premultiplied alpha. Write a TIFF.")
     planes = [name for n, name in enumerate(image.axes) if image.data.shape[n] > 1]
     with_alpha = image.axes == "YXC" and image.length("C") == 2
     if set(planes) - set("YXS") and not with_alpha:
-        raise ValueError(f"A PNG holds one plane, not the axes {image.axes}. Write a TIFF.")
+        raise HushError(f"A PNG holds one plane, not the axes {image.axes}. Write a TIFF.")
     if with_alpha:
         return image
     image = image.in_order(f"{UNNAMED}TCZYXS")
     first = image.axes.index("Y")
-    return ImageFile(image.data[(0,) * first], image.axes[first:], image.calibration)
+    return Image(image.data[(0,) * first], image.axes[first:], image.calibration)
 
 
-def palette_of(image: ImageFile) -> Array | None:
+def palette_of(image: Image) -> Array | None:
     """The LUT that a PNG of this arranged image holds. Only 8-bit indices can have one."""
     is_indexed = image.axes == "YX" and image.data.dtype.name == "uint8"
     if is_indexed and image.calibration.values.keys() & {"luts", "inverted"}:
@@ -149,7 +151,7 @@ def palette_of(image: ImageFile) -> Array | None:
     return None
 
 
-def write_png(path: Path, image: ImageFile, note: dict[str, Any]) -> None:
+def write_png(path: Path, image: Image, note: dict[str, Any]) -> None:
     # Pillow could add these chunks, but cannot write 16-bit colour.
     encoded = imagecodecs.png_encode(image.data.astype(image.data.dtype.name, order="C"))
     start = bytearray(encoded[: _HEADER_BYTES - 4])
@@ -160,7 +162,7 @@ def write_png(path: Path, image: ImageFile, note: dict[str, Any]) -> None:
     if min(microns := [image.calibration.microns(axis) for axis in "XY"]) > 1e-3:
         chunks.append(b"pHYs" + struct.pack(">IIB", *(round(1e6 / size) for size in microns), 1))
     if orientation := image.calibration.values.get("orientation"):
-        exif = Image.Exif()
+        exif = Pillow.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         chunks.append(b"eXIf" + exif.tobytes().removeprefix(b"Exif\0\0"))
     signature, header = bytes(start[:8]), bytes(start[12:])

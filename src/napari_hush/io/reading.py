@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari_hush.aliases import Index
-from napari_hush.calibration import Calibration
-from napari_hush.io import formats, pictures, tiff_reading
-from napari_hush.io.image_file import Entry, ImageFile
+from napari_hush.errors import HushError
+from napari_hush.image.calibration import Calibration
+from napari_hush.image.image import Image, StoredImage
+from napari_hush.io import formats, pictures
+from napari_hush.io.tiff import reading as tiff_reading
 
 
 class _Reader(NamedTuple):
     suffixes: tuple[str, ...]
-    list_images: Callable[[Path], list[Entry]]
+    list_images: Callable[[Path], list[StoredImage]]
     #: Only the formats that Hush writes have a note.
     read_note: Callable[[Path], dict[str, Any]] | None = None
 
@@ -32,12 +34,12 @@ def _readers(given: Sequence[Path], *, layout_only: bool = False) -> list[_Reade
     ]
 
 
-def list_images(path: Path) -> list[Entry]:
+def list_images(path: Path) -> list[StoredImage]:
     """The images that lie in a file, wholly or in part, or that a companion file describes."""
     return _list(path, _readers([path]))
 
 
-def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Entry] | ValueError]]:
+def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[StoredImage] | HushError]]:
     """Each path with its images, or with why it has none.
 
     An image comes once, with the first of the paths that holds some of its pixels.
@@ -46,20 +48,20 @@ def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Entry] | ValueE
     readers = _readers(given)
     listed: set[Path] = set()
     for path in given:
-        found: list[Entry] | ValueError = []
+        found: list[StoredImage] | HushError = []
         if path.absolute() not in listed:
             listed.add(path.absolute())
             try:
                 found = _list(path, readers)
-            except ValueError as error:
+            except HushError as error:
                 found = error
         yield path, found
 
 
-def read_image(path: Path) -> ImageFile:
+def read_image(path: Path) -> Image:
     first, *others = list_images(path)
     if others:
-        raise ValueError(f"{path} holds {1 + len(others)} images. Save each to a file of its own.")
+        raise HushError(f"{path} holds {1 + len(others)} images. Save each to a file of its own.")
     return first.open()
 
 
@@ -76,7 +78,7 @@ def read_note(path: Path) -> dict[str, Any]:
         return reader.read_note(path) if reader.read_note else {}
 
 
-def _list(path: Path, readers: Sequence[_Reader]) -> list[Entry]:
+def _list(path: Path, readers: Sequence[_Reader]) -> list[StoredImage]:
     reader = _reader_of(path, readers)
     with _explaining(path):
         entries = reader.list_images(path)
@@ -85,39 +87,39 @@ def _list(path: Path, readers: Sequence[_Reader]) -> list[Entry]:
 
 def _reader_of(path: Path, readers: Sequence[_Reader]) -> _Reader:
     if not path.exists():
-        raise ValueError(f"There is no file {path}.")
+        raise HushError(f"There is no file {path}.")
     # A Zarr is a folder of any name, and no other format is one.
     name = Path(".zarr") if formats.is_zarr(path) else path
     for reader in readers:
         if formats.is_named(name, reader.suffixes):
             return reader
     if formats.is_named(path, formats.VENDOR_SUFFIXES):
-        raise ValueError(
+        raise HushError(
             f"{path} is in the microscope maker's own format. Open it in napari with a reader "
             "plugin such as ndevio and denoise the layer, or convert it to OME-TIFF or OME-Zarr "
             "with Fiji's Bio-Formats, bfconvert or bioformats2raw."
         )
-    raise ValueError(f"{path} is not one of {', '.join(formats.SUFFIXES)}. Save it as a TIFF.")
+    raise HushError(f"{path} is not one of {', '.join(formats.SUFFIXES)}. Save it as a TIFF.")
 
 
-def _list_picture(path: Path) -> list[Entry]:
-    return [Entry(partial(pictures.open_picture, path), (path,))]
+def _list_picture(path: Path) -> list[StoredImage]:
+    return [StoredImage(partial(pictures.open_picture, path), (path,))]
 
 
-def _list_zarr(path: Path) -> list[Entry]:
+def _list_zarr(path: Path) -> list[StoredImage]:
     # Zarr takes long to import, and most files are not Zarr.
-    from napari_hush.io import zarr_listing
+    from napari_hush.io.zarr import listing as zarr_listing
 
     return zarr_listing.list_images(path)
 
 
 def _zarr_note(path: Path) -> dict[str, Any]:
-    from napari_hush.io import zarr_reading
+    from napari_hush.io.zarr import reading as zarr_reading
 
     return zarr_reading.read_note(path)
 
 
-def _open(path: Path, open_: Callable[[], ImageFile]) -> ImageFile:
+def _open(path: Path, open_: Callable[[], Image]) -> Image:
     with _explaining(path):
         return open_()
 
@@ -128,4 +130,4 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     # Decoders raise errors of their own, with no common base.
     except Exception as error:
-        raise ValueError(f"{path} cannot be read: {error}") from error
+        raise HushError(f"{path} cannot be read: {error}") from error

@@ -7,9 +7,9 @@ RGB with extra data is read as C, and grey with alpha as RGBA whose colours are 
 from dataclasses import replace
 from typing import Any
 
-from napari_hush.arrays import as_blocks
-from napari_hush.io.image_file import ImageFile
-from napari_hush.stack import UNNAMED
+from napari_hush.image.arrays import as_blocks
+from napari_hush.image.axes import UNNAMED
+from napari_hush.image.image import Image
 
 #: TIFF's codes for extra samples.
 DATA, PREMULTIPLIED_ALPHA, ALPHA = 0, 1, 2
@@ -23,26 +23,26 @@ _CHANNELS = {
 }
 
 
-def with_values(image: ImageFile, **changes: Any) -> ImageFile:
+def with_values(image: Image, **changes: Any) -> Image:
     """With these entries of `Calibration.values` set, or taken out if they are None."""
     merged = image.calibration.values | changes
     values = {name: value for name, value in merged.items() if value is not None}
     return replace(image, calibration=replace(image.calibration, values=values))
 
 
-def is_grey_with_alpha(image: ImageFile) -> bool:
+def is_grey_with_alpha(image: Image) -> bool:
     stated = image.calibration.values.get("samples", {})
     return bool(stated.get("colour") == "grey")
 
 
-def grey_as_rgba(image: ImageFile, axis: int) -> ImageFile:
+def grey_as_rgba(image: Image, axis: int) -> Image:
     """`axis` holds grey and alpha."""
     data = as_blocks(image.data, image.data.shape)[*[slice(None)] * axis, [0, 0, 0, 1]]
     axes = f"{image.axes[:axis]}S{image.axes[axis + 1 :]}"
     return replace(image, data=data.rechunk({axis: -1}), axes=axes)
 
 
-def as_stored(image: ImageFile) -> ImageFile:
+def as_stored(image: Image) -> Image:
     """With the samples that its file had, along S however many they are."""
     if not (stated := image.calibration.values.get("samples")):
         return image
@@ -59,7 +59,7 @@ def as_stored(image: ImageFile) -> ImageFile:
     return with_values(image, samples=None)
 
 
-def as_channels(image: ImageFile) -> ImageFile:
+def as_channels(image: Image) -> Image:
     """For files that cannot hold these samples. Each channel is named for what it was."""
     if "S" not in image.axes:
         return image

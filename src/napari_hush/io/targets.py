@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from napari_hush.io import formats, stores
+from napari_hush.errors import HushError
+from napari_hush.io import formats
+from napari_hush.io.zarr import stores
 
 
 class Inputs:
@@ -19,7 +21,7 @@ class Inputs:
         around = self._paths.intersection(place.parents)
         is_input = place.exists() and (around or _inode(place) in self._inodes)
         if is_input or any(map(formats.is_zarr, around)) or place in self._folders:
-            raise ValueError(
+            raise HushError(
                 f"{target} is an input or overlaps one, and an input is never replaced. Choose "
                 "another output."
             )
@@ -27,7 +29,7 @@ class Inputs:
 
 def require_format(target: Path) -> str:
     if (kind := formats.written_format(target)) is None:
-        raise ValueError(
+        raise HushError(
             f"{target.name} has no format that Hush writes. End it in .tif, .zarr or .png."
         )
     return kind
@@ -40,12 +42,12 @@ def is_taken(target: Path) -> bool:
 def require_replaceable(target: Path, *, overwrite: bool) -> None:
     """A file is replaced on request, and a folder only if all in it is Hush's own work."""
     if target.is_dir() and (foreign := stores.foreign_content(target)):
-        raise ValueError(
+        raise HushError(
             f"{target} exists, with other files in it than Hush wrote, such as {foreign}. Hush "
             "never deletes those. Choose another name, or move them away."
         )
     if is_taken(target) and not overwrite:
-        raise ValueError(f"{target} exists. Choose another name, or switch on overwrite.")
+        raise HushError(f"{target} exists. Choose another name, or switch on overwrite.")
 
 
 def _inode(path: Path) -> tuple[int, int]:

@@ -21,10 +21,11 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import AnyArray, Array
-from napari_hush.arrays import as_blocks, convert
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_blocks, convert
+from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, samples
 from napari_hush.io.density import DensityFunction
-from napari_hush.io.image_file import ImageFile
 from napari_hush.io.private_paths import without_folders
 from napari_hush.io.samples import with_values
 
@@ -34,13 +35,13 @@ _EDGE = 1024
 _CODINGS = ("function", "ycbcr")
 
 
-def for_writing(image: ImageFile, kind: str) -> ImageFile:
+def for_writing(image: Image, kind: str) -> Image:
     """The image with values that mean the same in a "tif", "zarr" or "png" file."""
     image = samples.as_stored(_as_rgb(_with_plain_labels(image)))
     function = function_of(image)
     if function and kind == formats.PNG:
         values = "signed" if function.only_signs else "calibrated"
-        raise ValueError(f"A PNG cannot hold ImageJ's {values} values. Write a TIFF.")
+        raise HushError(f"A PNG cannot hold ImageJ's {values} values. Write a TIFF.")
     if kind == formats.ZARR:
         return samples.as_channels(measured(image))
     # ImageJ applies a function only to the type that it was stated for.
@@ -49,12 +50,12 @@ def for_writing(image: ImageFile, kind: str) -> ImageFile:
     return image
 
 
-def function_of(image: ImageFile) -> DensityFunction | None:
+def function_of(image: Image) -> DensityFunction | None:
     stated = image.calibration.values.get("function")
     return DensityFunction(**stated) if stated else None
 
 
-def measured(image: ImageFile) -> ImageFile:
+def measured(image: Image) -> Image:
     """The image with the values that a user measures in place of the stored ones."""
     image = _as_rgb(image)
     if (function := function_of(image)) is None:
@@ -66,7 +67,7 @@ def measured(image: ImageFile) -> ImageFile:
     return replace(image, data=_converted(image, convert_block))
 
 
-def comparable(first: ImageFile, second: ImageFile) -> tuple[ImageFile, ImageFile]:
+def comparable(first: Image, second: Image) -> tuple[Image, Image]:
     """In the same units: as they are stored if one function holds for both, and else measured."""
     own, other = first.calibration.values, second.calibration.values
     if all(own.get(key) == other.get(key) for key in _CODINGS):
@@ -78,7 +79,7 @@ def _as_signed(function: DensityFunction, stored: Array) -> Array:
     return function(stored).astype(np.int16)
 
 
-def _shown_through(function: DensityFunction, image: ImageFile) -> ImageFile:
+def _shown_through(function: DensityFunction, image: Image) -> Image:
     """With the display ranges and tables that give measured values the look of the stored ones."""
     tables = luts.of_channels(image) or [luts.ramp(luts.WHITE)] * image.length("C")
     channels = [dict(channel) for channel in image.channels]
@@ -106,7 +107,7 @@ def _shown_through(function: DensityFunction, image: ImageFile) -> ImageFile:
     return image
 
 
-def _as_rgb(image: ImageFile) -> ImageFile:
+def _as_rgb(image: Image) -> Image:
     coding = image.calibration.values.get("ycbcr")
     if not coding or "S" not in image.axes:
         return image
@@ -128,7 +129,7 @@ def _decoded(coding: dict[str, Any], axis: int, block: Array) -> Array:
     return convert(np.moveaxis(pixels, -1, axis), block.dtype)
 
 
-def _converted(image: ImageFile, convert_block: Callable[[Array], Array]) -> AnyArray:
+def _converted(image: Image, convert_block: Callable[[Array], Array]) -> AnyArray:
     blocks = as_blocks(image.data, tuple(_EDGE if axis in "YXS" else 1 for axis in image.axes))
     if "S" in image.axes:
         blocks = blocks.rechunk({image.axes.index("S"): -1})
@@ -137,7 +138,7 @@ def _converted(image: ImageFile, convert_block: Callable[[Array], Array]) -> Any
     return blocks.map_blocks(convert_block, meta=meta)
 
 
-def _with_plain_labels(image: ImageFile) -> ImageFile:
+def _with_plain_labels(image: Image) -> Image:
     channels = [
         {**channel, "label": without_folders(channel["label"])} if channel.get("label") else channel
         for channel in image.calibration.channels

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari_hush.aliases import Progress
-from napari_hush.arrays import require_room
-from napari_hush.atomic import Draft
-from napari_hush.io import formats, losses, pictures, stores, tiff_writing, values
-from napari_hush.io.image_file import NOTE_VERSION, ImageFile
+from napari_hush.image.arrays import require_room
+from napari_hush.image.image import NOTE_VERSION, Image
+from napari_hush.io import formats, losses, pictures, values
+from napari_hush.io.atomic import Draft
 from napari_hush.io.targets import require_format
-from napari_hush.scheduling import compute
+from napari_hush.io.tiff import writing as tiff_writing
+from napari_hush.io.zarr import stores
+from napari_hush.tiling.scheduling import compute
 
 #: A larger TIFF is computed into a Zarr store first, and copied from there.
 LARGEST_IN_MEMORY = 2**27
@@ -23,9 +25,7 @@ class Written(NamedTuple):
     remarks: list[str]
 
 
-def write_draft(
-    draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progress
-) -> Written:
+def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     kind = require_format(draft.target)
     write = {formats.TIFF: _tiff, formats.ZARR: _zarr, formats.PNG: _png}[kind]
     return write(
@@ -33,8 +33,8 @@ def write_draft(
     )
 
 
-def _zarr(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progress) -> Written:
-    from napari_hush.io import zarr_writing
+def _zarr(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
+    from napari_hush.io.zarr import writing as zarr_writing
 
     image, store = zarr_writing.arranged(image), _store(draft)
     levels = _levels(draft, image, progress, pyramid=zarr_writing.has_pyramid(image))
@@ -44,7 +44,7 @@ def _zarr(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progre
     return Written(store, losses.not_kept(image, formats.ZARR))
 
 
-def _tiff(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progress) -> Written:
+def _tiff(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     image, file = tiff_writing.arranged(image, draft.target.name), draft.folder / "file"
     pyramid = tiff_writing.has_pyramid(image)
     if pyramid or image.data.nbytes > LARGEST_IN_MEMORY:
@@ -60,16 +60,16 @@ def _tiff(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progre
     return Written(file, losses.not_kept(image, formats.TIFF))
 
 
-def _png(draft: Draft, image: ImageFile, note: dict[str, Any], progress: Progress) -> Written:
+def _png(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     image, file = pictures.arranged(image), draft.folder / "file"
     require_room(image.data)
     pictures.write_png(file, replace(image, data=compute(image.data, progress)), note)
     return Written(file, losses.not_kept(image, formats.PNG))
 
 
-def _levels(draft: Draft, image: ImageFile, progress: Progress, *, pyramid: bool) -> list[Any]:
-    from napari_hush.io.pyramid import fill
-    from napari_hush.io.zarr_writing import axis_names
+def _levels(draft: Draft, image: Image, progress: Progress, *, pyramid: bool) -> list[Any]:
+    from napari_hush.io.zarr.pyramid import fill
+    from napari_hush.io.zarr.writing import axis_names
 
     names = axis_names(image.axes)
     return fill(_store(draft), image.data, image.axes, names, pyramid=pyramid, progress=progress)

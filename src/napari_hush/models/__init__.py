@@ -1,9 +1,20 @@
-"""Trained models and the file format that holds them."""
+"""The shipped weights, and the file format that holds any model. Each method has its own class."""
 
-from typing import TypeAlias
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
 
-from napari_hush.models.network import Network
-from napari_hush.models.prior import Prior
-from napari_hush.models.unet import UNet
 
-Model: TypeAlias = Prior | Network | UNet
+class Model(Protocol):
+    #: The name of the method that takes it.
+    METHOD: ClassVar[str]
+    SHIPPED: ClassVar[Path]
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """A record of how it was trained."""
+
+    def save(self, path: str | PathLike[str]) -> None: ...
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self: ...

@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from napari_hush.aliases import Array
-from napari_hush.atomic import replacing
+from napari_hush.errors import HushError
+from napari_hush.io.atomic import replacing
 
 FORMAT_VERSION = 1
 SUFFIX = ".hush"
@@ -43,7 +44,7 @@ def read_model(
     path = Path(path).expanduser()
     with _opened(path) as (file, header):
         if header["kind"] != kind:
-            raise ValueError(
+            raise HushError(
                 f"{path.name} is a model for {header['kind']}, not for {kind}. Use that method."
             )
         names = file.keys()
@@ -83,9 +84,9 @@ def _hash(path: Path) -> str:
 
 def _check_file(path: Path) -> None:
     if not path.is_file():
-        raise ValueError(f"There is no model file at {path}. Choose a file that Hush trained.")
+        raise HushError(f"There is no model file at {path}. Choose a file that Hush trained.")
     if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(
+        raise HushError(
             f"{path.name} is too large for a Hush model (the limit is {LARGEST_FILE >> 20} MiB). "
             "Choose a file that Hush trained."
         )
@@ -110,14 +111,14 @@ def _read_header(path: Path, metadata: dict[str, str] | None) -> dict[str, Any]:
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise _damaged(path, "its header cannot be read") from error
     if newer:
-        raise ValueError(
+        raise HushError(
             f"{path.name} comes from a newer Hush (format version {header['version']}; this one "
             f"reads up to {FORMAT_VERSION}). Upgrade napari-hush."
         )
     return header
 
 
-def _unreadable(path: Path) -> ValueError:
+def _unreadable(path: Path) -> HushError:
     with path.open("rb") as file:
         began_as_ours = b'"hush"' in file.read(64)
     if began_as_ours or path.stat().st_size < 64:
@@ -125,9 +126,9 @@ def _unreadable(path: Path) -> ValueError:
     return _foreign(path)
 
 
-def _foreign(path: Path) -> ValueError:
-    return ValueError(f"{path.name} is not a Hush model file. Choose a file that Hush trained.")
+def _foreign(path: Path) -> HushError:
+    return HushError(f"{path.name} is not a Hush model file. Choose a file that Hush trained.")
 
 
-def _damaged(path: Path, reason: str) -> ValueError:
-    return ValueError(f"{path.name} is damaged: {reason}. Copy it again, or train it again.")
+def _damaged(path: Path, reason: str) -> HushError:
+    return HushError(f"{path.name} is damaged: {reason}. Copy it again, or train it again.")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hush.aliases import Array, Index
+from napari_hush.errors import HushError
 from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
 
 #: Squares of these still fit a float.
@@ -56,9 +57,9 @@ class NoiseModel:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
         shapes = {np.shape(getattr(self, name)) for name in _RANGES} - {()}
         if len(shapes) > 1:
-            raise ValueError(f"The noise model's values have different shapes: {sorted(shapes)}.")
+            raise HushError(f"The noise model's values have different shapes: {sorted(shapes)}.")
         if self.color not in (True, False):
-            raise ValueError(f"color must be true or false, not {self.color!r}.")
+            raise HushError(f"color must be true or false, not {self.color!r}.")
 
     @classmethod
     def of(cls, channels: Sequence[Profile], shape: Index, *, color: bool = False) -> Self:
@@ -84,7 +85,7 @@ class NoiseModel:
     def channels(self, shape: Index) -> list[Profile]:
         """Each channel's noise, in row-major order."""
         if (own := self.shape) and own != shape:
-            raise ValueError(
+            raise HushError(
                 f"The noise (sigma) is for channels of shape {own}, but the image's have shape "
                 f"{shape}. Give one number, or one for each channel."
             )
@@ -128,7 +129,7 @@ def _checked(name: str, given: Any) -> float | Array:
         values = values.astype(float)
         if ((low <= values) & (values <= high)).all():
             return values if values.ndim else float(values)
-    raise ValueError(f"{name} must be {allowed}, not {given!r:.80}.")
+    raise HushError(f"{name} must be {allowed}, not {given!r:.80}.")
 
 
 def _listed(values: float | Array, style: str) -> str:

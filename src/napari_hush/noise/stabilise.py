@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from napari_hush.aliases import Array
-from napari_hush.boxes import box_mean, triangle_mean
+from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import Profile
-from napari_hush.tile import Tile, TileFilter
+from napari_hush.tiling.tile import Tile, TileFilter
 
 _RADIUS = 6
 _LEFT_RADIUS = 2

@@ -10,14 +10,15 @@ import scipy
 from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import AnyArray, Array, Index
-from napari_hush.arrays import convert
-from napari_hush.missing import is_known
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import convert
+from napari_hush.image.axes import Stack
+from napari_hush.image.missing import is_known
 from napari_hush.noise.profile import HIGHEST_CORRELATION
 from napari_hush.parameters import SEED, Options, Parameter
-from napari_hush.scheduling import read_now
-from napari_hush.stack import Stack
-from napari_hush.tile import Tile
-from napari_hush.tiling import Plans, map_tiles
+from napari_hush.tiling.scheduling import read_now
+from napari_hush.tiling.tile import Tile
+from napari_hush.tiling.tiles import Plans, map_tiles
 
 #: What a noisy copy of a layer gets after its name.
 LABEL = "noisy"
@@ -75,7 +76,7 @@ PARAMETERS = (
 
 def require_some_noise(options: Options) -> None:
     if not any(options.get(name) for name in ("sigma", "gain", "salt_pepper")):
-        raise ValueError("Nothing to add. Set the Gaussian sigma, a gain or salt and pepper.")
+        raise HushError("Nothing to add. Set the Gaussian sigma, a gain or salt and pepper.")
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Synthesis:
 
     def apply(self, stack: Stack, dtype: np.dtype[Any]) -> AnyArray:
         if self.correlation and not self.sigma:
-            raise ValueError("correlation shapes the Gaussian noise, so give a sigma as well.")
+            raise HushError("correlation shapes the Gaussian noise, so give a sigma as well.")
         plans = Plans(partial(self._ranges, stack))
         noisy = partial(self._noisy_tile, stack.samples, dtype)
         return map_tiles(stack, plans, noisy, halo=(0, 0), chunks=_TILE, dtype=dtype)

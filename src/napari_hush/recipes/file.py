@@ -5,7 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from napari_hush.atomic import replacing
+from napari_hush.errors import HushError
+from napari_hush.io.atomic import replacing
 from napari_hush.io.formats import written_format
 
 #: Room for the derived values of as many channels as an image may have.
@@ -22,21 +23,21 @@ def read(path: Path) -> Any:
         from napari_hush.io.reading import read_note
 
         if not (stored := read_note(path).get("recipe")):
-            raise ValueError("That image holds no recipe. Choose a result that Hush wrote.")
+            raise HushError("That image holds no recipe. Choose a result that Hush wrote.")
         return stored
     if not path.is_file():
-        raise ValueError(f"There is no file {path}.")
+        raise HushError(f"There is no file {path}.")
     if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"It is too large for a recipe (the limit is {LARGEST_FILE >> 20} MiB).")
+        raise HushError(f"It is too large for a recipe (the limit is {LARGEST_FILE >> 20} MiB).")
     try:
         # Given bytes, this reads UTF-8 and UTF-16, with a byte order mark or without.
         return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
     except UnicodeDecodeError as error:
-        raise ValueError("It is not UTF-8 text. Save it with that encoding.") from error
+        raise HushError("It is not UTF-8 text. Save it with that encoding.") from error
     except RecursionError as error:
-        raise ValueError("It is nested too deeply to be a recipe.") from error
+        raise HushError("It is nested too deeply to be a recipe.") from error
     except json.JSONDecodeError as error:
-        raise ValueError(
+        raise HushError(
             f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. Use "
             "straight quotes, decimal points, / in paths, and no comma after the last item."
         ) from error
@@ -45,5 +46,5 @@ def read(path: Path) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise ValueError(f"{key!r} is given {count} times. Keep one.")
+            raise HushError(f"{key!r} is given {count} times. Keep one.")
     return dict(pairs)

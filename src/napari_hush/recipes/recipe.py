@@ -12,12 +12,13 @@ import numpy as np
 
 from napari_hush.denoisers import DEFAULT_METHOD, find_method
 from napari_hush.denoisers.method import Method
+from napari_hush.errors import HushError
+from napari_hush.image.axes import resolve_axes
 from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, refuse_unknown
 from napari_hush.recipes import file, model_paths, settings, text
 from napari_hush.recipes.settings import AXES
-from napari_hush.stack import resolve_axes
 
 FORMAT = "hush-recipe"
 FORMAT_VERSION = 1
@@ -63,21 +64,17 @@ class Recipe:
             object.__setattr__(self, "settings", {**self.settings, "model": str(path)})
             recorded = self.derived and self.derived.model_sha256
             if recorded and recorded != file_hash(path):
-                raise ValueError(
+                raise HushError(
                     f"{path} is not the model that the recipe was made with. Restore that file, or "
                     "delete model_sha256 from the recipe."
                 )
         if not isinstance(self.locked, bool):
-            raise ValueError(f"locked must be true or false, not {self.locked!r:.80}.")
+            raise HushError(f"locked must be true or false, not {self.locked!r:.80}.")
         if self.locked and not (self.derived and self.derived.noise):
-            raise ValueError(
-                "The recipe holds no measured noise to lock. Run it on an image first."
-            )
+            raise HushError("The recipe holds no measured noise to lock. Run it on an image first.")
         given = settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
         if self.locked and given and self.noise and not _same_level(given, self.noise):
-            raise ValueError(
-                "The noise under settings is not the locked one. Remove it, or unlock."
-            )
+            raise HushError("The noise under settings is not the locked one. Remove it, or unlock.")
         self.fixed_channels()
 
     @property
@@ -160,17 +157,17 @@ class Recipe:
     def from_dict(cls, data: Any, folder: Path = Path()) -> Self:
         """`folder` is where a model's relative path starts."""
         if not isinstance(data, Mapping) or not {"format", "method"} & data.keys():
-            raise ValueError("It is not a Hush recipe. Choose a file that Hush saved.")
+            raise HushError("It is not a Hush recipe. Choose a file that Hush saved.")
         found = data.get("version")
         if type(found) is int and found > FORMAT_VERSION:
-            raise ValueError(
+            raise HushError(
                 f"It comes from a newer Hush (recipe version {found}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade napari-hush."
             )
         refuse_unknown(data, ["format", "version", *_names(cls)], "A recipe", "key")
         for key, expected in (("format", FORMAT), ("version", FORMAT_VERSION)):
             if data.get(key) != expected:
-                raise ValueError(f"{key} must be {expected!r}, not {data.get(key)!r:.80}.")
+                raise HushError(f"{key} must be {expected!r}, not {data.get(key)!r:.80}.")
         given = dict(_mapping(data.get("settings", {}), "settings"))
         if given.get("noise") is not None:
             given["noise"] = _noise_model(given["noise"])
@@ -194,8 +191,8 @@ class Recipe:
         path = Path(path).expanduser()
         try:
             return cls.from_dict(file.read(path), path.parent)
-        except ValueError as error:
-            raise ValueError(f"Recipe {path.name}: {error}") from error
+        except HushError as error:
+            raise HushError(f"Recipe {path.name}: {error}") from error
 
     def _plain_settings(self) -> dict[str, Any]:
         plain = dict(self.settings)
@@ -221,14 +218,14 @@ def _names(kind: Any) -> list[str]:
 
 def _mapping(value: Any, name: str) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
-        raise ValueError(f"{name} must be names with values, in braces, not {value!r:.80}.")
+        raise HushError(f"{name} must be names with values, in braces, not {value!r:.80}.")
     return value
 
 
 def _noise_model(data: Any) -> NoiseModel:
     refuse_unknown(_mapping(data, "noise"), _names(NoiseModel), "noise", "key")
     if "sigma" not in data:
-        raise ValueError("noise lacks its sigma.")
+        raise HushError("noise lacks its sigma.")
     return NoiseModel(**data)
 
 
@@ -239,7 +236,7 @@ def _derived(data: Any) -> Derived:
         values["noise"] = _noise_model(values["noise"])
     _mapping(values.get("defaults", {}), "defaults")
     if not isinstance(channels := values.get("channels", []), list):
-        raise ValueError(f"channels must be a list, in brackets, not {channels!r:.80}.")
+        raise HushError(f"channels must be a list, in brackets, not {channels!r:.80}.")
     for channel in channels:
         _mapping(channel, "Each of channels")
     AXES.check(values.get("axes"))

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_hush.arrays import result_type
 from napari_hush.denoisers import methods
 from napari_hush.denoisers.method import Method
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import result_type
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, Parameter, check_all, refuse_unknown
 
@@ -54,10 +55,10 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
         settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
     if "volume" in settings and not method.volumes:
-        raise ValueError(f"{method.name} works plane by plane. Use nlm for a volume.")
+        raise HushError(f"{method.name} works plane by plane. Use nlm for a volume.")
     if "spacing" in settings:
         if "volume" not in settings:
-            raise ValueError("spacing only matters for a volume. Pass volume=True as well.")
+            raise HushError("spacing only matters for a volume. Pass volume=True as well.")
         settings["spacing"] = checked_spacing(settings["spacing"])
     if "dtype" in settings:
         chosen = result_type(np.dtype(np.uint8), rgb=False, asked=settings["dtype"])
@@ -73,16 +74,16 @@ def method_options(method: Method, settings: Options) -> dict[str, Any]:
 
 def given_noise(sigma: Any, noise: Any) -> NoiseModel | None:
     if noise is not None and not isinstance(noise, NoiseModel):
-        raise ValueError("noise takes a model from estimate_noise. Pass a number as sigma.")
+        raise HushError("noise takes a model from estimate_noise. Pass a number as sigma.")
     if sigma is not None and noise is not None:
-        raise ValueError("sigma and noise both set the noise level. Give only one.")
+        raise HushError("sigma and noise both set the noise level. Give only one.")
     return noise if sigma is None else NoiseModel(sigma)
 
 
 def checked_spacing(spacing: Any) -> list[float]:
     sizes = list(spacing) if isinstance(spacing, list | tuple | np.ndarray) else []
     if len(sizes) != 3 or not all(map(_SIZE.accepts, sizes)):
-        raise ValueError(
+        raise HushError(
             f"spacing must be three positive sizes for Z, Y and X, not {spacing!r:.80}."
         )
     return [float(size) for size in sizes]
@@ -92,7 +93,7 @@ def _refuse_other_methods_parameters(method: Method, settings: Options) -> None:
     for name in settings:
         owners = [m.name for m in methods().values() if any(p.name == name for p in m.parameters)]
         if owners and method.name not in owners:
-            raise ValueError(
+            raise HushError(
                 f"{method.name} has no parameter {name!r}, which belongs to "
                 f"{' and '.join(owners)}. Name that method."
             )

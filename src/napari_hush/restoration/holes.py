@@ -4,9 +4,10 @@ import numpy as np
 from scipy.ndimage import minimum_filter
 
 from napari_hush.aliases import AnyArray, Array
-from napari_hush.arrays import as_floats, is_lazy
-from napari_hush.missing import is_known
-from napari_hush.stack import Stack
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_floats, is_lazy
+from napari_hush.image.axes import Stack
+from napari_hush.image.missing import is_known
 
 #: No missing pixel may be further than this from a known one.
 DEEPEST = 24
@@ -20,7 +21,7 @@ def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
     grey = tuple(length for name, length in zip(axes, shape, strict=True) if name != "S")
     plane = tuple(length for name, length in zip(axes, shape, strict=True) if name in "YX")
     if given.dtype.kind not in "buif" or given.shape not in (shape, grey, plane):
-        raise ValueError(
+        raise HushError(
             f"The mask is {given.dtype} of shape {given.shape}, but the image has shape {shape}. "
             "Give true or false for each of its pixels, or for one plane."
         )
@@ -47,7 +48,7 @@ def check_in_memory(stack: Stack) -> None:
 def check_holes(missing: Array, core: tuple[slice, ...] = ()) -> None:
     """Refuse a plane with a hole so large that filling it would be invention."""
     if missing.any() and minimum_filter(missing, 2 * DEEPEST + 1, mode="nearest")[core].any():
-        raise ValueError(
+        raise HushError(
             f"A hole is more than {LARGEST_HOLE} pixels across, or {DEEPEST} deep at the border, "
             "which is too large to fill. Mark less, or check that the mask is not inverted."
         )

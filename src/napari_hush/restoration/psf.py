@@ -7,6 +7,7 @@ from scipy.fft import irfft2, rfft2
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.denoisers.nlm.filter import gaussian_window
+from napari_hush.errors import HushError
 
 LARGEST_PSF = 65
 WIDEST_GAUSSIAN = 8
@@ -31,28 +32,28 @@ def ringing_reach(psf: Array) -> Index:
 def checked_psf(given: AnyArray, plane: Index) -> Array:
     """A PSF that sums to one, of odd size, without margins of zeros."""
     if given.size == 0:
-        raise ValueError("The PSF is empty. Give an image of a single point of light.")
+        raise HushError("The PSF is empty. Give an image of a single point of light.")
     if given.dtype.kind not in "buif" or given.ndim < 2 or math.prod(given.shape[:-2]) > 1:
-        raise ValueError(
+        raise HushError(
             f"The PSF must be one plane of numbers, not {given.dtype} of shape {given.shape}. "
             "Give its plane of best focus, or a Gaussian's width as width."
         )
     size = " × ".join(map(str, given.shape[-2:]))
     if np.greater(given.shape[-2:], plane).any():
-        raise ValueError(
+        raise HushError(
             f"The PSF ({size}) is larger than the image ({plane[0]} × {plane[1]}). "
             "Crop it, or check that the two are not swapped."
         )
     values = np.asarray(given, float).reshape(given.shape[-2:])
     if not np.isfinite(values).all():
-        raise ValueError("The PSF is not finite. Replace its NaN and infinite values by 0.")
+        raise HushError("The PSF is not finite. Replace its NaN and infinite values by 0.")
     if not values.any():
-        raise ValueError("The PSF is empty: all its values are 0.")
+        raise HushError("The PSF is empty: all its values are 0.")
     # A measured PSF has some negative noise, but a blur adds light up.
     if values.sum() < 0.1 * np.abs(values).sum():
-        raise ValueError("The PSF is largely negative. Give a bright point on a dark background.")
+        raise HushError("The PSF is largely negative. Give a bright point on a dark background.")
     if _has_background(values):
-        raise ValueError(
+        raise HushError(
             "The PSF stands on a flat background, such as the camera's offset, or is inverted. "
             "Subtract the level at its edges, so that it is a bright point on zero."
         )
@@ -60,7 +61,7 @@ def checked_psf(given: AnyArray, plane: Index) -> Array:
     offsets = np.argwhere(values) - np.array(values.shape) // 2
     radii = np.abs(offsets).max(0)
     if 2 * radii.max() + 1 > LARGEST_PSF:
-        raise ValueError(
+        raise HushError(
             f"The PSF ({size}) is past the limit of {LARGEST_PSF} × {LARGEST_PSF}. "
             "Crop it around its centre."
         )

@@ -9,12 +9,12 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.prior import PATCH
 from napari_hush.denoisers.epll.splitting import in_steps
-from napari_hush.missing import bridged
-from napari_hush.models.prior import PATCH
+from napari_hush.image.missing import bridged
 from napari_hush.restoration.blur import Blur
 from napari_hush.restoration.holes import DEEPEST, check_holes
-from napari_hush.tile import Tile
+from napari_hush.tiling.tile import Tile
 
 #: Nothing is quite free of noise, and undoing a blur would amplify the rest without bound.
 LEAST_SIGMA = 0.2

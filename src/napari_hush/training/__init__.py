@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
+from napari_hush.errors import HushError
 from napari_hush.models import Model
 from napari_hush.parameters import Options, Parameter, check_all, spelt_plainly
-from napari_hush.training.images import Entry, collect, list_entries
+from napari_hush.training.images import TrainingInput, collect, list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Listener, Report
 from napari_hush.training.trainers import TRAINERS, Trainer
@@ -62,7 +63,7 @@ def train(
     """
     target = None if output is None else ModelOutput.checked(output, overwrite=overwrite)
     listener = progress or (lambda _: None)
-    model, remarks = fit(list_entries(images, axes), find_trainer(method), parameters, listener)
+    model, remarks = fit(list_inputs(images, axes), find_trainer(method), parameters, listener)
     if target and (path := target.save(model)) != target.path:
         remarks += f"\n{target.path} was taken or not writable, so the model is in {path}."
     if remarks:
@@ -72,17 +73,17 @@ def train(
 
 def find_trainer(method: str) -> Trainer:
     if spelt_plainly(method) not in TRAINERS:
-        raise ValueError(f"{method!r} cannot be trained. Choose one of {', '.join(TRAINERS)}.")
+        raise HushError(f"{method!r} cannot be trained. Choose one of {', '.join(TRAINERS)}.")
     return TRAINERS[spelt_plainly(method)]
 
 
 def fit(
-    entries: Sequence[Entry], trainer: Trainer, parameters: Options, listener: Listener
+    inputs: Sequence[TrainingInput], trainer: Trainer, parameters: Options, listener: Listener
 ) -> tuple[Model, str]:
     """The model, and what its user should know, such as which images were left out."""
     options = check_all((*trainer.parameters, *IMAGE_PARAMETERS), parameters, trainer.title)
     choosing = {parameter.name: options.pop(parameter.name) for parameter in IMAGE_PARAMETERS}
-    images = collect(entries, tick=lambda: listener(Report(0, 0)), **choosing)
+    images = collect(inputs, tick=lambda: listener(Report(0, 0)), **choosing)
     model, remarks = trainer.fit(images, options, listener), images.refusals
     if model.training.get("best_epoch") == 0:
         remarks += "\nNo epoch beat the built-in network here, so its weights were kept."

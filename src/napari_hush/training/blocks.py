@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_hush.aliases import Array
-from napari_hush.contrast import MODEL_CONTRAST
 from napari_hush.denoisers.learned_nlm.inputs import BlockInputs, margin
-from napari_hush.models.network import BLOCK, PIXELS, Features
+from napari_hush.denoisers.learned_nlm.network import BLOCK, PIXELS, Features
+from napari_hush.noise.contrast import MODEL_CONTRAST
 
 #: Each crop has its own noise level, orientation and polarity.
 _CROP = 80

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from napari_hush.missing import is_known
-from napari_hush.scheduling import read_now
-from napari_hush.stack import UNNAMED, Stack
+from napari_hush.image.axes import UNNAMED, Stack
+from napari_hush.image.missing import is_known
+from napari_hush.tiling.scheduling import read_now
 
 _COMPARED_EDGE = 512
 

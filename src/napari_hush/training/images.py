@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.arrays import as_image
-from napari_hush.contrast import MODEL_CONTRAST, contrast
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_image
+from napari_hush.image.axes import Stack
+from napari_hush.image.image import Image
+from napari_hush.image.missing import bridged
 from napari_hush.io.formats import SUFFIXES, images_in, is_zarr
-from napari_hush.io.image_file import ImageFile
 from napari_hush.io.reading import list_all
-from napari_hush.missing import bridged
-from napari_hush.sampling import spread_windows
-from napari_hush.scheduling import read_now
-from napari_hush.source import Source, open_source
-from napari_hush.stack import Stack
-from napari_hush.survey import Survey
-from napari_hush.surveyor import Surveyor
+from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
+from napari_hush.noise.image_stats import ImageStats
+from napari_hush.noise.sampling import spread_windows
+from napari_hush.run.result import Source, open_source
+from napari_hush.tiling.scheduling import read_now
 from napari_hush.training.frames import averaged, frame_axis
 
 SMALLEST_SIDE = 32
@@ -32,7 +33,7 @@ _MOST_PIECES = 512
 _MOST_MISSING = 0.05
 
 #: An image's name, and how to open it.
-Entry = tuple[str, Callable[[], Source]]
+TrainingInput = tuple[str, Callable[[], Source]]
 
 
 @dataclass
@@ -51,28 +52,28 @@ class TrainingImages:
         pixels = sum(plane.size for plane in self.planes)
         if pixels < needed:
             side = int(np.ceil(np.sqrt(needed)))
-            raise ValueError(
+            raise HushError(
                 f"Too little clean data: {pixels:,} pixels, where {needed:,} are needed (one image "
                 f"of {side} × {side}). {remedy}\n{self.refusals}".strip()
             )
 
 
-def list_entries(images: Any, axes: str | None) -> list[Entry]:
+def list_inputs(images: Any, axes: str | None) -> list[TrainingInput]:
     """Name each of the arrays, layers, files or folders' files given. No pixel is read yet."""
-    entries: list[Entry] = []
+    inputs: list[TrainingInput] = []
     for number, image in enumerate(images if isinstance(images, list | tuple) else [images], 1):
         if isinstance(image, str | PathLike):
             for path, found in list_all(_files(Path(image))):
-                if isinstance(found, ValueError):
-                    entries.append((str(path), partial(_refuse, found)))
+                if isinstance(found, HushError):
+                    inputs.append((str(path), partial(_refuse, found)))
                     continue
                 for one in found:
                     name = f"{path}, image {one.part}" if one.part else str(path)
-                    entries.append((name, partial(_open_file, one.open, axes)))
+                    inputs.append((name, partial(_open_file, one.open, axes)))
         else:
             source = open_source(image, axes)
-            entries.append((source.name or f"image {number}", partial(open_source, source)))
-    return entries
+            inputs.append((source.name or f"image {number}", partial(open_source, source)))
+    return inputs
 
 
 def _files(path: Path) -> list[Path]:
@@ -80,30 +81,30 @@ def _files(path: Path) -> list[Path]:
     if path.is_file() or is_zarr(path):
         return [path]
     if not path.is_dir():
-        raise ValueError(f"There is no file or folder {path}.")
+        raise HushError(f"There is no file or folder {path}.")
     if not (files := images_in(path)):
-        raise ValueError(f"{path} holds no images ({', '.join(SUFFIXES)}). Choose another folder.")
+        raise HushError(f"{path} holds no images ({', '.join(SUFFIXES)}). Choose another folder.")
     return files
 
 
-def _refuse(error: ValueError) -> Source:
+def _refuse(error: HushError) -> Source:
     raise error
 
 
-def _open_file(open_: Callable[[], ImageFile], axes: str | None) -> Source:
+def _open_file(open_: Callable[[], Image], axes: str | None) -> Source:
     file = open_()
     return Source(as_image(file.data), axes or file.axes)
 
 
 def collect(
-    entries: Sequence[Entry], *, average: bool, max_noise: float, tick: Callable[[], None]
+    inputs: Sequence[TrainingInput], *, average: bool, max_noise: float, tick: Callable[[], None]
 ) -> TrainingImages:
     """Measure every channel, and cut the clean ones into pieces. `tick` may raise to stop."""
     found = TrainingImages()
-    for name, open_ in entries:
+    for name, open_ in inputs:
         try:
             stack = open_().stack
-        except ValueError as error:
+        except HushError as error:
             found.refused[name] = str(error)
             continue
         if min(stack.data.shape[-3:-1]) < SMALLEST_SIDE:
@@ -117,26 +118,28 @@ def collect(
                 continue
             stack = mean
         channels = list(np.ndindex(*stack.group_shape, stack.samples))
-        share = max(_MOST_PIECES // len(entries), 1)
+        share = max(_MOST_PIECES // len(inputs), 1)
         channels = channels[:: -(-len(channels) // max(share, 8))]
-        surveyor = Surveyor(stack, memory=1)
+        surveyor = ImageStats(stack, memory=1)
         for *group, sample in channels:
             tick()
-            survey = surveyor.group(tuple(group))[sample]
-            if survey.grey_sigma > max_noise:
-                found.refused[name] = _too_noisy(stack, survey, max_noise, len(channels), average)
+            stats = surveyor.group(tuple(group))[sample]
+            if stats.grey_sigma > max_noise:
+                found.refused[name] = _too_noisy(stack, stats, max_noise, len(channels), average)
             else:
                 planes = stack.group(tuple(group))[..., sample]
                 found.planes += _scaled(
-                    _pieces(planes, survey, max(share // len(channels), 1)), survey
+                    _pieces(planes, stats, max(share // len(channels), 1)), stats
                 )
     return found
 
 
-def _too_noisy(stack: Stack, survey: Survey, limit: float, channels: int, average: bool) -> str:
+def _too_noisy(
+    stack: Stack, stats: ChannelStats, limit: float, channels: int, average: bool
+) -> str:
     reason = (
         f"{'it' if channels == 1 else 'a plane or channel of it'} is too noisy "
-        f"({survey.grey_sigma:.1f} of 255 grey levels, the limit being {limit:g}), and a model "
+        f"({stats.grey_sigma:.1f} of 255 grey levels, the limit being {limit:g}), and a model "
         "would learn to keep the noise."
     )
     if not average and (axis := frame_axis(stack)) is not None:
@@ -147,17 +150,17 @@ def _too_noisy(stack: Stack, survey: Survey, limit: float, channels: int, averag
     return reason
 
 
-def _pieces(planes: Any, survey: Survey, count: int) -> Iterator[Array]:
+def _pieces(planes: Any, stats: ChannelStats, count: int) -> Iterator[Array]:
     windows = islice(spread_windows(planes.shape, _EDGE), count)
     for piece in read_now(*(planes[window] for window in windows)):
-        values = survey.scale.normalise(piece.astype(np.float64))
+        values = stats.scale.normalise(piece.astype(np.float64))
         missing = np.isnan(values)
         if missing.mean() <= _MOST_MISSING and contrast([values]) > 0:
             yield bridged(values, missing, _EDGE)
 
 
-def _scaled(pieces: Iterator[Array], survey: Survey) -> list[Array]:
+def _scaled(pieces: Iterator[Array], stats: ChannelStats) -> list[Array]:
     kept = list(pieces)
-    spread = max(survey.contrast, contrast(kept))
+    spread = max(stats.contrast, contrast(kept))
     low = min((piece.min() for piece in kept), default=0)
     return [(piece - low) * np.float32(MODEL_CONTRAST / spread) for piece in kept]

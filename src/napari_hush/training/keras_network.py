@@ -9,7 +9,8 @@ import keras
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.models.network import BLOCK, PIXELS, Features, Network
+from napari_hush.denoisers.learned_nlm.network import BLOCK, PIXELS, Features, Network
+from napari_hush.errors import HushError
 from napari_hush.training.blocks import Blocks, draw_blocks
 from napari_hush.training.report import Listener, Report
 
@@ -20,7 +21,7 @@ _WIDTH = 256
 
 
 @dataclass(frozen=True)
-class Settings:
+class NetworkSettings:
     start: str
     inputs: str
     loss: str
@@ -35,7 +36,7 @@ class Settings:
 class KerasNetwork:
     """Maps a noisy block, its inputs and σ to the clean block."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: NetworkSettings) -> None:
         self.features = Features(settings.inputs)
         count = self.features.count
         seeds = keras.random.SeedGenerator(settings.seed % 2**31)
@@ -62,7 +63,7 @@ class KerasNetwork:
 
     def _adopt(self, network: Network) -> None:
         if network.features != self.features:
-            raise ValueError("The built-in network has other inputs. Start from scratch.")
+            raise HushError("The built-in network has other inputs. Start from scratch.")
         for layer, weights in zip(self._layers, network.layers, strict=True):
             layer.set_weights(weights)
         self._shortcut.set_weights([network.shortcut])
@@ -73,7 +74,10 @@ class KerasNetwork:
 
 
 def fit_network(
-    training: Sequence[Array], validation: Sequence[Array], settings: Settings, listener: Listener
+    training: Sequence[Array],
+    validation: Sequence[Array],
+    settings: NetworkSettings,
+    listener: Listener,
 ) -> Network:
     """Train on planes of contrast 255, and return the network of the best epoch."""
     rng = np.random.default_rng(settings.seed)
@@ -112,18 +116,18 @@ def fit_network(
         if stale and stale % 3 == 0:
             damping /= 2
     if best is None:
-        raise ValueError("The training diverged. Lower the learning rate.")
+        raise HushError("The training diverged. Lower the learning rate.")
     return best
 
 
-def _examples(blocks: Blocks, settings: Settings) -> dict[str, Any]:
+def _examples(blocks: Blocks, settings: NetworkSettings) -> dict[str, Any]:
     # Errors grow about so with the noise, and every noise level should count alike.
     weights = (blocks.sigmas[:, 0] / 25) ** -1.2 if settings.loss == "squared" else None
     given = [blocks.inputs, blocks.noisy, blocks.sigmas]
     return {"x": given, "y": blocks.clean, "sample_weight": weights, "verbose": 0}
 
 
-def _validate(model: Any, held_out: list[Blocks], settings: Settings) -> tuple[float, Array]:
+def _validate(model: Any, held_out: list[Blocks], settings: NetworkSettings) -> tuple[float, Array]:
     """The loss, and the mean squared error at each position of a block."""
     losses, errors = [], []
     for blocks in held_out:

@@ -9,7 +9,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from napari_hush.models.unet import INPUTS, UNet, kernel_shapes
+from napari_hush.denoisers.deep.unet import INPUTS, UNet, kernel_shapes
+from napari_hush.errors import HushError
 from napari_hush.training.examples import Examples
 from napari_hush.training.report import Listener, Report
 
@@ -25,7 +26,7 @@ _ERROR_FLOOR = 0.04
 
 
 @dataclass(frozen=True)
-class Settings:
+class UNetSettings:
     epochs: int
     steps_per_epoch: int
     learning_rate: float
@@ -67,7 +68,7 @@ def build(start: UNet | None, seed: int = 0) -> Any:
 def fit_unet(
     training: Examples,
     validation: Examples,
-    settings: Settings,
+    settings: UNetSettings,
     listener: Listener,
     start: UNet | None = None,
     first_epoch: int = 0,
@@ -87,7 +88,7 @@ def fit_unet(
             rate = settings.learning_rate * min(warmth, 1, (1 - done / total) / _COOLING)
             losses.append(float(step(*training.batch(_BATCH, rng), np.array(rate, np.float32))))
         if not math.isfinite(loss := float(np.mean(losses))):
-            raise ValueError("The training diverged. Lower the learning rate.")
+            raise HushError("The training diverged. Lower the learning rate.")
         kernels = {name: model.get_layer(name).get_weights()[0] for name in kernel_shapes()}
         network = UNet(kernels, {**asdict(settings), "epochs_done": epoch + 1})
         held_out_loss = float(np.mean([score(*batch) for batch in held_out]))

@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from napari_hush.aliases import Array
-from napari_hush.contrast import MODEL_CONTRAST
-from napari_hush.models.prior import PATCH, PIXELS, Prior, patch_order
+from napari_hush.denoisers.epll.prior import PATCH, PIXELS, Prior, patch_order
+from napari_hush.noise.contrast import MODEL_CONTRAST
 from napari_hush.training.report import Listener, Report
 
 #: Added to each covariance during the fit. It keeps float32 stable, and stops components from

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.denoisers.deep.unet import UNet
+from napari_hush.denoisers.epll.prior import ORDERS, Prior
+from napari_hush.denoisers.learned_nlm.network import INPUTS, Network
+from napari_hush.errors import HushError
 from napari_hush.models import Model
-from napari_hush.models.network import INPUTS, Network
-from napari_hush.models.prior import ORDERS, Prior
-from napari_hush.models.unet import UNet
 from napari_hush.parameters import SEED, Options, Parameter
 from napari_hush.training.images import TrainingImages
 from napari_hush.training.report import Listener
@@ -63,29 +64,29 @@ def _fit_prior(images: TrainingImages, options: Options, listener: Listener) -> 
 def _fit_network(images: TrainingImages, options: Options, listener: Listener) -> Network:
     images.require(_NETWORK_PIXELS, "Add images.")
     _require_tensorflow()
-    from napari_hush.training.keras_network import Settings, fit_network
+    from napari_hush.training.keras_network import NetworkSettings, fit_network
 
     given = {name: value for name, value in options.items() if value not in (None, _PRESET)}
     settings = PRESETS[given.pop("preset")] | given
     if settings["inputs"] != INPUTS[-1] and "start" not in given:
         settings["start"] = "scratch"
     settings.setdefault("learning_rate", _LEARNING_RATES[settings["start"]])
-    return fit_network(*_split(images.planes), Settings(**settings), listener)
+    return fit_network(*_split(images.planes), NetworkSettings(**settings), listener)
 
 
 def _fit_unet(images: TrainingImages, options: Options, listener: Listener) -> UNet:
     images.require(_NETWORK_PIXELS, "Add images.")
     _require_tensorflow()
     from napari_hush.training.examples import Examples
-    from napari_hush.training.keras_unet import Settings, fit_unet
+    from napari_hush.training.keras_unet import UNetSettings, fit_unet
 
     training, validation = (Examples([], planes) for planes in _split(images.planes))
-    return fit_unet(training, validation, Settings(**options), listener, UNet.load())
+    return fit_unet(training, validation, UNetSettings(**options), listener, UNet.load())
 
 
 def _require_tensorflow() -> None:
     if find_spec("tensorflow") is None:
-        raise ValueError(
+        raise HushError(
             "Training a network needs TensorFlow, which is not installed; it has no build for "
             "Intel Macs or Windows on Arm. Train on another machine: the file works everywhere."
         )

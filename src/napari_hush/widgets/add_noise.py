@@ -4,11 +4,11 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush import api
+from napari_hush.layers.lineage import before_added_noise, is_noisy_copy
 from napari_hush.noise import synthesis
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
-from napari_hush.widgets.lineage import before_added_noise, is_noisy_copy
 from napari_hush.widgets.panel import Run
 
 

@@ -7,6 +7,7 @@ from napari.viewer import Viewer
 
 from napari_hush import batch
 from napari_hush.batch import operations
+from napari_hush.errors import HushError
 from napari_hush.io import formats
 from napari_hush.widgets.denoise import DenoisePanel, open_settings
 from napari_hush.widgets.form import folder_field, note, rows, tooltip
@@ -50,14 +51,14 @@ class BatchPanel(Panel):
     def prepare(self) -> Run:
         folder, output = self.folder.value, self.output.value
         if not (isinstance(folder, Path) and isinstance(output, Path)):
-            raise ValueError("Open a folder under Images, and choose another under Results.")
+            raise HushError("Open a folder under Images, and choose another under Results.")
         if formats.written_format(output) == formats.ZARR:
-            raise ValueError(
+            raise HushError(
                 f"Results is a folder, and {output.name} would be taken for one Zarr image. "
                 "Choose a name without .zarr, and OME-Zarr under Format."
             )
         if not (settings := open_settings(self._viewer, self._denoise)):
-            raise ValueError("Open the Denoise panel, whose settings are used.")
+            raise HushError("Open the Denoise panel, whose settings are used.")
         recipe_for, kind, overwrite = (
             settings.recipe(),
             self.kind.value or None,

@@ -3,22 +3,23 @@
 from itertools import islice
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 
 from napari_hush.aliases import Window
-from napari_hush.arrays import is_lazy
-from napari_hush.checking import Comparison, Verdict
-from napari_hush.layer_facts import facts_of, made_by
-from napari_hush.layers import LayerSource
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import is_lazy
+from napari_hush.layers.lineage import is_map, is_result, least_filtered
+from napari_hush.layers.origin import facts_of, made_by
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.viewport import visible_region, window_of
 from napari_hush.noise.estimate import Estimate
-from napari_hush.source import Result
-from napari_hush.surveyor import Surveyor
-from napari_hush.viewport import visible_region, window_of
+from napari_hush.noise.image_stats import ImageStats
+from napari_hush.quality.check import Comparison, Verdict
+from napari_hush.run.result import Result
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import rows
 from napari_hush.widgets.layer_choice import LayerBox
-from napari_hush.widgets.lineage import is_map, is_result, least_filtered
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import Plot
 from napari_hush.widgets.selection import result_in_hand, selected_result
@@ -63,11 +64,11 @@ class CheckPanel(Panel):
     def prepare(self) -> Run:
         layers = noisy_layer, result_layer = self.noisy.value, self.result.chosen()
         if noisy_layer is None and is_result(result_layer):
-            raise ValueError(
+            raise HushError(
                 f"Open the image that {result_layer.name!r} came from, and choose it under Noisy."
             )
         if noisy_layer is None or noisy_layer == result_layer:
-            raise ValueError(
+            raise HushError(
                 "Denoise first, then choose the result and the layer that it came from."
             )
         result = LayerSource.of(result_layer)
@@ -77,13 +78,13 @@ class CheckPanel(Panel):
         shown = self._mapped_part(result_layer, result)
 
         def work(task: Task) -> tuple[Verdict, list[Result], list[Estimate]]:
-            surveyor = Surveyor(noisy.stack, memory=_MOST_CURVES)
+            surveyor = ImageStats(noisy.stack, memory=_MOST_CURVES)
             verdict = Comparison(surveyor, result.data, within).verdict(task.progress)
             mapped = Comparison(surveyor, result.part(shown).data, _nested(shown, within))
             maps = [one.computed(task.progress) for one in result.maps(*mapped.maps())]
             groups = noisy.stack.groups(noisy.stack.spans(_nested(shown, within)))
-            surveys = (survey for group in groups for survey in surveyor.group(group))
-            return verdict, maps, [survey.estimate for survey in islice(surveys, _MOST_CURVES)]
+            all_stats = (stats for group in groups for stats in surveyor.group(group))
+            return verdict, maps, [stats.estimate for stats in islice(all_stats, _MOST_CURVES)]
 
         def finish(outcome: tuple[Verdict, list[Result], list[Estimate]]) -> str:
             verdict, maps, estimates = outcome
@@ -101,7 +102,7 @@ class CheckPanel(Panel):
 
         return Run(work, finish, layers)
 
-    def _mapped_part(self, layer: Image, result: LayerSource) -> Window | None:
+    def _mapped_part(self, layer: ImageLayer, result: LayerSource) -> Window | None:
         if not is_lazy(result.data) and result.data.size <= _LARGEST_MAP:
             return None
         return visible_region(self._viewer, layer, result.stack.input_axes, _LARGEST_EDGE).window

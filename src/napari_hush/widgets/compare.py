@@ -6,27 +6,28 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets
-from napari.layers import Image
+from napari.layers import Image as ImageLayer
 from napari.utils.colormaps import Colormap
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QAbstractItemView, QGridLayout
 
 from napari_hush.aliases import Array, Window
-from napari_hush.checking import Verdict
 from napari_hush.denoisers import methods
-from napari_hush.layers import LayerSource
+from napari_hush.errors import HushError
+from napari_hush.image.axes import Stack
+from napari_hush.layers.lineage import before_added_noise, with_identity
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.viewport import visible_region
+from napari_hush.quality.check import Verdict
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.scheduling import compute
-from napari_hush.stack import Stack
-from napari_hush.trials import Score, Trials, score
-from napari_hush.viewport import visible_region
+from napari_hush.run.region import Score, Trials, score
+from napari_hush.tiling.scheduling import compute
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.denoise import DenoisePanel, open_settings
 from napari_hush.widgets.docking import open_panel
 from napari_hush.widgets.form import button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
-from napari_hush.widgets.lineage import before_added_noise, with_identity
 from napari_hush.widgets.linked_views import LinkedViews
 from napari_hush.widgets.panel import Run
 from napari_hush.widgets.settings import as_it_is
@@ -118,15 +119,15 @@ class ComparePanel(LayerPanel):
         settings = open_settings(self._viewer, self._denoise)
         chosen = [name for name, box in self.methods.items() if box.value]
         if not chosen:
-            raise ValueError("Tick the methods to compare.")
+            raise HushError("Tick the methods to compare.")
         recipes = [
             settings.recipe(name) if settings else partial(as_it_is, Recipe(name))
             for name in chosen
         ]
-        source = LayerSource.of(layer, settings.subject.given_axes if settings else None)
+        source = LayerSource.of(layer, settings.inputs.given_axes if settings else None)
         truth = reference and LayerSource.of(reference)
         if truth and truth.data.shape != source.data.shape:
-            raise ValueError(
+            raise HushError(
                 f"The reference has shape {truth.data.shape}, but the image has shape "
                 f"{source.data.shape}. Choose another, or none."
             )
@@ -147,7 +148,7 @@ class ComparePanel(LayerPanel):
 
         return Run(work, partial(self._show, layer, reference), [layer])
 
-    def _show(self, layer: Image, reference: Image | None, outcome: Any) -> str:
+    def _show(self, layer: ImageLayer, reference: ImageLayer | None, outcome: Any) -> str:
         self._rows, pictures = outcome
         self._layer_names = layer.name, reference.name if reference else ""
         self._compared = str(layer.unique_id)

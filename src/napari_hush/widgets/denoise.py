@@ -9,23 +9,23 @@ from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush.arrays import is_lazy
 from napari_hush.denoisers import methods
-from napari_hush.denoising import Denoising
-from napari_hush.layers import LayerSource
-from napari_hush.lock import Lock
+from napari_hush.image.arrays import is_lazy
+from napari_hush.layers.lineage import is_result, with_identity
+from napari_hush.layers.snapshot import LayerSource
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.source import Result
+from napari_hush.run.job import Denoising
+from napari_hush.run.lock import Lock
+from napari_hush.run.result import Result
 from napari_hush.widgets.docking import open_panel
 from napari_hush.widgets.form import beside, button, note, rows, tooltip
+from napari_hush.widgets.inputs import InputFields
 from napari_hush.widgets.layer_panel import LayerPanel
-from napari_hush.widgets.lineage import is_result, with_identity
 from napari_hush.widgets.panel import Run
 from napari_hush.widgets.preview import Preview
 from napari_hush.widgets.recipe_menu import RecipeMenu
 from napari_hush.widgets.selection import selected_result, top_result
-from napari_hush.widgets.settings import Settings
-from napari_hush.widgets.subject import Subject
+from napari_hush.widgets.settings import SettingsFields
 from napari_hush.widgets.task import Task
 
 #: The buttons that lead on, with the panels that they open.
@@ -41,9 +41,9 @@ class DenoisePanel(LayerPanel):
     only: ClassVar[str | None] = None
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        subject = self.subject = Subject(napari_viewer)
+        inputs = self.inputs = InputFields(napari_viewer)
         offered = [methods()[self.only]] if self.only else list(methods().values())
-        self.settings = Settings(offered, subject)
+        self.settings = SettingsFields(offered, inputs)
         self.method, self.forms = self.settings.method, self.settings.forms
         self.lock = widgets.CheckBox(
             text="Lock this noise model",
@@ -54,10 +54,10 @@ class DenoisePanel(LayerPanel):
         )
         self._description, self.noise_line = note(), note()
         self._latest_result: str | None = None
-        head = rows(*subject.fields) if self.only else rows(*subject.fields, self.method)
+        head = rows(*inputs.fields) if self.only else rows(*inputs.fields, self.method)
         fields = [head, self._description, *self.forms.values(), self.noise_line, self.lock]
-        super().__init__(napari_viewer, "Denoise", subject.image, fields)
-        self.preview = Preview(self.native, napari_viewer, subject, self.settings, self._show_noise)
+        super().__init__(napari_viewer, "Denoise", inputs.image, fields)
+        self.preview = Preview(self.native, napari_viewer, inputs, self.settings, self._show_noise)
         layout = self.native.layout()
         self._preview_row = beside(self.preview.switch, self.preview.wipe)
         for widget in (self._preview_row, self.preview.status):
@@ -67,22 +67,22 @@ class DenoisePanel(LayerPanel):
             signal.connect(self._describe)
         self.image.changed.connect(lambda: self._show_noise(None))
         self.lock.changed.connect(self._toggle_lock)
-        subject.all_selected.changed.connect(self.show_caution)
+        inputs.all_selected.changed.connect(self.show_caution)
         self.preview.switch.changed.connect(self._stop_other_previews)
         self.dock.left.connect(self.preview.stop)
-        subject.refresh()
+        inputs.refresh()
         self._describe()
         self._show_noise(None)
 
     def follow_selection(self) -> None:
-        self.subject.read_selection()
+        self.inputs.read_selection()
         self.follow_to_input()
         self.show_caution()
 
     def caution(self) -> str:
-        if not self.subject.all_selected.value:
+        if not self.inputs.all_selected.value:
             return super().caution()
-        if count := sum(map(is_result, self.subject.selected())):
+        if count := sum(map(is_result, self.inputs.selected())):
             return f"Already denoised, and will be denoised again: {count} of the selected layers."
         return ""
 
@@ -118,7 +118,7 @@ class DenoisePanel(LayerPanel):
         open_panel(self._viewer, title).follow(self)
 
     def _describe(self) -> None:
-        method, stack = methods()[self.method.value], self.subject.is_stack
+        method, stack = methods()[self.method.value], self.inputs.is_stack
         flat = " It works plane by plane." if stack and not method.volumes else ""
         self._description.value = method.description + flat
         self._description.tooltip = tooltip(method.citation)
@@ -139,13 +139,13 @@ class DenoisePanel(LayerPanel):
         def lock(source: LayerSource, record: Recipe) -> str:
             self._set_lock(Lock(record.lock(), source))
             # Selected layers are mostly channels, whose noise differs.
-            self.subject.all_selected.value = False
+            self.inputs.all_selected.value = False
             return "Locked. Other images are now treated as this one."
 
         self._set_lock(None)
         if on:
             self.attempt(
-                lambda: self.with_record(partial(lock, self.subject.source(self.image.chosen())))
+                lambda: self.with_record(partial(lock, self.inputs.source(self.image.chosen())))
             )
 
     def _set_lock(self, lock: Lock | None) -> None:
@@ -167,7 +167,7 @@ class DenoisePanel(LayerPanel):
     def with_record(self, use: Callable[[Recipe], str]) -> None:
         """Work out the recipe for the chosen image, in the background, and then use it."""
         layer, recipe_for = self.image.chosen(), self.settings.recipe()
-        source = self.subject.source(layer)
+        source = self.inputs.source(layer)
 
         def work(task: Task) -> Recipe:
             return Denoising(source, recipe_for(source, task.progress)).record(task.progress)
@@ -180,11 +180,11 @@ class DenoisePanel(LayerPanel):
 
     def prepare(self) -> Run:
         layers, recipe_for, chunks = (
-            self.subject.layers(),
+            self.inputs.layers(),
             self.settings.recipe(),
             self.settings.chunks,
         )
-        jobs = [(self.subject.source(layer), self.subject.window(layer)) for layer in layers]
+        jobs = [(self.inputs.source(layer), self.inputs.window(layer)) for layer in layers]
         shown = layers.index(self.image.value) if self.image.value in layers else 0
         start = time.perf_counter()
 
@@ -215,7 +215,7 @@ def _denoise_panels(viewer: Viewer) -> list[DenoisePanel]:
     return [one for one in viewer.window.dock_widgets.values() if isinstance(one, DenoisePanel)]
 
 
-def open_settings(viewer: Viewer, preferred: DenoisePanel | None) -> Settings | None:
+def open_settings(viewer: Viewer, preferred: DenoisePanel | None) -> SettingsFields | None:
     """Those of this Denoise panel while it is open, or else of another that is."""
     panels = _denoise_panels(viewer)
     panels.sort(

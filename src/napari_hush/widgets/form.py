@@ -11,6 +11,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QLayout, QSizePolicy
 from superqt import QCollapsible
 
+from napari_hush.errors import HushError
 from napari_hush.models.file import SUFFIX
 from napari_hush.parameters import Options, Parameter
 
@@ -148,6 +149,6 @@ def _read(parameter: Parameter, value: Any) -> Any:
         return parameter.check(int(text) if text.isdecimal() else float(text))
     except ValueError:
         hint = " Write decimals with a point, and no thousands separator." if "," in text else ""
-        raise ValueError(
+        raise HushError(
             f"{parameter.label} must be {parameter.allowed}, not {text!r}.{hint}"
         ) from None

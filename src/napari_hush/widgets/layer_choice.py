@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from magicgui import widgets
-from napari.layers import Image, Layer
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QComboBox, QStyle, QStyleOptionComboBox, QStylePainter
 
-from napari_hush.layer_facts import made_by
+from napari_hush.errors import HushError
+from napari_hush.layers.lineage import PREVIEW, is_input
+from napari_hush.layers.origin import made_by
 from napari_hush.widgets.form import tooltip
-from napari_hush.widgets.lineage import PREVIEW, is_input
 
 
 def _choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
@@ -28,7 +30,7 @@ class LayerBox(widgets.ComboBox):
         viewer: Viewer,
         label: str,
         help_: str,
-        kind: type[Layer] = Image,
+        kind: type[Layer] = ImageLayer,
         *,
         optional: bool = False,
     ) -> None:
@@ -68,7 +70,7 @@ class LayerBox(widgets.ComboBox):
 
     def chosen(self, remedy: str = "Open an image first.") -> Layer:
         if self.value is None:
-            raise ValueError(f"There is no layer to choose under {self.label}. {remedy}")
+            raise HushError(f"There is no layer to choose under {self.label}. {remedy}")
         return self.value
 
     def _note_change(self) -> None:
@@ -77,7 +79,7 @@ class LayerBox(widgets.ComboBox):
 
 class LayerList(widgets.Select):
     def __init__(self, viewer: Viewer, label: str, help_: str) -> None:
-        super().__init__(label=label, choices=_choices(viewer, Image), tooltip=tooltip(help_))
+        super().__init__(label=label, choices=_choices(viewer, ImageLayer), tooltip=tooltip(help_))
         self.max_height = 90
         self.native.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.native.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

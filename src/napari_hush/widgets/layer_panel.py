@@ -8,12 +8,12 @@ from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush.aliases import AnyArray, Progress
-from napari_hush.arrays import fits_in_memory
-from napari_hush.layers import LayerSource
-from napari_hush.source import Result, Source
+from napari_hush.image.arrays import fits_in_memory
+from napari_hush.layers.lineage import ancestry, is_input, is_result, least_filtered
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.run.result import Result, Source
 from napari_hush.widgets.form import note
 from napari_hush.widgets.layer_choice import LayerBox
-from napari_hush.widgets.lineage import ancestry, is_input, is_result, least_filtered
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.selection import image_in_hand
 from napari_hush.widgets.task import Task

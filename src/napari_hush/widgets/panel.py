@@ -11,7 +11,8 @@ from napari.viewer import Viewer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
-from napari_hush import layer_files
+from napari_hush.errors import HushError
+from napari_hush.layers import files as layer_files
 from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.selection import selected_ids, selection_is_passing
@@ -81,7 +82,7 @@ class Panel(widgets.Container[Any]):
             self.follow_selection()
 
     def prepare(self) -> Run:
-        """Read the form, and raise ValueError if it cannot run."""
+        """Read the form, and raise HushError if it cannot run."""
         raise NotImplementedError
 
     def show_progress(self) -> None:
@@ -105,7 +106,7 @@ class Panel(widgets.Container[Any]):
 
     def launch(self, run: Run) -> None:
         if self.running:
-            raise ValueError("A run is under way. Wait for it, or cancel it.")
+            raise HushError("A run is under way. Wait for it, or cancel it.")
         task = Task(run.work)
         self._active = run, task
         self.native.destroyed.connect(task.cancel)
@@ -151,7 +152,7 @@ class Panel(widgets.Container[Any]):
             self.attempt(lambda: run.finish(task.result))
 
     def _show_error(self, error: Exception) -> None:
-        if isinstance(error, ValueError | OSError):
+        if isinstance(error, HushError | OSError):
             self.status.value = str(error)
         else:
             _log.error("A Hush panel failed", exc_info=error)

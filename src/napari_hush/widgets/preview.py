@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets
-from napari.layers import Image
+from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 from qtpy.QtCore import QObject, QTimer
 from qtpy.QtWidgets import QWidget
 
 from napari_hush.aliases import Array
-from napari_hush.layers import LayerSource
+from napari_hush.layers.lineage import PREVIEW
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.viewport import VisiblePart, visible_region
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.source import Result
-from napari_hush.trials import Trial, Trials
-from napari_hush.viewport import Region, visible_region
+from napari_hush.run.region import Trial, Trials
+from napari_hush.run.result import Result
 from napari_hush.widgets.form import note, tooltip
-from napari_hush.widgets.lineage import PREVIEW
+from napari_hush.widgets.inputs import InputFields
 from napari_hush.widgets.selection import keeping_selection
-from napari_hush.widgets.settings import RecipeFor, Settings
-from napari_hush.widgets.subject import Subject
+from napari_hush.widgets.settings import RecipeFor, SettingsFields
 from napari_hush.widgets.task import Task
 
 LARGEST_EDGE = 1024
@@ -32,7 +32,7 @@ _LOOKS = ("contrast_limits_range", "contrast_limits", "colormap", "gamma", "inte
 
 @dataclass(frozen=True)
 class _Request:
-    region: Region
+    region: VisiblePart
     entered: Any
 
 
@@ -43,12 +43,12 @@ class Preview(QObject):
         self,
         panel: QWidget,
         viewer: Viewer,
-        subject: Subject,
-        settings: Settings,
+        inputs: InputFields,
+        settings: SettingsFields,
         on_measured: Callable[[Recipe], None],
     ) -> None:
         super().__init__(panel)
-        self._viewer, self._subject, self._settings = viewer, subject, settings
+        self._viewer, self._subject, self._settings = viewer, inputs, settings
         self._on_measured = on_measured
         self.switch = widgets.CheckBox(
             text="Preview",
@@ -62,8 +62,8 @@ class Preview(QObject):
             tooltip=tooltip("Drag to wipe between before, on the left, and after."),
         )
         self.status = note()
-        self.layer: Image | None = None
-        self._watched: tuple[Image, str | None, LayerSource, Trials] | None = None
+        self.layer: ImageLayer | None = None
+        self._watched: tuple[ImageLayer, str | None, LayerSource, Trials] | None = None
         self._request: _Request | None = None
         self._task: Task | None = None
         self._pair: tuple[Array, Array, int] | None = None
@@ -102,7 +102,7 @@ class Preview(QObject):
                 self._viewer.layers.remove(layer)
 
     @staticmethod
-    def _changes_of(layer: Image) -> list[Any]:
+    def _changes_of(layer: ImageLayer) -> list[Any]:
         names = ("data", "scale", "translate", "rotate", "shear", "affine", "axis_labels", "units")
         return [getattr(layer.events, name) for name in names]
 
@@ -140,7 +140,7 @@ class Preview(QObject):
             self._task = Task(partial(_work, trials, self._settings.recipe(), region))
             self._say("Updating…")
 
-    def _watch(self) -> tuple[Image, LayerSource, Trials]:
+    def _watch(self) -> tuple[ImageLayer, LayerSource, Trials]:
         layer, axes = self._subject.image.value, self._subject.given_axes
         if self._watched is None or self._watched[:2] != (layer, axes):
             self._forget()
@@ -197,12 +197,14 @@ class Preview(QObject):
         self.status.native.setVisible(self.switch.value)
 
 
-def _work(trials: Trials, recipe_for: RecipeFor, region: Region, task: Task) -> tuple[Array, Trial]:
+def _work(
+    trials: Trials, recipe_for: RecipeFor, region: VisiblePart, task: Task
+) -> tuple[Array, Trial]:
     trial = trials.run(recipe_for(trials.source, task.progress), region.window, task.progress)
     return trials.noisy(region.window, task.progress), trial
 
 
-def _copy_looks(source: Image, preview: Image) -> None:
+def _copy_looks(source: ImageLayer, preview: ImageLayer) -> None:
     for name in _LOOKS:
         wanted, shown = getattr(source, name), getattr(preview, name)
         if getattr(wanted, "name", wanted) != getattr(shown, "name", shown):

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush import metrics
 from napari_hush.aliases import Progress
+from napari_hush.errors import HushError
+from napari_hush.image.axes import Stack
+from napari_hush.image.image import Image
 from napari_hush.io import values
-from napari_hush.io.image_file import ImageFile
-from napari_hush.layers import LayerSource
-from napari_hush.source import Source
-from napari_hush.stack import Stack
+from napari_hush.layers.lineage import is_map, likely_reference
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.quality import metrics
+from napari_hush.run.result import Source
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox, LayerList
-from napari_hush.widgets.lineage import is_map, likely_reference
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.selection import image_in_hand, result_in_hand
 from napari_hush.widgets.table import Table
@@ -62,7 +63,7 @@ class QualityPanel(Panel):
         others = [one for one in self.layers.choices if one != reference and not is_map(one)]
         layers: list[Layer] = self.layers.value or others
         if not layers:
-            raise ValueError("There is no other Image layer to compare with the reference.")
+            raise HushError("There is no other Image layer to compare with the reference.")
         peak = self.form.values().get("data_range")
         truth = LayerSource.of(reference)
         sources = [(layer.name, LayerSource.of(layer)) for layer in layers]
@@ -85,12 +86,12 @@ def _score(
     row = _Row(name)
     try:
         clean, scored = values.comparable(
-            *(ImageFile(one.data, one.stack.input_axes, one.calibration) for one in (truth, source))
+            *(Image(one.data, one.stack.input_axes, one.calibration) for one in (truth, source))
         )
         overall = metrics.difference(clean.data, scored.data, peak, progress)
         row.psnr, row.peak = overall.psnr, overall.peak
         stacks = (Stack.of(one.data, truth.axes) for one in (clean, scored))
         row.ssim = metrics.similarity(next(stacks), next(stacks), overall, progress)
-    except ValueError as error:
+    except HushError as error:
         row.problem = str(error)
     return row

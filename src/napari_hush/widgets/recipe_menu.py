@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from napari.layers import Image
+from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication, QMenu, QWidget
 
-from napari_hush.layer_facts import facts_of
+from napari_hush.errors import HushError
+from napari_hush.layers.origin import facts_of
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.widgets import dialogs
 
@@ -58,8 +59,8 @@ class RecipeMenu(QMenu):
 
     def _load_from_result(self) -> str:
         layer = self._viewer.layers.selection.active
-        if not (stored := isinstance(layer, Image) and facts_of(layer, ()).recipe):
-            raise ValueError("Select a denoised layer in the layer list first.")
+        if not (stored := isinstance(layer, ImageLayer) and facts_of(layer, ()).recipe):
+            raise HushError("Select a denoised layer in the layer list first.")
         self._owner.load(Recipe.from_dict(stored))
         return f"Loaded the recipe of {layer.name!r}."
 

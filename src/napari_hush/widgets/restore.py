@@ -8,11 +8,12 @@ from napari.viewer import Viewer
 
 from napari_hush import api, restoration
 from napari_hush.aliases import AnyArray, Progress
+from napari_hush.errors import HushError
 from napari_hush.recipes.settings import AXES
 from napari_hush.restoration.holes import LARGEST_HOLE
 from napari_hush.restoration.psf import LARGEST_PSF
-from napari_hush.source import Source, pixels_of
-from napari_hush.tiling import CHUNKS
+from napari_hush.run.result import Source, pixels_of
+from napari_hush.tiling.tiles import CHUNKS
 from napari_hush.widgets.form import Form, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
@@ -70,15 +71,15 @@ class RestorePanel(LayerPanel):
         used = []
         if self.blur.value == GAUSSIAN:
             if width is None:
-                raise ValueError(f"Enter the blur's width, or set Blur to {NO_BLUR}.")
+                raise HushError(f"Enter the blur's width, or set Blur to {NO_BLUR}.")
             options["width"] = width
         elif self.blur.value == PSF:
             if (psf := self.psf.chosen()) == image:
-                raise ValueError("The PSF is the image itself. Open the PSF, and choose that.")
+                raise HushError("The PSF is the image itself. Open the PSF, and choose that.")
             options["psf"] = pixels_of(psf)
             used.append(psf)
         elif self.fill.value == NOTHING:
-            raise ValueError("There is nothing to restore. Choose a blur, or what to fill in.")
+            raise HushError("There is nothing to restore. Choose a blur, or what to fill in.")
         painted = None
         if self.fill.value == PAINTED:
             used.append(self.painted.chosen("Add a Labels layer, and paint the damage."))
@@ -90,7 +91,7 @@ class RestorePanel(LayerPanel):
             mask = source.data == source.data if fill == NAN else None
             mask = mask if painted is None else painted == 0
             if mask is not None and only_fills and mask.all():
-                raise ValueError(f"There are no {fill} to fill in.")
+                raise HushError(f"There are no {fill} to fill in.")
             return api.restore(source, mask=mask, progress=progress, **options)
 
         return self.run_on_layer(operation, restoration.LABEL, axes, used)

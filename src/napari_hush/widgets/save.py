@@ -5,12 +5,13 @@ from pathlib import Path
 from magicgui import widgets
 from napari.viewer import Viewer
 
-from napari_hush.layers import LayerSource
-from napari_hush.saving import write
+from napari_hush.errors import HushError
+from napari_hush.layers.lineage import is_noisy_copy, result_for
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.run.saving import write
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
-from napari_hush.widgets.lineage import is_noisy_copy, result_for
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.selection import image_in_hand, result_in_hand, selected_result
 from napari_hush.widgets.task import Task
@@ -48,7 +49,7 @@ class SavePanel(Panel):
     def prepare(self) -> Run:
         layer, overwrite = self.image.chosen(), self.overwrite.value
         if not isinstance(path := self.output.value, Path):
-            raise ValueError("Choose a file under Save as.")
+            raise HushError("Choose a file under Save as.")
         source = LayerSource.of(layer)
 
         def work(task: Task) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from napari.layers import Image, Layer
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush.widgets.lineage import is_input, is_result, result_for
+from napari_hush.layers.lineage import is_input, is_result, result_for
 
 _passing = ContextVar("passing", default=False)
 
@@ -34,10 +35,10 @@ def selected_ids(viewer: Viewer) -> set[str]:
     return {str(layer.unique_id) for layer in viewer.layers.selection}
 
 
-def image_in_hand(viewer: Viewer) -> Image | None:
+def image_in_hand(viewer: Viewer) -> ImageLayer | None:
     """The selected Image layer, or else the top one."""
     candidates = [viewer.layers.selection.active, *reversed(viewer.layers)]
-    return next((layer for layer in candidates if isinstance(layer, Image)), None)
+    return next((layer for layer in candidates if isinstance(layer, ImageLayer)), None)
 
 
 def selected_result(viewer: Viewer) -> Layer | None:

@@ -9,14 +9,15 @@ from magicgui import widgets
 from napari_hush.aliases import Progress
 from napari_hush.denoisers import DEFAULT_METHOD
 from napari_hush.denoisers.method import Method
-from napari_hush.lock import Lock
+from napari_hush.errors import HushError
 from napari_hush.parameters import Parameter
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import COLOR, VOLUME
-from napari_hush.source import Source
-from napari_hush.tiling import CHUNKS
+from napari_hush.run.lock import Lock
+from napari_hush.run.result import Source
+from napari_hush.tiling.tiles import CHUNKS
 from napari_hush.widgets.form import Form, FormSwitch, tooltip
-from napari_hush.widgets.subject import Subject
+from napari_hush.widgets.inputs import InputFields
 
 RecipeFor = Callable[[Source | None, Progress], Recipe]
 _KEEP_TYPE = Parameter(
@@ -29,15 +30,15 @@ _KEEP_TYPE = Parameter(
 )
 
 
-class Settings:
-    def __init__(self, offered: list[Method], subject: Subject) -> None:
+class SettingsFields:
+    def __init__(self, offered: list[Method], inputs: InputFields) -> None:
         self.method = widgets.ComboBox(
             label="Method",
             choices=[(method.title, method.name) for method in offered],
             value=offered[0].name if len(offered) == 1 else DEFAULT_METHOD,
             tooltip=tooltip("How to denoise. The line below says what each method is good for."),
         )
-        self.subject = subject
+        self.inputs = inputs
         self.forms = FormSwitch(self.method, {method.name: _form(method) for method in offered})
         #: What a loaded recipe set that has no field.
         self.hidden: dict[str, Any] = {}
@@ -68,7 +69,7 @@ class Settings:
             hidden["dtype"] = "same"
         if "sigma" in values:
             hidden.pop("noise", None)
-        return method, hidden | values | {"axes": self.subject.given_axes}, self._lock
+        return method, hidden | values | {"axes": self.inputs.given_axes}, self._lock
 
     def recipe(self, method: str | None = None) -> RecipeFor:
         """The settings are checked at once. A lock is applied later, off the GUI thread."""
@@ -77,9 +78,9 @@ class Settings:
 
     def fill(self, recipe: Recipe) -> None:
         if recipe.method not in self.forms:
-            raise ValueError(f"That recipe is for {recipe.method}. Load it in the Denoise panel.")
+            raise HushError(f"That recipe is for {recipe.method}. Load it in the Denoise panel.")
         values = dict(recipe.settings)
-        self.subject.axes.value = values.pop("axes", "")
+        self.inputs.axes.value = values.pop("axes", "")
         if values.get("dtype") == "same":
             values["keep_type"] = bool(values.pop("dtype"))
         form = self.forms[recipe.method]

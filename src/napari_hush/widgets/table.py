@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QTableWidgetItem,
 )
 
-from napari_hush.atomic import replacing
+from napari_hush.io.atomic import replacing
 from napari_hush.widgets.form import tooltip
 
 #: Spreadsheets take a cell for a formula if it starts with one of these.

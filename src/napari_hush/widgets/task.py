@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any, Self
 
-from napari_hush.scheduling import is_quitting
+from napari_hush.tiling.scheduling import is_quitting
 
 
 class Task:

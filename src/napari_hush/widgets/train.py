@@ -7,10 +7,11 @@ from magicgui import widgets
 from napari.viewer import Viewer
 
 from napari_hush import training
+from napari_hush.errors import HushError
 from napari_hush.models.file import SUFFIX
 from napari_hush.parameters import Parameter
 from napari_hush.recipes.settings import AXES
-from napari_hush.training.images import list_entries
+from napari_hush.training.images import list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
@@ -63,11 +64,11 @@ class TrainPanel(Panel):
         options = self.forms[trainer.name].values()
         images = [*self.layers.value, *filter(None, [self.folder.value])]
         if not images:
-            raise ValueError("Open clean images and select them under Layers, or choose a folder.")
+            raise HushError("Open clean images and select them under Layers, or choose a folder.")
         if not isinstance(output := self.output.value, Path):
-            raise ValueError("Choose a file for the model under Save as.")
+            raise HushError("Choose a file for the model under Save as.")
         target = ModelOutput.checked(output, overwrite=options.pop("overwrite", False))
-        entries = list_entries(images, options.pop("axes", None))
+        inputs = list_inputs(images, options.pop("axes", None))
         self._reports, self._unit = [], trainer.unit
 
         def work(task: Task) -> Any:
@@ -76,7 +77,7 @@ class TrainPanel(Panel):
                 if report.loss is not None:
                     self._reports.append(report)
 
-            return training.fit(entries, trainer, options, listen)
+            return training.fit(inputs, trainer, options, listen)
 
         def finish(outcome: Any) -> str:
             model, remarks = outcome

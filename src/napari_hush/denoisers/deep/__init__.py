@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.boxes import box_mean, triangle_mean
+from napari_hush.denoisers.deep.forward import CELL, REACH, find_noise
 from napari_hush.denoisers.deep.inputs import MARGIN, network_inputs, unfolded
-from napari_hush.denoisers.deep.network import CELL, REACH, find_noise
+from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
-from napari_hush.models.unet import UNet
+from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.tile import Tile, TileFilter, unchanged
+from napari_hush.tiling.tile import Tile, TileFilter, unchanged
 
 #: Sums of intensity are kept over about this many pixels, but for hot pixels of this many σ.
 _SUM_RADIUS = 32

@@ -7,11 +7,11 @@ biases, so one set of weights serves any units and any noise level.
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.boxes import box_mean, triangle_mean
+from napari_hush.denoisers.deep.unet import INPUTS
 from napari_hush.denoisers.nlm.filter import NonLocalMeans
-from napari_hush.models.unet import INPUTS
+from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import Profile
-from napari_hush.tile import Tile
+from napari_hush.tiling.tile import Tile
 
 #: How far beyond a pixel its inputs look.
 MARGIN = 16

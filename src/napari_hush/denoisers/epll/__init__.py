@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.prior import PATCH, Prior
 from napari_hush.denoisers.epll.splitting import FIXED_BETAS, HALO, Splitting, in_steps
 from napari_hush.denoisers.epll.tables import Grain
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
-from napari_hush.models.prior import PATCH, Prior
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
-from napari_hush.tile import TileFilter, unchanged
+from napari_hush.tiling.tile import TileFilter, unchanged
 
 STRIDE = Parameter(
     "stride",
@@ -55,13 +55,13 @@ def splitting(options: Options, noise: Profile) -> Splitting:
     return Splitting(step, sigma / noise.typical, sigma, (1.0, *betas))
 
 
-def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
     # Halfway between the noise's true share of the contrast and a middling one validates best, and
     # a few very bright pixels or an empty field then matter little.
-    derived = {"prior_sigma": in_steps(np.clip(np.sqrt(22 * survey.grey_sigma), 7, 50))}
-    noise = survey.noise
-    if options["beta"] == "estimated" and noise.typical and survey.regions:
-        regions = [noise.typical * noise.stabilised(region) for region in survey.regions]
+    derived = {"prior_sigma": in_steps(np.clip(np.sqrt(22 * stats.grey_sigma), 7, 50))}
+    noise = stats.noise
+    if options["beta"] == "estimated" and noise.typical and stats.regions:
+        regions = [noise.typical * noise.stabilised(region) for region in stats.regions]
         betas = splitting({**options, **derived}, noise).estimated_betas(regions)
         derived |= {beta.name: value for beta, value in zip(_LATER_BETAS, betas[1:], strict=True)}
     return derived

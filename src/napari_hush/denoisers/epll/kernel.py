@@ -8,9 +8,9 @@ import numpy as np
 from numpy import uint64
 
 from napari_hush.aliases import Array
-from napari_hush.compiled import inner_loop, kernel, summing_loop
+from napari_hush.denoisers.epll.prior import PATCH, PIXELS
 from napari_hush.denoisers.epll.tables import LEADING, Tables
-from napari_hush.models.prior import PATCH, PIXELS
+from napari_hush.kernels.compiled import inner_loop, kernel, summing_loop
 
 _BATCH = 2048
 #: Patches are scored roughly in groups of this many, which stay in the cache.

@@ -6,9 +6,9 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.kernel import mean_noise
+from napari_hush.denoisers.epll.prior import PATCH, Prior
 from napari_hush.denoisers.epll.tables import SHORTLIST, WHITE, Grain, tables
-from napari_hush.models.prior import PATCH, Prior
-from napari_hush.tile import Tile
+from napari_hush.tiling.tile import Tile
 
 
 @dataclass(frozen=True)

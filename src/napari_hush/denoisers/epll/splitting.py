@@ -8,11 +8,11 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.patches import PatchStep
+from napari_hush.denoisers.epll.prior import PATCH
 from napari_hush.denoisers.epll.tables import WHITE
-from napari_hush.missing import bridged
-from napari_hush.models.prior import PATCH
+from napari_hush.image.missing import bridged
 from napari_hush.noise.estimate import estimate
-from napari_hush.tile import Tile
+from napari_hush.tiling.tile import Tile
 
 #: β of each round, in units of 1 / σ².
 FIXED_BETAS = (1.0, 4.0, 8.0, 16.0, 32.0)

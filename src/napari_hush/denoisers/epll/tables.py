@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.models.prior import PATCH, PIXELS, Prior, patch_order
+from napari_hush.denoisers.epll.prior import PATCH, PIXELS, Prior, patch_order
 from napari_hush.noise.profile import Profile
 
 #: The shortlist keeps the correlations among this many leading directions, and only the variances

@@ -2,11 +2,11 @@
 
 from napari_hush.denoisers.learned_nlm.filter import AGGREGATIONS, LearnedMeans, halo
 from napari_hush.denoisers.learned_nlm.interleave import WIDEST_STEP, Interleaved, steps_for
+from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.denoisers.method import SIGMA, Method, model_parameter
-from napari_hush.models.network import Network
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.tile import TileFilter, unchanged
+from napari_hush.tiling.tile import TileFilter, unchanged
 
 
 def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:

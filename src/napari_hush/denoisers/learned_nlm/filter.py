@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.compiled import inner_loop
 from napari_hush.denoisers.learned_nlm.inputs import BlockInputs, margin
-from napari_hush.models.network import BLOCK, Network
-from napari_hush.tile import Tile
+from napari_hush.denoisers.learned_nlm.network import BLOCK, Network
+from napari_hush.kernels.compiled import inner_loop
+from napari_hush.tiling.tile import Tile
 
 STRIDE = 2
 AGGREGATIONS = ("weighted", "plain", "gaussian")

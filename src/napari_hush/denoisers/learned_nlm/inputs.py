@@ -10,10 +10,10 @@ import numpy as np
 from numpy import uint64
 
 from napari_hush.aliases import Array, Index
-from napari_hush.compiled import halvings, kernel
+from napari_hush.denoisers.learned_nlm.network import BLOCK, PIXELS, Features
 from napari_hush.denoisers.nlm.filter import NonLocalMeans, gaussian_window, plane_halo
-from napari_hush.models.network import BLOCK, PIXELS, Features
-from napari_hush.tile import Tile
+from napari_hush.kernels.compiled import halvings, kernel
+from napari_hush.tiling.tile import Tile
 
 #: The paper's similarity window. Its search window is the block itself.
 SIMILARITY_WINDOW = 4

@@ -8,7 +8,7 @@ from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import Array, Index
 from napari_hush.noise.profile import Profile
-from napari_hush.tile import Tile, TileFilter
+from napari_hush.tiling.tile import Tile, TileFilter
 
 WIDEST_STEP = 3
 #: Noise with less correlation than this passes for white.

@@ -6,19 +6,19 @@ import numpy as np
 
 from napari_hush.denoisers.method import SIGMA, Method, across_planes, left_open
 from napari_hush.denoisers.nlm.filter import NonLocalMeans, plane_halo
+from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.survey import Survey
-from napari_hush.tile import TileFilter, unchanged
+from napari_hush.tiling.tile import TileFilter, unchanged
 
 #: The patch and search sizes that validate best up to each noise level, in 8-bit grey levels.
 _SIZES = ((10, 5, 7), (32, 5, 9), (np.inf, 7, 11))
 
 
-def _tune(options: Options, survey: Survey) -> dict[str, Any]:
+def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
     # Correlated noise is as hard to average away as stronger noise.
-    hardness = survey.noise.grain_area**0.5
-    grey_sigma = survey.grey_sigma * hardness
+    hardness = stats.noise.grain_area**0.5
+    grey_sigma = stats.grey_sigma * hardness
     _, patch, search = next(sizes for sizes in _SIZES if grey_sigma < sizes[0])
     patch, search = options["patch_size"] or patch, options["search_size"] or search
     if options["variant"] == "patchwise":
@@ -28,7 +28,7 @@ def _tune(options: Options, survey: Survey) -> dict[str, Any]:
         strength *= min(11 / search, 1) ** 0.25 / _patch_depth(options, patch) ** 0.3
     else:
         alpha, strength = patch * 0.27, 1.15
-    h = strength * hardness * survey.noise.typical * survey.scale.unit
+    h = strength * hardness * stats.noise.typical * stats.scale.unit
     return left_open(options, patch_size=patch, search_size=search, alpha=float(alpha), h=h)
 
 

@@ -19,9 +19,9 @@ from napari_hush.denoisers.nlm.kernel import (
     finish,
     interleave,
 )
-from napari_hush.products import aligned_zeros
-from napari_hush.tile import Tile
-from napari_hush.vectors import LANES
+from napari_hush.kernels.matrices import aligned_zeros
+from napari_hush.kernels.vectors import LANES
+from napari_hush.tiling.tile import Tile
 
 _WIDE_SEARCH = 17
 #: In a wide search, a patch of this size validates as well if its outer ring takes no weight.

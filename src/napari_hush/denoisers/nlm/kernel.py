@@ -13,8 +13,8 @@ import numpy as np
 from numpy import uint64
 
 from napari_hush.aliases import Array
-from napari_hush.compiled import halvings, inner_loop
-from napari_hush.vectors import LANES, load, splat, store
+from napari_hush.kernels.compiled import halvings, inner_loop
+from napari_hush.kernels.vectors import LANES, load, splat, store
 
 Taps = tuple[np.float32, ...]
 #: Spare places before and after a scratch row, for the taps and offsets that hang over its ends.

@@ -1,0 +1,1 @@
+"""An array with its axes and calibration, and its missing pixels."""

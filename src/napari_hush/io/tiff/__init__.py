@@ -1,0 +1,1 @@
+"""TIFF files: plain, ImageJ's, OME's, and those of microscopes and slide scanners."""

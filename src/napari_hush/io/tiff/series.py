@@ -1,0 +1,185 @@
+"""The images of a TIFF whose layout tifffile knows: plain, ImageJ, LSM, STK, NDTiff, slides."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from tifffile import TIFF, TiffFile, TiffFrame, TiffPageSeries
+
+from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.errors import HushError
+from napari_hush.io.tiff.acquired import Place, named_blocks
+from napari_hush.io.tiff.files import Page, TiffFiles
+from napari_hush.io.tiff.image import FoundImage, StoredImage
+from napari_hush.io.tiff.ome_description import OmeImage
+from napari_hush.io.tiff.pixels import PageArray
+
+#: tifffile's letters for positions, tiles, angles and the like. I and Q are axes without a name.
+_EXTRA_AXES = "APRHELVMJK"
+_SLIDES = ("svs", "ndpi", "qpi", "bif", "avs", "philips")
+#: tifffile's names for the pictures that a scanner stores beside a slide.
+_BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro", "Map", "Unknown")
+
+#: For some axes of a series, the one index or the several that belong to an image.
+_Choice = dict[int, int | Index]
+
+
+def find_images(files: TiffFiles, path: Path, described: Sequence[OmeImage]) -> list[FoundImage]:
+    """`described` are the Image elements of OME-XML that does not say where its planes lie."""
+    found = []
+    with files.opened(path) as file:
+        overviews = _leica_overviews(file)
+        for number, series in enumerate(_series(file)):
+            beside = series.kind in _SLIDES and series.name in _BESIDE_A_SLIDE
+            if beside or series.keyframe.is_reduced or number in overviews:
+                continue
+            ome = None
+            if number < len(described) and described[number].describes(series.keyframe):
+                ome = described[number].element
+            sources = _files_of(path, series)
+            for detail, choice in _choices(series):
+                locate = partial(_locate, files, path.absolute(), number, choice, ome)
+                found.append(FoundImage(locate, sources, str(number), detail))
+    if not found:
+        raise HushError("it holds no image.")
+    return found
+
+
+def _series(file: TiffFile) -> list[TiffPageSeries]:
+    # A file comes here with OME-XML only if that does not say where its planes lie.
+    file.is_ome = False
+    return file.series
+
+
+def _leica_overviews(file: TiffFile) -> list[int]:
+    """In an SCN file, the macro image is the one that covers the whole slide."""
+    if not file.is_scn:
+        return []
+    covers_all = [
+        all(view.get(size) == slide.get(size) for size in ("sizeX", "sizeY"))
+        for slide in ElementTree.fromstring(file.pages.first.description).findall("{*}collection")
+        for view in slide.findall("{*}image/{*}view")
+    ]
+    return [] if all(covers_all) else [number for number, whole in enumerate(covers_all) if whole]
+
+
+def _choices(series: TiffPageSeries) -> Iterator[tuple[str, _Choice]]:
+    """The separate images in a series, each with a name."""
+    extra = _extra_axes(series)
+    for index in np.ndindex(*(series.shape[axis] for axis in extra)):
+        chosen = dict(zip(extra, index, strict=True))
+        detail = _detail(series, chosen)
+        if series.kind != "ndtiff":
+            yield detail, dict(chosen)
+            continue
+        for name, block in _acquired(series, chosen).items():
+            yield "_".join(filter(None, [detail, name])), {**chosen, **block}
+
+
+def _acquired(series: TiffPageSeries, chosen: dict[int, int]) -> dict[str, dict[int, Index]]:
+    """The whole images in one position of an NDTiff, which may have been stopped early."""
+    numbers = _page_numbers(series, chosen)
+    free = [axis for axis in range(len(_grid(series))) if axis not in chosen]
+    names = [series.axes[axis].lower() for axis in free]
+    if not set(names) <= set(Place._fields):
+        return {"": {}}
+    places = [
+        Place(0, 0, 0)._replace(**dict(zip(names, place, strict=True)))
+        for place, number in np.ndenumerate(numbers)
+        if series[int(number)] is not None
+    ]
+    return {
+        name: {axis: getattr(block, letter) for axis, letter in zip(free, names, strict=True)}
+        for name, block in named_blocks(places).items()
+    }
+
+
+def _extra_axes(series: TiffPageSeries) -> list[int]:
+    if not {"Y", "X"} <= set(series.axes):
+        # These are not tifffile's letters: in HWC, the H is no lifetime.
+        return []
+    return [axis for axis, name in enumerate(series.axes) if name in _EXTRA_AXES]
+
+
+def _detail(series: TiffPageSeries, chosen: dict[int, int]) -> str:
+    names = dict(TIFF.AXES_NAMES)
+    if series.kind == "lsm":
+        names |= {"P": "position", "M": "tile"}
+    elif series.kind == "ndtiff":
+        names["R"] = "position"
+    return "_".join(
+        f"{names[series.axes[axis]]}{index}"
+        for axis, index in chosen.items()
+        if series.shape[axis] > 1
+    )
+
+
+def _files_of(path: Path, series: TiffPageSeries) -> tuple[Path, ...]:
+    if series.kind != "ndtiff":
+        return (path,)
+    names = sorted({page.parent.filename for page in series if page})
+    beside = path.resolve() if path.is_symlink() else path
+    return tuple(beside.with_name(name) for name in (*names, "NDTiff.index"))
+
+
+def _locate(
+    files: TiffFiles,
+    path: Path,
+    number: int,
+    choice: _Choice,
+    ome: ElementTree.Element | None,
+    paths: Sequence[Path],
+) -> StoredImage:
+    with files.opened(path) as file:
+        series = _series(file)[number]
+        numbers = _page_numbers(series, choice)
+        axes = "".join(
+            name for axis, name in enumerate(series.axes) if not isinstance(choice.get(axis), int)
+        )
+        pixels = PageArray(numbers.shape, axes, series.keyframe, paths)
+        for place, page_number in np.ndenumerate(numbers):
+            pixels.put(place, _page(series, int(page_number)))
+
+    def arrange(data: AnyArray) -> AnyArray:
+        # A page's own axes may be extra ones, or differ from the series' by axes of length 1.
+        own = range(len(_grid(series)), series.ndim)
+        data = data.reshape(*numbers.shape, *series.shape[own.start :])
+        data = data[..., *(choice.get(axis, slice(None)) for axis in own)]
+        return series.transform(data) if series.transform else data
+
+    return StoredImage(pixels, axes, series.keyframe, ome, arrange)
+
+
+def _page_numbers(series: TiffPageSeries, choice: Mapping[int, int | Index]) -> Array:
+    """Those of one image, along its own leading axes."""
+    grid = _grid(series)
+    numbers = np.zeros((), int)
+    for axis, length in enumerate(grid):
+        numbers = np.add.outer(numbers * length, choice.get(axis, range(length)))
+    return np.asarray(numbers)
+
+
+def _grid(series: TiffPageSeries) -> Index:
+    """The leading axes, along which each place is a page."""
+    for count in range(series.ndim):
+        if math.prod(series.shape[count:]) == series.keyframe.size:
+            return series.shape[:count]
+    raise HushError(f"its pages of {series.keyframe.shape} do not fit its shape {series.shape}.")
+
+
+def _page(series: TiffPageSeries, number: int) -> Page:
+    keyframe = series.keyframe
+    if series.dataoffset is not None:
+        # ImageJ and MetaMorph may write tags for the first plane only.
+        offsets, sizes = (series.dataoffset + number * keyframe.nbytes,), (keyframe.nbytes,)
+        return TiffFrame(
+            keyframe.parent, number, keyframe=keyframe, dataoffsets=offsets, databytecounts=sizes
+        )
+    if series.is_truncated and number:
+        raise HushError("it is a compressed stack with one page for all planes. Save it as TIFF.")
+    if number >= len(series) or (page := series[number]) is None:
+        raise HushError("some of its planes are missing. Copy it again, with all of its files.")
+    return page

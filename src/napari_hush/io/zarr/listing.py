@@ -1,0 +1,45 @@
+"""Finding the images in a Zarr store, which may be a plate or a converted series."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import zarr
+
+from napari_hush.errors import HushError
+from napari_hush.image.image import StoredImage
+from napari_hush.io.zarr import reading as zarr_reading
+
+#: Segmentations and a converter's tables, which are not images to denoise.
+_NO_IMAGES = ("labels", "tables", "OME")
+
+
+def list_images(path: Path) -> list[StoredImage]:
+    found = list(_images(zarr.open(path.absolute(), mode="r")))
+    if not found:
+        raise HushError("it holds no image.")
+    entries = []
+    for node, index, name in found:
+        part = name.strip("/").replace("/", "_") if len(found) > 1 else ""
+        open_ = partial(zarr_reading.open_image, node, index)
+        entries.append(StoredImage(open_, (path / node.path,), part))
+    return entries
+
+
+def _images(node: Any) -> Iterator[tuple[Any, int, str]]:
+    """Each image's array or group, its place among the group's multiscales, and its name."""
+    if isinstance(node, zarr.Array):
+        if node.ndim > 1:
+            yield node, 0, node.path
+    elif multiscales := node.attrs.get("ome", node.attrs).get("multiscales"):
+        for index in range(len(multiscales)):
+            yield node, index, f"{node.path}/{index}" if len(multiscales) > 1 else node.path
+    else:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            # Zarr warns of every file that is not its own, such as .DS_Store.
+            members = sorted(node.members(), key=lambda member: (len(member[0]), member[0]))
+        for name, member in members:
+            if name not in _NO_IMAGES:
+                yield from _images(member)

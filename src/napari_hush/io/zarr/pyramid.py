@@ -1,0 +1,122 @@
+"""Computing an image into Zarr arrays chunk by chunk, so that an interrupted run can go on."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import zarr
+from zarr.codecs import BloscCodec
+
+from napari_hush.aliases import AnyArray, Array, Index, Progress
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_blocks, convert, is_lazy
+from napari_hush.image.missing import is_known
+from napari_hush.tiling.scheduling import for_each_block
+
+_EDGE = 512
+#: A lazy image's own chunks are kept if they hold about this many pixels.
+_KEPT_CHUNKS = (2**14, 2**23)
+#: A smaller plane gets no overview.
+_SMALLEST_SIDE = 32
+
+
+def fill(
+    store: Path,
+    data: AnyArray,
+    axes: str,
+    names: Sequence[str],
+    *,
+    pyramid: bool,
+    progress: Progress,
+) -> list[Any]:
+    """The finest level and its overviews. A chunk's file appears only once it is whole."""
+    group = zarr.open_group(store.absolute(), mode="a", zarr_format=3)
+    plane = tuple(axes.index(name) for name in "YX")
+    shapes = _level_shapes(data.shape, plane) if pyramid else [data.shape]
+    levels: list[Any] = []
+    for number, shape in enumerate(shapes):
+        if str(number) not in group:
+            group.create_array(
+                str(number),
+                shape=shape,
+                dtype=data.dtype.name,
+                chunks=_chunk_shape(data, axes, shape, own=not number),
+                compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
+                dimension_names=names,
+            )
+        level: Any = group[str(number)]
+        level = level.with_config({"write_empty_chunks": True})
+        if levels:
+            doubled = [2 * n if axis in plane else n for axis, n in enumerate(level.chunks)]
+            source = da.from_array(levels[-1], tuple(doubled), name=False)
+        else:
+            source = as_blocks(data, level.chunks).rechunk(level.chunks)
+        write = partial(_write_block, level, plane if levels else ())
+        missing, total = _missing(store, level), [*levels, level][0].nchunks
+        # Overviews take little of the time, so the bar stays full for them.
+        before = total if levels else total - len(missing)
+        for_each_block(source, missing, write, partial(_report, progress, before, total))
+        if _missing(store, level):
+            raise HushError(
+                f"Chunks are missing from {store}. Every worker must see that folder, and no other "
+                "run may write there."
+            )
+        levels.append(level)
+    return levels
+
+
+def _report(progress: Progress, before: int, total: int, done: int, _of: int) -> None:
+    progress(min(before + done, total), total)
+
+
+def _level_shapes(shape: Index, plane: Index) -> list[Index]:
+    shapes = [shape]
+    while max(shapes[-1][axis] for axis in plane) > (_EDGE if shapes[1:] else _SMALLEST_SIDE):
+        shapes.append(tuple(-(-n // 2) if a in plane else n for a, n in enumerate(shapes[-1])))
+    return shapes
+
+
+def _chunk_shape(data: AnyArray, axes: str, shape: Index, *, own: bool) -> Index:
+    fewest, most = _KEPT_CHUNKS
+    if own and is_lazy(data) and fewest <= math.prod(data.chunksize) <= most:
+        return tuple(data.chunksize)
+    pairs = zip(axes, shape, strict=True)
+    chunks = [min(length, _EDGE if name in "YXS" else 1) for name, length in pairs]
+    # Small frames share a chunk, since a file for each would cost more than its pixels.
+    series = [axis for axis, name in enumerate(axes) if name not in "CYXS"]
+    if series and math.prod(chunks) < fewest:
+        axis = max(series, key=shape.__getitem__)
+        chunks[axis] = min(_EDGE**2 // math.prod(chunks), shape[axis])
+    return tuple(chunks)
+
+
+def _missing(store: Path, level: Any) -> list[Index]:
+    folder, name = store / level.path, level.metadata.encode_chunk_key
+    return [at for at in np.ndindex(level.cdata_shape) if not (folder / name(at)).exists()]
+
+
+def _write_block(level: Any, halved: Index, position: Index, block: Array) -> None:
+    level.blocks[position] = _halved(block, halved) if halved else block
+
+
+def _halved(block: Array, plane: Index) -> Array:
+    """The mean of the known pixels in each 2 × 2 square."""
+    known = is_known(block)
+    sums = np.where(known, block, 0).astype(np.promote_types(block.dtype, np.float32)) / 4
+    counts = known.astype(np.float32) / 4
+    for axis in plane:
+        sums, counts = (_pair_sums(values, axis) for values in (sums, counts))
+    return convert(
+        np.divide(sums, counts, np.full_like(sums, np.nan), where=counts > 0), block.dtype
+    )
+
+
+def _pair_sums(values: Array, axis: int) -> Array:
+    before = (slice(None),) * axis
+    sums, odd = values[*before, ::2].copy(), values[*before, 1::2]
+    sums[*before, : odd.shape[axis]] += odd
+    return sums

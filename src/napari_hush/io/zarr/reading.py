@@ -1,0 +1,107 @@
+"""Reading plain Zarr, and OME-Zarr 0.4 and 0.5."""
+
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from yaozarrs import v04, v05
+
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_array
+from napari_hush.image.axes import UNNAMED, axes_from_labels, resolve_axes
+from napari_hush.image.calibration import Calibration, calibrated
+from napari_hush.image.image import NOTE, Image, checked_note
+
+_BY_TYPE = {"time": "T", "channel": "C"}
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    note: Any = zarr.open(path, mode="r").attrs.get(NOTE, {})
+    return checked_note(dict(note))
+
+
+def _ome(group: Any) -> dict[str, Any]:
+    return dict(group.attrs.get("ome", group.attrs))
+
+
+def open_image(node: Any, multiscale_index: int = 0) -> Image:
+    if isinstance(node, zarr.Array):
+        labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get(
+            "_ARRAY_DIMENSIONS"
+        )
+        named = axes_from_labels([str(label) for label in labels]) if labels else ""  # type: ignore[union-attr]
+        axes = named if {"Y", "X"} <= set(named) else None
+        return Image(as_array(node), resolve_axes(axes, node.shape))
+    stated = _ome(node)
+    if (version := stated["multiscales"][multiscale_index].get("version", "0.4")) < "0.4":
+        raise HushError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
+    model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
+    multiscale = stated["multiscales"][multiscale_index]
+    with warnings.catch_warnings(action="ignore"):
+        # A unit that the standard does not list is still a unit.
+        image = model.model_validate({**multiscale, "datasets": multiscale["datasets"][:1]})
+    finest = image.datasets[0]
+    note = checked_note(dict(node.attrs.get(NOTE, {})))
+    axes = _axes(image.axes)
+    if len(noted_axes := note.get("axes", "")) == len(axes):
+        pairs = zip(noted_axes, axes, strict=True)
+        axes = "".join(UNNAMED if noted == UNNAMED else name for noted, name in pairs)
+    sizes, origins = np.ones(len(axes)), np.zeros(len(axes))
+    for step in (*finest.coordinateTransformations, *(image.coordinateTransformations or ())):
+        factors = getattr(step, "scale", 1)
+        sizes, origins = sizes * factors, origins * factors + getattr(step, "translation", 0)
+    placed = [n for n, name in enumerate(axes) if name in "TZYX"]
+    calibration = calibrated(
+        {axes[n]: (sizes[n], image.axes[n].unit) for n in placed},
+        origins={axes[n]: float(origins[n]) for n in placed if origins[n]},
+        channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
+    )
+    noted = Calibration(**note.get("calibration", {}))
+    return Image(as_array(node[finest.path]), axes, _completed(calibration, noted, axes))
+
+
+def _completed(stated: Calibration, noted: Calibration, axes: str) -> Calibration:
+    """What the standard's fields state, with what only Hush's note can hold."""
+
+    def of_other_axes(by_axis: dict[str, Any]) -> dict[str, Any]:
+        return {axis: value for axis, value in by_axis.items() if axis not in axes}
+
+    channels = stated.channels
+    if len(noted.channels) == len(channels):
+        channels = [more | own for more, own in zip(noted.channels, channels, strict=True)]
+    return replace(
+        noted,
+        sizes=of_other_axes(noted.sizes) | stated.sizes,
+        units=of_other_axes(noted.units) | stated.units,
+        origins=of_other_axes(noted.origins) | stated.origins,
+        directions=noted.directions if noted.is_oblique else stated.directions,
+        channels=channels,
+    )
+
+
+def _channel(stated: dict[str, Any]) -> dict[str, Any]:
+    """Its name, and its colour and display range if they are well formed."""
+    color = re.match("#?([0-9A-Fa-f]{6})", str(stated.get("color")))
+    window = {n: v for n, v in (stated.get("window") or {}).items() if isinstance(v, int | float)}
+    label = stated.get("label")
+    return {"label": label and str(label), "window": window} | (
+        {"color": color[1]} if color else {}
+    )
+
+
+def _axes(axes: Any) -> str:
+    by_name = axes_from_labels([axis.name for axis in axes])
+    spatial = [axis.name for axis in axes if axis.type == "space"]
+    by_place = dict(zip(reversed(spatial), "XYZ", strict=False))
+    return "".join(
+        UNNAMED
+        if axis.name.startswith("unnamed")
+        else name
+        if {"Y", "X"} <= set(by_name) and name != UNNAMED
+        else by_place.get(axis.name) or _BY_TYPE.get(axis.type, UNNAMED)
+        for axis, name in zip(axes, by_name, strict=True)
+    )

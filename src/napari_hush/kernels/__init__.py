@@ -1,0 +1,1 @@
+"""How fast loops are compiled, and the pieces that several methods build them from."""

@@ -1,0 +1,1 @@
+"""napari layers in and out, without Qt."""

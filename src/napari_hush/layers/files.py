@@ -1,0 +1,190 @@
+"""Which files a layer came from. napari names only the first, and none after Split Stack."""
+
+import gc
+import glob
+import math
+import re
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.components import LayerList
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
+from napari.utils.history import get_open_history
+
+from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import is_lazy
+from napari_hush.io import formats
+from napari_hush.io.origins import files_read
+from napari_hush.io.reading import list_images, read_layout
+
+#: What napari adds to a name in Split Stack, in Duplicate, and to keep names apart.
+_ADDED_TO_NAME = re.compile(r"( layer \d+| copy| \[\d+\])+$")
+#: The latest files of the viewers that are watched.
+_opened: deque[Path] = deque(maxlen=100)
+
+
+@dataclass(frozen=True)
+class LayerFiles:
+    #: The file that describes the layer, or the first of a stack.
+    first: Path | None = None
+    #: Every file or folder that it was read from, or may have been.
+    paths: tuple[Path, ...] = ()
+    #: How many files napari stacked along a new first axis, if it did.
+    stacked: int = 0
+
+
+#: With the id of the data that each was found for.
+_found: WeakKeyDictionary[Layer, tuple[int, LayerFiles]] = WeakKeyDictionary()
+
+
+def watch(layers: LayerList) -> None:
+    """Remember a viewer's files, since Split Stack removes the only layer that names one."""
+    layers.events.removed.connect(_remember)
+
+
+def _remember(event: Any) -> None:
+    if isinstance(event.value, ImageLayer) and (path := _named_path(event.value)):
+        _opened.appendleft(path)
+
+
+def files_of(layer: ImageLayer) -> LayerFiles:
+    if layer not in _found or _found[layer][0] != id(layer.data):
+        _found[layer] = id(layer.data), _search(layer)
+    return _found[layer][1]
+
+
+def original_of(layer: ImageLayer) -> ImageLayer:
+    """The layer that this one is a duplicate of, as long as that exists, or else itself."""
+    parent = layer.source.parent and layer.source.parent()
+    return original_of(parent) if isinstance(parent, ImageLayer) else layer
+
+
+def finest_data(layer: ImageLayer) -> AnyArray:
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def whole_of(data: AnyArray) -> Array | None:
+    """The array in memory that `data` is a view of, or else `data` itself."""
+    if not isinstance(data, np.ndarray):
+        return None
+    return data.base if isinstance(data.base, np.ndarray) else data
+
+
+def _named_path(layer: ImageLayer) -> Path | None:
+    name = layer.source.path or original_of(layer).source.path
+    return Path(name).resolve() if name and Path(name).exists() else None
+
+
+def _search(layer: ImageLayer) -> LayerFiles:
+    layer = original_of(layer)
+    data = finest_data(layer)
+    read = sorted(files_read(data) or ()) if is_lazy(data) else []
+    opened = _named_path(layer) or _traced(layer)
+    if opened is None and read and (_was_copied(layer) or data.name.startswith("getitem")):
+        opened = _image_among(read)
+    if opened is None:
+        return LayerFiles(None, tuple(read))
+    # Another reader may join files in other ways.
+    stacked = len(read) if layer.source.reader_plugin in ("napari", None) else 0
+    if opened.is_dir() and not formats.is_zarr(opened):
+        inside = [path.resolve() for path in sorted(opened.iterdir()) if path.is_file()]
+        return LayerFiles(
+            _image_among(read or inside), _each_once([opened, *inside, *read]), stacked
+        )
+    paths = [opened, *read]
+    with suppress(HushError):
+        # An OME-TIFF may be spread over several files.
+        paths += [path.resolve() for path in list_images(opened)[0].paths]
+    if len(read) < 2 and not _could_fill(opened, data.shape):
+        # A reader plugin made a stack, and any of these may be its planes.
+        paths += [path.resolve() for path in opened.parent.glob(f"*{glob.escape(opened.suffix)}")]
+    return LayerFiles(opened, _each_once(paths), stacked)
+
+
+def _each_once(paths: list[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(paths))
+
+
+def _image_among(paths: list[Path]) -> Path | None:
+    """The first, counting numbers in names as napari does. An array stands for its OME-Zarr."""
+
+    def numbered(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", str(path))]
+
+    first = min(filter(formats.is_image, paths), key=numbered, default=None)
+    if first and first.is_dir() and formats.is_zarr(first.parent):
+        return first.parent
+    return first
+
+
+def _could_fill(path: Path, shape: Index) -> bool:
+    with suppress(HushError):
+        return math.prod(_shape_of(path, path.stat().st_mtime_ns)) >= math.prod(shape)
+    return False
+
+
+@lru_cache(maxsize=128)
+def _shape_of(path: Path, _modified: int) -> Index:
+    return read_layout(path)[0]
+
+
+def _traced(layer: ImageLayer) -> Path | None:
+    """The file of a layer that was split off or duplicated. Its pixels must prove it."""
+    data = finest_data(layer)
+    whole = whole_of(data)
+    if whole is None or not (_was_copied(layer) or whole.size > data.size):
+        return None
+    # A layer that left its viewer stays in memory for a while, and nothing else lists it.
+    others = [
+        one for one in gc.get_referrers(ImageLayer) if type(one) is ImageLayer and _is_built(one)
+    ]
+    paths = []
+    for other in others:
+        if path := _named_path(other):
+            if whole_of(finest_data(other)) is whole:
+                return path
+            paths.append(path)
+    stem = _ADDED_TO_NAME.sub("", layer.name)
+    candidates = chain(paths, _opened, _recent_files(stem))
+    return next((path for path in candidates if _holds(path, whole)), None)
+
+
+def _was_copied(layer: ImageLayer) -> bool:
+    return layer.source.parent is not None or bool(_ADDED_TO_NAME.search(layer.name))
+
+
+def _is_built(layer: ImageLayer) -> bool:
+    """A layer whose construction failed is in memory too."""
+    return hasattr(layer, "source") and hasattr(layer, "data")
+
+
+def _recent_files(stem: str) -> Iterator[Path]:
+    """Files of this name where napari's dialog or its command line last looked."""
+    named = [Path(argument).parent for argument in sys.argv[1:]]
+    for folder in _each_once([*map(Path, get_open_history()), *named, Path()]):
+        with suppress(OSError):
+            yield from (path.resolve() for path in folder.iterdir() if path.stem == stem)
+
+
+def _holds(path: Path, whole: Array) -> bool:
+    """Going by the size and by the middle plane, so that a large file is not read again."""
+    with suppress(HushError, OSError):
+        shape = _shape_of(path, path.stat().st_mtime_ns)
+        if math.prod(shape) == whole.size:
+            image = list_images(path)[0].open()
+            leading = image.data.shape[: min(map(image.axes.index, "YX"))]
+            middle = tuple(length // 2 for length in leading)
+            pixels = whole.reshape(image.data.shape)[middle]
+            return np.array_equal(image.data[middle], pixels, equal_nan=True)
+    return False

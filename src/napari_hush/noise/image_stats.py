@@ -1,0 +1,79 @@
+"""Surveying the channels of one image."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index, Progress
+from napari_hush.errors import HushError
+from napari_hush.image.axes import Stack
+from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.model import NoiseModel
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.sampling import sample
+from napari_hush.tiling.scheduling import map_in_threads
+from napari_hush.tiling.windows import WindowReader
+
+#: Luminance and two chrominances. It is orthonormal, so white noise stays white.
+OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+
+
+class ImageStats:
+    """With `color`, an RGB image's channels are its luminance and chrominances.
+
+    It keeps the last `memory` groups' all_stats, for callers that try many settings on one image.
+    """
+
+    def __init__(
+        self, stack: Stack, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
+    ) -> None:
+        if color and not stack.rgb:
+            raise HushError("color=True needs an RGB image. Name its samples S, or leave it off.")
+        if noise is not None and noise.color and not color:
+            raise HushError("That noise was measured with color=True. Pass that here as well.")
+        self.stack, self.noise, self.color, self.memory = stack, noise, color, memory
+        self._given = None if noise is None else noise.channels(stack.channel_shape)
+        self._read = WindowReader(stack.data, stack.channel_axes(stack.axes))
+        self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._survey_group)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.stack, self.noise, self.color)
+
+    def measure(self, progress: Progress | None = None) -> NoiseModel:
+        groups = list(np.ndindex(self.stack.group_shape))
+        found = map_in_threads(lambda at: [s.own_noise for s in self.group(at)], groups, progress)
+        channels = [noise for group in found for noise in group]
+        return NoiseModel.of(channels, self.stack.channel_shape, color=self.color)
+
+    def _survey_group(self, group: Index) -> list[ChannelStats]:
+        take = partial(sample, self.stack, self._read, group)
+        return [
+            ChannelStats.of(take(partial(channel, index=n, color=self.color)), given)
+            for n, given in enumerate(self._given_for(group))
+        ]
+
+    def _given_for(self, group: Index) -> Sequence[Profile | None]:
+        samples = self.stack.samples
+        if self.noise is None or self._given is None:
+            return [None] * samples
+        given = self._given[self.stack.group_number(group) * samples :][:samples]
+        return _in_opponent_space(given) if self.color and not self.noise.color else given
+
+
+def channel(pixels: Array, index: int, *, color: bool) -> Array:
+    if not color:
+        return pixels[..., index].astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        red, green, blue = (pixels[..., n] * OPPONENT[index, n] for n in range(3))
+        mixed: Array = (red + green + blue).astype(np.float64)
+    return mixed
+
+
+def _in_opponent_space(rgb: Sequence[Profile]) -> list[Profile]:
+    """A chrominance's noise does not follow its own value, so each is taken as even."""
+    sigmas = np.sqrt(OPPONENT**2 @ [noise.typical**2 for noise in rgb])
+    green = rgb[1]
+    shape = (green.correlation_y, green.correlation_x, green.falloff)
+    return [Profile(float(sigma), 0, 0, *shape) for sigma in sigmas]

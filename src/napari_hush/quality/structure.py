@@ -1,0 +1,77 @@
+"""What a denoiser removed, in units of the local noise, and where that is more than noise.
+
+The best possible estimate leaves a residual with less power than the noise, at every scale and in
+every place. So wherever there is clearly more, something of the specimen was removed.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import toeplitz
+from scipy.special import gammainccinv
+
+from napari_hush.aliases import Array
+from napari_hush.image.missing import is_known
+from napari_hush.kernels.means import box_mean, triangle_mean, triangle_taps
+from napari_hush.noise.profile import Profile
+
+#: The radii by which the residual is smoothed, and over which its power is then averaged.
+_SCALES = ((0, 6), (2, 8), (4, 10))
+HALO = 1 + max(map(sum, _SCALES))
+#: How often noise alone passes for structure at one scale.
+_FALSE_ALARMS = 1e-3
+#: Room for a noise model that is a little low, and most so for blotches.
+_ALLOWANCES = (1.2, 1.35, 1.6)
+#: A hot pixel or a rare photon counts as no more than this many σ.
+_LARGEST = 4
+
+
+def residual(noisy: Array, result: Array, noise: Profile) -> Array:
+    """Noisy less result, over the noise at the result's intensity. Missing pixels are NaN."""
+    known = is_known(noisy) & is_known(result)
+    removed = np.subtract(noisy, result, np.full(noisy.shape, np.nan), where=known, dtype=float)
+    if not noise.typical:
+        return np.asarray(np.sign(removed) * _LARGEST, np.float32)
+    above_level = (np.where(known, result, noise.level).astype(float) - noise.level) / noise.typical
+    in_sigmas = noise.rescaled(1 / noise.typical, -noise.level / noise.typical)
+    deviation = in_sigmas.deviation(box_mean(above_level.clip(-1e30, 1e30), 1))
+    scaled: Array = (removed / noise.typical / deviation).clip(-1e30, 1e30).astype(np.float32)
+    return scaled
+
+
+def local_power(scaled: Array) -> Array:
+    return triangle_mean(_tamed(scaled) ** 2, _SCALES[-1][1])
+
+
+def structure(scaled: Array, noise: Profile) -> Array:
+    """The residual's local power over the most that noise explains. Above 1 is structure."""
+    limits = _limits(Profile(1, 0, 0, noise.correlation_y, noise.correlation_x, noise.falloff))
+    tamed = _tamed(scaled)
+    ratios: Array = np.maximum.reduce(
+        [
+            triangle_mean(triangle_mean(tamed, blur) ** 2, window) / np.float32(limit)
+            for (blur, window), limit in zip(_SCALES, limits, strict=True)
+        ]
+    )
+    return ratios
+
+
+def _tamed(scaled: Array) -> Array:
+    return np.nan_to_num(scaled).clip(-_LARGEST, _LARGEST)
+
+
+@lru_cache(maxsize=16)
+def _limits(noise: Profile) -> list[float]:
+    """Each scale's local power in pure noise is about gamma distributed."""
+    limits = []
+    for (blur, window), allowance in zip(_SCALES, _ALLOWANCES, strict=True):
+        mean, scatter = allowance, 2.0
+        smoothing, weights = triangle_taps(blur), triangle_taps(window)
+        for correlations in noise.correlations(4 * HALO):
+            both_ways = np.append(correlations[:0:-1], correlations)
+            smoothed = np.convolve(both_ways, np.convolve(smoothing, smoothing), "same")
+            by_distance = smoothed[len(correlations) - 1 :][: len(weights)]
+            mean *= by_distance[0]
+            scatter *= weights @ toeplitz(by_distance / by_distance[0]) ** 2 @ weights
+        limits.append(float(mean * scatter * gammainccinv(1 / scatter, _FALSE_ALARMS)))
+    return limits

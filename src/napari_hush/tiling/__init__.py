@@ -1,0 +1,1 @@
+"""Cutting work into tiles with halos, as dask graphs, and running those."""

@@ -1,0 +1,232 @@
+"""Computing on whatever dask scheduler is active, with progress and a way to stop."""
+
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import dask.array as da
+import dask.config
+import dask.threaded
+import numpy as np
+from dask.base import compute as dask_compute
+from dask.base import get_scheduler
+from dask.core import flatten
+from dask.local import get_sync
+from dask.system import CPU_COUNT
+from dask.task_spec import Task, TaskRef
+
+from napari_hush.aliases import AnyArray, Array, Index, Progress
+from napari_hush.image.arrays import is_lazy
+from napari_hush.kernels.blas import serial_blas
+from napari_hush.tiling.batches import batches
+
+#: Progress counts the tasks whose names start like this.
+COUNTED = "hush-tile-"
+_LOCAL_BATCH = 256
+_CLUSTER_BATCH = 16_384
+_WATCHED = 64
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def is_quitting() -> bool:
+    """The main thread ends when napari quits, and Python then waits for the others."""
+    return not threading.main_thread().is_alive()
+
+
+def _stop_at_exit() -> None:
+    if is_quitting():
+        raise CancelledError
+
+
+#: It may raise, which stops a long search of a blank slide.
+_before_reading: ContextVar[Callable[[], None]] = ContextVar(
+    "before_reading", default=_stop_at_exit
+)
+
+
+def active_client() -> Any:
+    """The dask.distributed client on which work would run, if there is one."""
+    return getattr(_scheduler(), "__self__", None)
+
+
+def _scheduler() -> Any:
+    # Asking dask would import distributed, which takes a quarter of a second.
+    chosen = "distributed" in sys.modules or dask.config.get("scheduler", None)
+    return (chosen and get_scheduler()) or dask.threaded.get
+
+
+def worker_count() -> int:
+    client = active_client()
+    return max(sum(client.nthreads().values()), 1) if client else _local_workers()
+
+
+def _local_workers() -> int:
+    return int(dask.config.get("num_workers", None) or CPU_COUNT)
+
+
+def compute(array: AnyArray, progress: Progress | None = None) -> Array:
+    """The array in memory. `progress` is told of each tile."""
+    if not is_lazy(array):
+        return np.asarray(array)
+    result: Array = compute_all([array], progress)[0]
+    return result
+
+
+def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequence[Any]:
+    collections = [_culled(one) if is_lazy(one) else one for one in collections]
+    options: dict[str, Any] = {}
+    if client := active_client():
+        if progress is not None:
+            collections = client.persist(collections)
+            _await(collections, progress)
+    else:
+        # Optimising takes longer than it saves, and would rename the tasks that are counted.
+        options["optimize_graph"] = False
+        if progress is not None:
+            options["callbacks"] = [_Counter(progress).callbacks]
+    with ExitStack() as stack:
+        if _scheduler() is dask.threaded.get and not dask.config.get("pool", None):
+            # dask would keep a pool for each thread that ever called it, if the work is cancelled.
+            pool = dask.threaded.ContextAwareThreadPoolExecutor(_local_workers())
+            options |= {"scheduler": dask.threaded.get, "pool": stack.enter_context(pool)}
+        results: Sequence[Any] = dask_compute(*collections, **options)
+    return results
+
+
+def _await(collections: Sequence[Any], progress: Progress) -> None:
+    """A cluster runs no callbacks, so its futures are polled."""
+    from distributed import futures_of, wait
+
+    waiting = futures = futures_of(collections)
+    try:
+        while waiting := [future for future in waiting if not future.done()]:
+            progress(len(futures) - len(waiting), len(futures))
+            with suppress(TimeoutError):
+                wait(waiting[:_WATCHED], timeout=0.1)
+            for future in waiting:
+                if future.status == "error":
+                    future.result()
+        progress(len(futures), len(futures))
+    except BaseException:
+        active_client().cancel(futures)
+        raise
+
+
+def for_each_block(
+    array: AnyArray,
+    positions: Sequence[Index],
+    use: Callable[[Index, Array], None],
+    progress: Progress,
+) -> None:
+    """Hand these blocks to a function on the workers, and keep none of them."""
+    # Graphs of a bounded size keep memory level. A cluster is sent its weights once for each.
+    size = _CLUSTER_BATCH if active_client() else _LOCAL_BATCH
+    done = 0
+    for batch in batches(array, positions, size):
+        name = COUNTED + uuid.uuid4().hex
+        graph = dict(array.dask.cull({(array.name, *position) for position in batch}))
+        for n, at in enumerate(batch):
+            graph[name, n] = Task((name, n), partial(_use, use, at), TaskRef((array.name, *at)))
+        calls = da.Array(graph, name, ((1,) * len(batch),), meta=np.empty(0, bool))
+        compute(calls, partial(_within_batch, progress, done, len(batch), len(positions)))
+        done += len(batch)
+
+
+def _use(use: Callable[[Index, Array], None], position: Index, block: Array) -> Array:
+    use(position, block)
+    return np.ones(1, bool)
+
+
+def _within_batch(
+    progress: Progress, start: int, size: int, total: int, done: int, of: int
+) -> None:
+    progress(start + size * done // max(of, 1), total)
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], progress: Progress | None
+) -> list[Result]:
+    """For light work on data that is at hand, which is not worth sending to a cluster."""
+    report = progress or (lambda *_: None)
+    results: list[Result] = []
+
+    def run(item: Item) -> Result:
+        _before_reading.set(lambda: report(len(results), len(items)))
+        return function(item)
+
+    def watched(item: Item) -> Result:
+        return copy_context().run(run, item)
+
+    report(0, len(items))
+    with ExitStack() as stack:
+        stack.enter_context(serial_blas())
+        found: Iterable[Result] = map(watched, items)
+        if len(items) > 1:
+            pool = stack.enter_context(ThreadPoolExecutor(_local_workers()))
+            found = stack.enter_context(closing(pool.map(watched, items)))  # type: ignore[type-var]
+        for result in found:
+            results.append(result)
+            report(len(results), len(items))
+    return results
+
+
+def read_now(*arrays: AnyArray) -> Sequence[Array]:
+    """Read pieces of an image, also from inside a task, which must not wait on other workers."""
+    _before_reading.get()()
+    if not any(map(is_lazy, arrays)):
+        return arrays
+    scheduler = None if any(map(lives_on_cluster, arrays)) else "synchronous"
+    pieces: Sequence[Array] = dask_compute(*arrays, scheduler=scheduler)
+    return pieces
+
+
+def run_now(graph: dict[Any, Any], keys: list[Any], *, on_cluster: bool) -> Sequence[Array]:
+    """As `read_now`, for a graph that is already culled."""
+    _before_reading.get()()
+    pieces: Sequence[Array] = (active_client().get if on_cluster else get_sync)(graph, keys)
+    return pieces
+
+
+def lives_on_cluster(array: AnyArray) -> bool:
+    if not (is_lazy(array) and active_client()):
+        return False
+    from distributed import futures_of
+
+    return bool(futures_of(array))
+
+
+def _culled(array: AnyArray) -> AnyArray:
+    """The array with only the tasks that it needs, which for a piece of a slide are few."""
+    graph = array.dask.cull(set(flatten(array.__dask_keys__())))
+    return da.Array(dict(graph), array.name, array.chunks, meta=array._meta)
+
+
+@dataclass
+class _Counter:
+    progress: Progress
+    done: int = 0
+    total: int = 0
+
+    @property
+    def callbacks(self) -> tuple[Any, ...]:
+        return None, self._start, None, self._after_task, None
+
+    def _start(self, _graph: Any, state: dict[str, Any]) -> None:
+        self.total = sum(map(_is_counted, state["dependencies"]))
+        self.progress(0, self.total)
+
+    def _after_task(self, key: Any, *_: Any) -> None:
+        self.done += _is_counted(key)
+        self.progress(self.done, self.total)
+
+
+def _is_counted(key: Any) -> bool:
+    return isinstance(key, tuple) and key[0].startswith(COUNTED)

@@ -1,0 +1,83 @@
+"""What the Denoise panel works on: which layers, how their axes are read, and which planes."""
+
+from contextlib import suppress
+
+from magicgui import widgets
+from napari.layers import Image as ImageLayer
+from napari.viewer import Viewer
+
+from napari_hush.aliases import Window
+from napari_hush.errors import HushError
+from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.viewport import current_plane
+from napari_hush.recipes.settings import AXES
+from napari_hush.widgets.form import tooltip
+from napari_hush.widgets.layer_choice import LayerBox
+
+WHOLE_STACK, CURRENT_PLANE = "whole stack", "current plane"
+_AXIS_WORDS = {"T": "time", "C": "channel", "S": "RGB", "?": "unnamed"}
+
+
+class InputFields:
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+        self.image = LayerBox(viewer, "Image", "The layer to denoise. It is never changed.")
+        self.all_selected = widgets.CheckBox(
+            tooltip=tooltip("Denoise each of the layers that are selected in the layer list.")
+        )
+        self.axes = widgets.LineEdit(label=AXES.label, tooltip=tooltip(AXES.help))
+        self.planes = widgets.ComboBox(
+            label="Planes",
+            choices=(WHOLE_STACK, CURRENT_PLANE),
+            tooltip=tooltip("A single plane comes out as it would within the whole stack."),
+        )
+        self.fields = (self.image, self.all_selected, self.axes, self.planes)
+        self._own_axes = ""
+        self.image.changed.connect(self._read_image)
+
+    def refresh(self) -> None:
+        self.read_selection()
+        self._read_image()
+
+    @property
+    def is_stack(self) -> bool:
+        return self.image.value is not None and self.image.value.ndim > 2
+
+    @property
+    def given_axes(self) -> str | None:
+        return self.axes.value.strip() or None
+
+    def layers(self) -> list[ImageLayer]:
+        return self.selected() if self.all_selected.value else [self.image.chosen()]
+
+    def source(self, layer: ImageLayer) -> LayerSource:
+        return LayerSource.of(layer, self.given_axes)
+
+    def window(self, layer: ImageLayer) -> Window | None:
+        if self.planes.value == WHOLE_STACK or layer.ndim == 2:
+            return None
+        return current_plane(self._viewer, layer, self.source(layer).stack.input_axes)
+
+    def selected(self) -> list[ImageLayer]:
+        return [layer for layer in self.image.choices if layer in self._viewer.layers.selection]
+
+    def read_selection(self) -> None:
+        selected = self.selected()
+        self.all_selected.text = f"All {len(selected)} selected layers"
+        # Selecting several is how a napari user says that all are meant.
+        self.all_selected.visible = self.all_selected.value = len(selected) > 1
+
+    def _read_image(self) -> None:
+        self.planes.visible = self.is_stack
+        self.axes.native.setPlaceholderText("")
+        # A layer that cannot be used says why when it is run.
+        with suppress(HushError):
+            source = LayerSource.of(self.image.chosen())
+            axes = source.stack.input_axes
+            pairs = zip(axes, source.data.shape, strict=True)
+            words = ", ".join(f"{n} {_AXIS_WORDS.get(a, a)}" for a, n in pairs if a not in "YX")
+            self.axes.native.setPlaceholderText(f"{axes} ({words})" if words else axes)
+            # What was typed corrects one reading, and must not override another.
+            if self._own_axes not in ("", axes):
+                self.axes.value = ""
+            self._own_axes = axes
