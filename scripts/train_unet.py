@@ -44,7 +44,9 @@ def main(
     training, validation = (examples(data, validation=side) for side in (False, True))
     settings = UNetSettings(epochs, 400, learning_rate, seed=0)
     first_epoch = start.training["epochs_done"] if start else 0
-    fit_unet(training, validation, settings, checkpoint, start, first_epoch)
+    fit_unet(
+        training, validation, settings, checkpoint, start or UNet.load().architecture, first_epoch
+    )
 
 
 if __name__ == "__main__":

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import napari_hush as hush
-from napari_hush import restoration, training
+from napari_hush import training
 from napari_hush.cli import app
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Parameter
+from napari_hush.restoration import RESTORE
 from napari_hush.training.trainers import TRAINERS
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
@@ -28,6 +29,8 @@ def section(heading: str, text: str, parameters: Iterable[Parameter]) -> str:
 
 def described(name: str) -> str:
     thing = getattr(hush, name)
+    if thing is hush.HushError:
+        return f"### `{name}`\n\nA `ValueError`. {inspect.getdoc(thing)}\n"
     signature = inspect.signature(thing)
     plain = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
     call = signature.replace(parameters=plain, return_annotation=signature.empty)
@@ -44,7 +47,8 @@ def described(name: str) -> str:
 
 def command(name: str) -> str:
     arguments = app[name].assemble_argument_collection(parse_docstring=True)
-    declared = {p.name for m in hush.methods().values() for p in m.parameters}
+    declared = {p.name for m in (*hush.methods().values(), RESTORE) for p in m.parameters}
+    declared -= {"psf", "mask"}
     declared |= {
         p.name for t in TRAINERS.values() for p in (*t.parameters, *training.IMAGE_PARAMETERS)
     }
@@ -66,7 +70,7 @@ def reference() -> str:
             section(f"`{m.name}`", f"{m.description}\n\nSource: {m.citation}", m.parameters)
             for m in hush.methods().values()
         ),
-        section("`restore`", "It also takes `psf` and `mask`.", restoration.PARAMETERS),
+        section("`restore`", RESTORE.description, RESTORE.parameters),
         section("`train`", "These choose the images for any model.", training.IMAGE_PARAMETERS),
         *(
             section(f"`train` for `{t.name}`", f"{t.title}.", t.parameters)

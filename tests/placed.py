@@ -3,7 +3,12 @@
 import numpy as np
 import tifffile
 from napari.components import ViewerModel
+from napari.layers import Layer
 from npe2 import PluginManager
+
+from napari_hush.image.image import Image
+from napari_hush.io.saving import save_image
+from napari_hush.layers.snapshot import Snapshot
 
 TIMES = [0.0, 30.0, 75.0, 90.0]
 
@@ -44,3 +49,11 @@ def opened(paths, **options):
     viewer = ViewerModel()
     viewer.open(paths, **{"plugin": "napari", **options})
     return viewer.layers
+
+
+def written(image, path, **options):
+    """Save a layer, a part of one or an array, and give what the format could not keep."""
+    if isinstance(image, Layer):
+        image = Snapshot.of(image)
+    image = image.for_saving() if isinstance(image, Snapshot) else Image.of(image)
+    return save_image(image, path, **options)

@@ -13,9 +13,11 @@ from threadpoolctl import threadpool_info
 import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.image.arrays import convert
-from napari_hush.image.axes import Stack
+from napari_hush.image.image import Image
+from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.scheduling import compute
-from napari_hush.tiling.tiles import Plans, map_tiles
+from napari_hush.tiling.tile import in_plane
+from napari_hush.tiling.work import Plans, TileWork
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
@@ -69,8 +71,8 @@ def test_bad_input_names_its_cause(image, options, message):
 
 
 def test_a_small_last_axis_is_colour_only_where_napari_says_so():
-    assert Stack.of(np.zeros((31, 31, 3)), None).rgb
-    assert not Stack.of(np.zeros((30, 31, 3)), None).rgb
+    assert Image.of(np.zeros((31, 31, 3))).rgb
+    assert not Image.of(np.zeros((30, 31, 3))).rgb
 
 
 def test_masked_pixels_count_as_missing():
@@ -85,6 +87,12 @@ def test_conversion_never_wraps(name):
     low, high = convert(np.array([-1e30, 1e30]), np.dtype(name))
     assert low == np.iinfo(name).min
     assert high == pytest.approx(np.iinfo(name).max)
+
+
+def tiles_of(array, apply, **options):
+    image = Image.of(array)
+    work = TileWork(image, in_plane(0), Plans(str), apply)
+    return map_tiles(image, lambda: work, array.dtype, **options)
 
 
 def test_progress_counts_tiles_and_raising_stops_the_work():
@@ -103,9 +111,8 @@ def test_progress_counts_tiles_and_raising_stops_the_work():
         if done:
             raise KeyError
 
-    options = {"halo": (0, 0), "chunks": 8, "dtype": IMAGE.dtype}
     with dask.config.set(num_workers=2), pytest.raises(KeyError):
-        compute(map_tiles(Stack.of(IMAGE, None), Plans(str), work, **options), stop)
+        compute(tiles_of(IMAGE, work, chunks=8), stop)
     assert len(filtered) <= 3
 
 
@@ -118,9 +125,8 @@ def test_numpy_input_runs_in_parallel_and_leaves_blas_as_it_was():
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
         return tile.pixels
 
-    stack = Stack.of(np.zeros((300, 300)), None)
     with dask.config.set(num_workers=2):
-        compute(map_tiles(stack, Plans(str), work, halo=(0, 0), dtype=np.dtype(float)))
+        compute(tiles_of(np.zeros((300, 300)), work))
     assert threadpool_info() == before
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
-from napari_hush.denoisers.deep.forward import find_noise
+from napari_hush.denoisers.deep.forward import forward
 from napari_hush.denoisers.deep.inputs import network_inputs
 from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.noise.profile import Profile
@@ -26,10 +26,8 @@ def test_it_computes_what_keras_does():
     from napari_hush.training.keras_unet import build
 
     inputs = network_inputs(IMAGE[:72, :104] / 25, Profile(1, 0.1, 4, 0.2, 0.3))
-    expected = np.asarray(build(UNet.load())(inputs[None]))[0]
-    np.testing.assert_allclose(
-        find_noise(UNet.load(), inputs, (0, 0, 72, 104)), expected, atol=1e-3
-    )
+    expected = np.asarray(build(UNet.load().architecture, UNet.load().kernels)(inputs[None]))[0]
+    np.testing.assert_allclose(forward(UNet.load(), inputs, (0, 0, 72, 104)), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("method", ["deep", "epll", "nlm", "learned_nlm", "bilateral"])

@@ -10,9 +10,15 @@ from hypothesis import strategies as st
 
 import napari_hush as hush
 from napari_hush import HushError
-from napari_hush.io import formats
 from napari_hush.io.origins import files_read
-from napari_hush.io.reading import list_all, list_images, read_image, read_layout, read_note
+from napari_hush.io.reading import (
+    images_in,
+    list_all,
+    list_images,
+    read_image,
+    read_layout,
+    read_note,
+)
 from napari_hush.io.tiff import reading as tiff_reading
 from napari_hush.io.tiff.reading import TiffListing
 from tests.tiff_sets import PLANE, assert_image, listed, pixels, write
@@ -35,7 +41,7 @@ def stored_pixels(path):
 @pytest.mark.parametrize("suffix", [".lsm", ".STK", ".svs", ".ndpi", ".ome.tf2", ".qptiff", ".scn"])
 def test_a_tiff_is_read_under_any_of_its_names(suffix, tmp_path):
     tifffile.imwrite(tmp_path / f"a{suffix}", pixels())
-    (entry,) = listed(formats.images_in(tmp_path)).values()
+    (entry,) = listed(images_in(tmp_path)).values()
     assert_image(entry, "YX", pixels())
 
 
@@ -43,7 +49,7 @@ def test_a_tiff_is_read_under_any_of_its_names(suffix, tmp_path):
 def test_an_image_that_cannot_be_read_is_named(name, tmp_path):
     for other in (name, "notes.txt", "table.csv"):
         (tmp_path / other).touch()
-    ((path, error),) = list_all(formats.images_in(tmp_path))
+    ((path, error),) = list_all(images_in(tmp_path))
     assert isinstance(error, ValueError)
     assert path.name == name
     assert name in str(error)
@@ -183,7 +189,7 @@ def test_any_window_is_what_tifffile_reads(options, tmp_path):
 def test_the_layout_is_that_of_the_stored_pixels(tmp_path):
     options = {"photometric": "minisblack", "extrasamples": ["unassalpha"]}
     tifffile.imwrite(tmp_path / "a.tif", SLIDE[..., :2], **options)
-    assert read_layout(tmp_path / "a.tif")[0] == (64, 96, 2)
+    assert read_layout(tmp_path / "a.tif").shape == (64, 96, 2)
 
 
 def test_tiles_that_were_not_scanned_are_blank(tmp_path):

@@ -14,7 +14,7 @@ import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.io.reading import read_image
 from napari_hush.layers import files as layer_files
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.snapshot import Snapshot
 from tests.placed import TIMES, opened, write_recorded
 
 
@@ -43,7 +43,7 @@ def split(layers, number):
 
 def assert_knows(layer, paths, microns):
     for one in (layer, hush.denoise(layer, "median")):
-        assert LayerSource.of(one).calibration.microns("X") == pytest.approx(microns)
+        assert Snapshot.of(one).image.calibration.microns("X") == pytest.approx(microns)
         for path in paths:
             with pytest.raises(HushError, match="an input"):
                 hush.save(one, path, overwrite=True)
@@ -63,7 +63,7 @@ def test_a_stack_from_a_plugin_may_be_of_any_sibling(planes):
 
 
 def test_a_single_file_does_not_claim_its_siblings(planes):
-    assert LayerSource.of(opened(planes[0])[0]).paths == (planes[0],)
+    assert Snapshot.of(opened(planes[0])[0]).image.paths == (planes[0],)
 
 
 def test_a_duplicate_knows_its_originals_file(planes):
@@ -85,7 +85,7 @@ def test_a_split_layer_finds_its_file(tmp_path, monkeypatch, told_by):
         layer.name = "renamed"
     gc.collect()
     assert_knows(layer, [path], 0.2)
-    source = LayerSource.of(layer).for_saving()
+    source = Snapshot.of(layer).for_saving()
     assert (source.axes, source.calibration.channels[0]["label"]) == ("TYX", "GFP")
     assert np.ravel(source.calibration.planes["DeltaT"]["values"]).tolist() == [
         t + 0.5 for t in TIMES
@@ -97,23 +97,23 @@ def test_a_file_of_the_same_name_with_other_pixels_is_not_taken(tmp_path, monkey
     write_recorded(tmp_path / "a.ome.tif")
     monkeypatch.setattr(layer_files, "get_open_history", lambda: [tmp_path])
     layer = Image(np.zeros((4, 2, 6, 8), np.uint8)[0], name="a.ome layer 0")
-    assert LayerSource.of(layer).paths == ()
+    assert Snapshot.of(layer).image.paths == ()
 
 
 def test_a_result_that_is_split_twice_keeps_its_planes_time_and_channel(tmp_path):
     layers = opened(write_recorded(tmp_path / "a.ome.tif"))
     layers.append(hush.denoise(layers[0], "median"))
     layers.move(layers.index(split(layers, 2)), len(layers))
-    known = LayerSource.of(split(layers, 0)).for_saving().calibration
+    known = Snapshot.of(split(layers, 0)).for_saving().calibration
     assert known.planes["DeltaT"]["values"] == [[[TIMES[2]]]]
     assert (known.channels[0]["label"], known.channels[0]["color"]) == ("DAPI", "0000FF")
 
 
 def test_a_channels_colour_is_its_files_until_the_user_chooses_one(tmp_path):
     layer = opened(write_recorded(tmp_path / "a.ome.tif"), channel_axis=1)[0]
-    assert LayerSource.of(layer).for_saving().calibration.channels[0]["color"] == "0000FF"
+    assert Snapshot.of(layer).for_saving().calibration.channels[0]["color"] == "0000FF"
     layer.colormap = "red"
-    assert LayerSource.of(layer).for_saving().calibration.channels[0]["color"] == "FF0000"
+    assert Snapshot.of(layer).for_saving().calibration.channels[0]["color"] == "FF0000"
 
 
 def test_split_rgb_keeps_the_pixel_size_and_the_position(tmp_path):

@@ -8,7 +8,7 @@ from npe2 import PluginManager
 
 import napari_hush as hush
 from napari_hush import HushError
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.snapshot import Snapshot
 from tests.images import noisy, photo
 
 IMAGE = noisy(photo(64))
@@ -27,7 +27,7 @@ IMAGE = noisy(photo(64))
 )
 def test_axes_come_from_labels_and_rgb(shape, options, axes):
     layer = Image(np.zeros(shape, np.uint8), **options)
-    assert LayerSource.of(layer).axes == axes
+    assert Snapshot.of(layer).image.axes == axes
     assert hush.denoise(layer, "median").rgb == layer.rgb
 
 
@@ -44,7 +44,8 @@ def test_a_tiffs_axes_and_spacing_are_read_again_and_handed_on(tmp_path, options
     tifffile.imwrite(tmp_path / "a.tif", data, **{**options, "metadata": metadata})
     PluginManager.instance().discover()
     (layer,) = ViewerModel().open(tmp_path / "a.tif")
-    for source in map(LayerSource.of, (layer, hush.add_noise(layer, 1))):
+    for one in (layer, hush.add_noise(layer, 1)):
+        source = Snapshot.of(one).image
         assert source.axes == "ZCYX"
         assert source.calibration.spacing == pytest.approx((0.4, 0.1, 0.1))
 
@@ -53,15 +54,15 @@ def test_a_split_off_channel_keeps_its_files_axes(tmp_path):
     data, header = np.zeros((5, 2, 9, 9), np.uint8), {"axes": "ZCYX", "spacing": 0.4, "unit": "um"}
     tifffile.imwrite(tmp_path / "a.tif", data, imagej=True, resolution=(10, 10), metadata=header)
     PluginManager.instance().discover()
-    source = LayerSource.of(ViewerModel().open(tmp_path / "a.tif", channel_axis=1)[1])
+    source = Snapshot.of(ViewerModel().open(tmp_path / "a.tif", channel_axis=1)[1]).image
     assert (source.axes, source.calibration.spacing) == ("ZYX", pytest.approx((0.4, 0.1, 0.1)))
 
 
 def test_spacing_follows_the_layers_scale_and_units():
     options = {"scale": (1, 250, 250), "units": ("um", "nm", "nm"), "axis_labels": tuple("zyx")}
-    assert LayerSource.of(
+    assert Snapshot.of(
         Image(np.zeros((2, 9, 9)), **options)
-    ).calibration.spacing == pytest.approx((1000, 250, 250))
+    ).image.calibration.spacing == pytest.approx((1000, 250, 250))
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])

@@ -66,7 +66,7 @@ def write_spoilt(kind, source, path):
             with path.open("wb") as file:
                 return file.truncate(2**26 + 1)
         case "newer":
-            header["version"] = 2
+            header["version"] = 3
         case "for another method":
             header["kind"] = "deep"
         case "incomplete":

@@ -14,11 +14,13 @@ from napari.layers import Image
 import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.image.calibration import Calibration
+from napari_hush.image.image import Image as HushImage
 from napari_hush.io.reading import read_image, read_note
-from napari_hush.layers.snapshot import LayerSource
-from napari_hush.run import saving
-from napari_hush.run.result import Source
-from tests.placed import TIMES, opened, write_recorded
+from napari_hush.io.saving import save_image
+from napari_hush.layers.results import new_layer
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.run.result import Result
+from tests.placed import TIMES, opened, write_recorded, written
 
 STORED = Path(__file__).parent / "stored"
 FORMATS = ["b.ome.tif", "b.tif", "b.zarr", "b.png"]
@@ -46,7 +48,7 @@ def planes(path, key):
 
 def convert(source, target):
     image = read_image(source)
-    return saving.write(Source(image.data, image.axes, image.calibration), target)
+    return save_image(image, target)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -63,7 +65,7 @@ def convert(source, target):
 )
 def test_a_pixel_lies_in_the_file_where_it_did_in_napari(tmp_path, name, options):
     layer = Image(PLANE, **options)
-    saving.write(layer, tmp_path / name)
+    written(layer, tmp_path / name)
     found = place_of(read_image(tmp_path / name), (4, 7))
     np.testing.assert_allclose(found, layer.data_to_world((4, 7)), atol=1e-9)
 
@@ -78,13 +80,13 @@ def test_a_pixel_lies_in_the_file_where_it_did_in_napari(tmp_path, name, options
 )
 def test_any_part_of_any_layer_keeps_its_place(scale, angles, shift, corner):
     layer = Image(np.zeros((4, 5, 6)), scale=scale, rotate=angles, translate=shift)
-    part = LayerSource.of(layer, "ZYX").part(tuple(slice(start, None) for start in corner))
+    part = Snapshot.of(layer, "ZYX").part(tuple(slice(start, None) for start in corner))
     found = place_of(part.for_saving(), (1, 2, 3))
     np.testing.assert_allclose(found, layer.data_to_world(np.add(corner, (1, 2, 3))), atol=1e-8)
 
 
 def test_rotation_and_shear_leave_the_pixel_size_and_are_said(tmp_path):
-    (said,) = saving.write(Image(PLANE, **TURNED), tmp_path / "b.tif")
+    (said,) = written(Image(PLANE, **TURNED), tmp_path / "b.tif")
     assert "the rotation or shear in this OME-TIFF" in said
     (pixels,) = elements(tmp_path / "b.tif", "Pixels")
     assert (pixels["PhysicalSizeY"], pixels["PhysicalSizeX"]) == ("0.5", "0.25")
@@ -93,7 +95,7 @@ def test_rotation_and_shear_leave_the_pixel_size_and_are_said(tmp_path):
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize("options", [{}, {"scale": (0.5, 0.5), "units": ("um", "um")}])
 def test_nothing_is_said_of_an_ordinary_image(tmp_path, name, options):
-    assert saving.write(Image(PLANE, **options), tmp_path / name) == []
+    assert written(Image(PLANE, **options), tmp_path / name) == []
 
 
 @pytest.mark.parametrize("by_way_of", ["m.ome.tif", "m.zarr"])
@@ -132,8 +134,8 @@ def test_a_position_becomes_a_translation_and_back(tmp_path):
 
 def test_a_part_keeps_its_own_times_channel_and_position(tmp_path):
     layer = opened(write_recorded(tmp_path / "a.ome.tif"))[0]
-    part = LayerSource.of(layer).part((slice(1, 3), slice(1, 2), slice(0, 6), slice(5, 8)))
-    saving.write(hush.denoise(part, "median"), result := tmp_path / "b.ome.tif")
+    part = Snapshot.of(layer).part((slice(1, 3), slice(1, 2), slice(0, 6), slice(5, 8)))
+    written(new_layer(part, Result(part.image.data, "part")), result := tmp_path / "b.ome.tif")
     assert planes(result, "DeltaT") == [time + 0.5 for time in TIMES[1:3]]
     assert planes(result, "PositionX") == pytest.approx([1.001] * 2)
     assert [channel["Name"] for channel in elements(result, "Channel")] == ["GFP"]
@@ -151,7 +153,7 @@ def test_a_part_keeps_its_own_times_channel_and_position(tmp_path):
 )
 def test_a_layers_geometry_is_joined_with_its_files(tmp_path, options, size, position):
     layer = opened(write_recorded(tmp_path / "a.ome.tif"), **options)[0]
-    saving.write(layer, result := tmp_path / "b.ome.tif")
+    written(layer, result := tmp_path / "b.ome.tif")
     assert read_image(result).calibration.microns("X") == pytest.approx(size)
     assert planes(result, "PositionX") == pytest.approx([position] * 8)
     assert planes(result, "DeltaT")[::2] == TIMES
@@ -160,13 +162,13 @@ def test_a_layers_geometry_is_joined_with_its_files(tmp_path, options, size, pos
 def test_a_scale_along_z_alone_counts_the_files_pixels(tmp_path):
     metadata = {"axes": "ZYX", "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.2}
     tifffile.imwrite(tmp_path / "a.ome.tif", [PLANE] * 2, metadata=metadata)
-    known = LayerSource.of(opened(tmp_path / "a.ome.tif", scale=(5, 1, 1))[0]).calibration
+    known = Snapshot.of(opened(tmp_path / "a.ome.tif", scale=(5, 1, 1))[0]).image.calibration
     assert [known.microns(axis) for axis in "ZYX"] == pytest.approx([1, 0.2, 0.2])
 
 
 def test_a_frame_interval_without_a_unit_gets_none(tmp_path):
     layer = Image(np.stack([PLANE] * 2), scale=(60, 1, 1), axis_labels=tuple("TYX"))
-    (said,) = saving.write(layer, tmp_path / "b.tif")
+    (said,) = written(layer, tmp_path / "b.tif")
     assert "has no unit" in said
     assert elements(tmp_path / "b.tif", "Pixels")[0]["TimeIncrement"] == "60.0"
     known = read_image(tmp_path / "b.tif").calibration
@@ -175,9 +177,9 @@ def test_a_frame_interval_without_a_unit_gets_none(tmp_path):
 
 @pytest.mark.parametrize("name", ["b.tif", "b.zarr"])
 def test_a_layers_colormap_is_its_channels_colour(tmp_path, name):
-    assert saving.write(Image(PLANE, colormap="magenta"), tmp_path / name) == []
+    assert written(Image(PLANE, colormap="magenta"), tmp_path / name) == []
     assert read_image(tmp_path / name).channels[0]["color"] == "FF00FF"
-    (said,) = saving.write(Image(PLANE, colormap="viridis"), tmp_path / name, overwrite=True)
+    (said,) = written(Image(PLANE, colormap="viridis"), tmp_path / name, overwrite=True)
     assert "colormap" in said
     assert read_image(tmp_path / name).channels[0]["colormap"] == "viridis"
 
@@ -186,7 +188,7 @@ def test_a_layers_colormap_is_its_channels_colour(tmp_path, name):
 @pytest.mark.parametrize("leading", [(5,), (2, 5), (2, 2, 5)])
 def test_unnamed_axes_with_a_colour_read_back_unnamed(tmp_path, name, leading):
     data = np.broadcast_to(PLANE, (*leading, 6, 8))
-    saving.write(Image(data, colormap="red"), tmp_path / name)
+    written(Image(data, colormap="red"), tmp_path / name)
     image = read_image(tmp_path / name)
     assert (image.axes, image.data.shape) == ("?" * len(leading) + "YX", data.shape)
 
@@ -194,9 +196,9 @@ def test_unnamed_axes_with_a_colour_read_back_unnamed(tmp_path, name, leading):
 @pytest.mark.parametrize("name", FORMATS)
 def test_values_pass_through_a_scaled_part_and_every_note(tmp_path, name):
     known = Calibration(values={"unit": "photons"})
-    saving.write(Source(PLANE, "YX", known), tmp_path / "a.tif")
-    source = LayerSource.of(opened(tmp_path / "a.tif", scale=(2, 2))[0])
-    saving.write(source.part((slice(1, 5), slice(2, 8))), tmp_path / name)
+    save_image(HushImage(PLANE, "YX", known), tmp_path / "a.tif")
+    source = Snapshot.of(opened(tmp_path / "a.tif", scale=(2, 2))[0])
+    written(source.part((slice(1, 5), slice(2, 8))), tmp_path / name)
     assert read_image(tmp_path / name).calibration.values["unit"] == "photons"
 
 
@@ -218,4 +220,4 @@ def test_a_newer_note_gets_a_clear_message(tmp_path, name, monkeypatch):
     with pytest.raises(HushError, match=r"newer Hush\. Upgrade"):
         read_image(tmp_path / name)
     with pytest.warns(UserWarning, match="newer Hush"):
-        LayerSource.of(opened(tmp_path / name)[0])
+        Snapshot.of(opened(tmp_path / name)[0])

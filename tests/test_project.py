@@ -37,7 +37,7 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     said = subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | blocked, text=True
     )
-    assert said.split() == [str(copy / "boxes.py"), "3.0"]
+    assert said.split() == [str(copy / "kernels/means.py"), "3.0"]
 
 
 def test_importing_the_package_loads_no_library():

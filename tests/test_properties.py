@@ -46,7 +46,7 @@ def test_the_contract_holds(method, drawn, chunks, data):
     image, axes = drawn
     optional = {p.name: values_of(p) for p in method.parameters if p.name != "model"}
     options = data.draw(st.fixed_dictionaries({}, optional=optional))
-    volume = method.volumes and "Z" in axes and data.draw(st.booleans())
+    volume = "Z" in method.volume_axes and "Z" in axes and data.draw(st.booleans())
     options |= {"axes": axes, "volume": volume, "dtype": "float64"}
     before, known = image.copy(), np.isfinite(image)
     result = hush.denoise(image, method.name, **options)

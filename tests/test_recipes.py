@@ -95,7 +95,10 @@ def test_the_model_file_is_checked(tmp_path):
 
 def test_a_version_1_recipe_opens_whole():
     recipe = hush.Recipe.load(STORED)
-    assert recipe.to_dict() == json.loads(STORED.read_text())
+    stored, migrated = json.loads(STORED.read_text()), recipe.to_dict()
+    assert migrated["settings"] == stored["settings"] | {"volume": False}
+    assert migrated["derived"] == stored["derived"] | {"volume": False, "dtype": None}
+    assert (migrated["version"], migrated["locked"], migrated["earlier"]) == (2, True, [])
     assert gain_db(CLEAN, IMAGE, hush.denoise(IMAGE, recipe=recipe)) > 3
 
 
@@ -115,7 +118,7 @@ def test_any_editor_may_have_saved_it(encoding, tmp_path):
         ('"locked"', '"lock"', "no key 'lock'"),
         ('"gain"', '"gian"', "no key 'gian'"),
         ('"alpha"', '"alfa"', "'alfa'"),
-        ('"version": 1', '"version": 2', "newer Hush"),
+        ('"version": 1', '"version": 3', "newer Hush"),
     ],
 )
 def test_a_mistake_is_named(old, new, message, tmp_path):

@@ -45,7 +45,7 @@ def test_a_lopsided_psf_is_a_convolution_of_any_sum(shape):
 
 def test_the_image_step_is_equation_8():
     rng = np.random.default_rng(0)
-    psf, known = checked_psf(rng.random((3, 3)), (9, 9)), rng.random((6, 7)) < 0.8
+    psf, known = checked_psf(rng.random((3, 3))), rng.random((6, 7)) < 0.8
     y, z = (100 * rng.random(shape, np.float32) for shape in [(6, 7), (8, 9)])
     columns = [convolve(unit.reshape(8, 9), psf)[1:-1, 1:-1][known] for unit in np.eye(72)]
     h = np.transpose(columns)
@@ -167,7 +167,7 @@ def test_the_largest_hole_is_filled_within_the_images_range():
         ({"psf": np.zeros((5, 5))}, "empty"),
         ({"psf": np.zeros((0, 0))}, "empty"),
         ({"psf": [[1, np.nan]]}, "not finite"),
-        ({"psf": np.ones((129, 3))}, "larger than the image"),
+        ({"psf": np.ones((129, 3))}, "not swapped"),
         ({"psf": np.ones((67, 67))}, "limit of 65"),
         ({"psf": np.ones((3, 5, 5))}, "one plane"),
         ({"psf": [[-1, 2, -1]]}, "negative"),
@@ -184,3 +184,8 @@ def test_the_largest_hole_is_filled_within_the_images_range():
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(HushError, match=message):
         hush.restore(CLEAN, **options)
+
+
+def test_a_psf_may_not_be_larger_than_the_image():
+    with pytest.raises(HushError, match="larger than the image"):
+        hush.restore(CLEAN[:20], psf=np.ones((23, 3)))

@@ -8,8 +8,13 @@ import pytest
 import tifffile
 
 from napari_hush import HushError
-from napari_hush.io import formats
-from napari_hush.io.reading import list_all, list_images, read_image, read_layout
+from napari_hush.io.reading import (
+    images_in,
+    list_all,
+    list_images,
+    read_image,
+    read_layout,
+)
 from napari_hush.io.tiff import reading as tiff_reading
 from tests.tiff_sets import (
     assert_image,
@@ -61,13 +66,13 @@ def test_each_image_has_its_own_file_pixels_and_size(tmp_path):
         assert entry.paths == (paths[n],)
         assert assert_image(entry, "ZYX", DATA[n]).calibration.sizes["X"] == n + 1
         np.testing.assert_array_equal(read_image(paths[n]).data, DATA[n])
-        assert read_layout(paths[n])[2].sizes["X"] == n + 1
+        assert read_layout(paths[n]).calibration.sizes["X"] == n + 1
 
 
 @pytest.mark.parametrize("kind", ["whole", "master", "companion", "companion of plain files"])
 def test_an_image_in_several_files_is_listed_once(kind, tmp_path):
     one_channel_in_each(tmp_path, kind)
-    paths = formats.images_in(tmp_path)
+    paths = images_in(tmp_path)
     ((name, entry),) = listed(paths).items()
     assert name == ("c0.ome.tif", "")
     assert sorted(entry.paths) == sorted(tmp_path.iterdir())

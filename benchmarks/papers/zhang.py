@@ -14,7 +14,8 @@ from benchmarks.protocol import noisy_copies, psnr, table
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll import EPLL, splitting
 from napari_hush.denoisers.epll.prior import Prior
-from napari_hush.image.axes import Stack
+from napari_hush.denoisers.method import Setup
+from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.tiling.tile import Tile
 from scripts.datasets import evaluation_set, split
@@ -49,10 +50,10 @@ def _scores(images: list[Array], sigma: float, **options: Any) -> list[float]:
 
 
 def _after_each_round(clean: Array, noisy: Array, sigma: float, prior: Prior) -> list[float]:
-    (stats,) = ImageStats(Stack.of(noisy, None), hush.NoiseModel(sigma)).group(())
+    (stats,) = ImageStats(Image.of(noisy), hush.NoiseModel(sigma)).group(())
     options = {"model": prior, "stride": 1, "beta": "fixed"}
     tile = Tile.whole(stats.scale.normalise(noisy))
-    rounds = splitting(options | EPLL.tune(options, stats), stats.noise).rounds(tile)
+    rounds = splitting(options | EPLL.derive(Setup(options), stats), stats.noise).rounds(tile)
     return [psnr(clean, stats.scale.denormalise(image)) for image in rounds]
 
 

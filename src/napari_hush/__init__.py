@@ -12,13 +12,13 @@ if TYPE_CHECKING:
         make_recipe,
         psnr,
         restore,
+        save,
         ssim,
     )
     from napari_hush.denoisers import methods
     from napari_hush.errors import HushError
     from napari_hush.noise.model import NoiseModel
     from napari_hush.recipes.recipe import Recipe
-    from napari_hush.run.saving import save
     from napari_hush.training import train
 
 __all__ = [
@@ -43,7 +43,6 @@ _HOMES = {
     "NoiseModel": "noise.model",
     "Recipe": "recipes.recipe",
     "methods": "denoisers",
-    "save": "run.saving",
     "train": "training",
 }
 

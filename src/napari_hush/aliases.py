@@ -12,3 +12,7 @@ Index: TypeAlias = tuple[int, ...]
 Window: TypeAlias = tuple[slice, ...]
 #: Told the number of finished tiles and their total. It stops the work by raising.
 Progress: TypeAlias = Callable[[int, int], None]
+
+
+def no_progress(_done: int, _total: int) -> None:
+    """For callers that show none."""

@@ -1,37 +1,34 @@
-"""The public functions. Each takes a NumPy, dask or Zarr array, or a napari Image layer."""
+"""The public functions. Each takes a NumPy, dask or Zarr array, or a napari Image layer.
 
-from collections.abc import Mapping, Sequence
+Only this module tells a layer from an array. napari is not imported until it meets one.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from napari_hush import restoration
-from napari_hush.aliases import Progress
-from napari_hush.denoisers import find_method, method_for
-from napari_hush.errors import HushError
-from napari_hush.image.arrays import result_type
-from napari_hush.image.axes import Stack
+from napari_hush.aliases import AnyArray, Progress, no_progress
+from napari_hush.image.arrays import as_array
+from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
-from napari_hush.io.values import comparable
 from napari_hush.noise import synthesis
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import check_all
 from napari_hush.quality import metrics
 from napari_hush.quality.check import Check, Comparison
+from napari_hush.recipes.choice import AnyRecipe, choose_recipe
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import given_noise
-from napari_hush.restoration import holes
-from napari_hush.restoration.psf import checked_psf, gaussian_psf
-from napari_hush.run.contract import Pipeline
-from napari_hush.run.job import Denoising
-from napari_hush.run.result import is_layer, open_source, pixels_of
-from napari_hush.tiling.tiles import CHUNKS, Plans, map_tiles
-
-AnyRecipe = Recipe | Mapping[str, Any] | str | PathLike[str]
+from napari_hush.recipes.settings import checked_spacing, given_noise
+from napari_hush.restoration import RESTORE
+from napari_hush.run.job import Job
+from napari_hush.run.result import Result, settled, stays_lazy
+from napari_hush.tiling.grid import CHUNKS
 
 
 def denoise(
@@ -80,8 +77,7 @@ def denoise(
     """
     common = {"axes": axes, "dtype": dtype, "color": color, "volume": volume, "spacing": spacing}
     chosen = choose_recipe(method, recipe, {"sigma": sigma, "noise": noise, **common, **parameters})
-    source = open_source(image, chosen.settings.get("axes"))
-    return source.deliver(Denoising(source, chosen).run(chunks, progress))
+    return _run(image, chosen, chunks, progress or no_progress)
 
 
 def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recipe:
@@ -90,33 +86,7 @@ def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recip
     `make_recipe(control).lock()` treats every image as it would treat the control.
     """
     chosen = choose_recipe(method, settings.pop("recipe", None), settings)
-    return Denoising(open_source(image, chosen.settings.get("axes")), chosen).record()
-
-
-def choose_recipe(
-    method: str | None, recipe: AnyRecipe | None, settings: Mapping[str, Any]
-) -> Recipe:
-    """A new recipe, or a given one with these settings in place of its own."""
-    given = {name: value for name, value in settings.items() if value is not None}
-    if recipe is None:
-        return Recipe(method_for(given.get("model")) if method is None else method, given)
-    if isinstance(recipe, str | PathLike):
-        recipe = Recipe.load(recipe)
-    elif not isinstance(recipe, Recipe):
-        recipe = Recipe.from_dict(recipe)
-    if method is not None and find_method(method).name != recipe.method:
-        raise HushError(f"The recipe is for {recipe.method}, not {method}. Give only one of them.")
-    kept = dict(recipe.settings)
-    if given.keys() & {"sigma", "noise"}:
-        if recipe.locked:
-            raise HushError(
-                "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
-            )
-        kept = recipe.settings_without_noise()
-    derived = recipe.derived and replace(recipe.derived, model_sha256=None)
-    return replace(
-        recipe, settings=kept | given, derived=derived if "model" in given else recipe.derived
-    )
+    return Job(_image_for(image, chosen), chosen).record()
 
 
 def check(
@@ -133,11 +103,16 @@ def check(
     The noise is measured on the noisy image unless it is given. The verdict is that of the worst
     channel. For a lazy image it comes from a bounded sample.
     """
-    source = open_source(noisy, axes, "noisy image")
-    surveyor = ImageStats(source.stack, given_noise(sigma, noise))
-    comparison = Comparison(surveyor, open_source(result, role="result").data)
-    verdict = comparison.verdict(progress)
-    return Check(verdict.word, verdict.sentence, *source.finish_maps(*comparison.maps(), progress))
+    source = image_of(noisy, axes, "noisy image")
+    stats = ImageStats(source, given_noise(sigma, noise))
+    comparison = Comparison(stats, image_of(result, role="result").data)
+    verdict, maps = comparison.verdict(progress), settled(source, comparison.maps(), progress)
+    if not is_layer(noisy):
+        return Check(verdict.word, verdict.sentence, maps["residual"], maps["structure"])
+    from napari_hush.layers.results import map_layers
+    from napari_hush.layers.snapshot import Snapshot
+
+    return Check(verdict.word, verdict.sentence, *map_layers(Snapshot.of(noisy, axes), maps))
 
 
 def restore(
@@ -147,6 +122,7 @@ def restore(
     mask: Any = None,
     sigma: ArrayLike | None = None,
     noise: NoiseModel | None = None,
+    recipe: AnyRecipe | None = None,
     axes: str | None = None,
     chunks: int | None = None,
     dtype: DTypeLike | None = None,
@@ -170,33 +146,11 @@ def restore(
     sigma
         By default the noise is measured. With 0 and no blur, known pixels stay as they are.
     """
-    options = check_all(restoration.PARAMETERS, parameters, "restore")
-    source = open_source(image, axes)
-    stack = source.stack
-    if psf is not None and options["width"]:
-        raise HushError("psf and width both describe the blur. Give only one.")
-    if psf is not None:
-        psf = checked_psf(pixels_of(psf), stack.data.shape[-3:-1])
-    elif options["width"]:
-        psf = gaussian_psf(options["width"])
-    result = result_type(stack.data.dtype, rgb=stack.rgb, asked=dtype)
-    fills = mask is not None or psf is None
-    if mask is not None:
-        known = pixels_of(mask) == 0 if is_layer(mask, "Labels") else pixels_of(mask)
-        stack = replace(stack, data=holes.without_unknown(stack, known))
-    elif fills and not holes.may_have_holes(stack):
-        raise HushError("There is nothing to restore. Give a blur (psf or width) or a mask.")
-    if fills:
-        holes.check_in_memory(stack)
-    pipeline = Pipeline(
-        partial(restoration.build, options, psf, fills),
-        restoration.halo(psf, fills=fills),
-        result,
-        missing="fill" if fills else "keep",
-    )
-    plans = Plans(partial(restoration.tune, ImageStats(stack, given_noise(sigma, noise))))
-    tiles = map_tiles(stack, plans, pipeline, halo=pipeline.reach, dtype=result, chunks=chunks)
-    return source.finish(tiles, restoration.LABEL, progress)
+    known = pixels_of(mask) == 0 if is_layer(mask, "Labels") else pixels_of(mask)
+    given = {"psf": pixels_of(psf), "mask": known, "sigma": sigma, "noise": noise}
+    settings = {**given, "axes": axes, "dtype": dtype, **parameters}
+    chosen = choose_recipe(RESTORE.name, recipe, settings)
+    return _run(image, chosen, chunks, progress or no_progress)
 
 
 def estimate_noise(
@@ -206,7 +160,7 @@ def estimate_noise(
 
     It reads fixed sample regions, and leaves out missing, padded and saturated areas.
     """
-    return ImageStats(open_source(image, axes).stack, color=color).measure(progress)
+    return ImageStats(image_of(image, axes), color=color).measure(progress)
 
 
 def add_noise(
@@ -239,15 +193,17 @@ def add_noise(
         Keep values within the integer type's range, or within a float image's own.
     """
     given = {"sigma": sigma, "gain": gain, "correlation": correlation, "salt_pepper": salt_pepper}
-    options = check_all(synthesis.PARAMETERS, {**given, "clip": clip, "seed": seed}, "add_noise")
     # Noise is drawn on tiles of its own, so that chunks cannot change it.
     CHUNKS.check(chunks)
-    source = open_source(image, axes)
-    stack = source.stack
-    # Unclipped noise does not fit into 8 bits.
-    result = result_type(stack.data.dtype, rgb=stack.rgb and clip, asked=dtype)
-    noisy = synthesis.Synthesis(**options).apply(stack, result)
-    return source.finish(noisy, synthesis.LABEL, progress)
+    source = image_of(image, axes)
+    tiles = synthesis.with_noise(source, {**given, "clip": clip, "seed": seed}, dtype)
+    noisy = settled(source, tiles, progress, in_viewer=is_layer(image))
+    if not is_layer(image):
+        return noisy
+    from napari_hush.layers.results import new_layer
+    from napari_hush.layers.snapshot import Snapshot
+
+    return new_layer(Snapshot.of(image, axes), Result(noisy, synthesis.LABEL))
 
 
 def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> float:
@@ -256,7 +212,7 @@ def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> floa
     The peak is `data_range`, or else 255 for an 8-bit reference and its own range for any other.
     Lazy arrays are streamed. Pixels that are missing in either image are left out.
     """
-    first, second = _comparable(open_source(reference, role="reference"), open_source(image))
+    first, second = _comparable(reference, image, None)
     return metrics.difference(first.data, second.data, data_range).psnr
 
 
@@ -264,11 +220,91 @@ def ssim(
     reference: Any, image: Any, *, data_range: float | None = None, axes: str | None = None
 ) -> float:
     """The structural similarity, averaged over planes and channels. The peak is as for `psnr`."""
-    first, second = _comparable(open_source(reference, axes, "reference"), open_source(image))
+    first, second = _comparable(reference, image, axes)
     overall = metrics.difference(first.data, second.data, data_range)
-    stacks = [Stack.of(one.data, first.axes) for one in (first, second)]
-    return metrics.similarity(stacks[0], stacks[1], overall)
+    return metrics.similarity(first, second.data, overall)
 
 
-def _comparable(*sources: Any) -> tuple[Image, Image]:
-    return comparable(*(Image(s.data, s.stack.input_axes, s.calibration) for s in sources))
+def save(
+    image: Any,
+    path: str | PathLike[str],
+    *,
+    axes: str | None = None,
+    recipe: Recipe | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Stream an image to OME-Zarr (.zarr), TIFF (.tif) or PNG, whatever its size.
+
+    A layer is saved at its finest level, with its calibration and its recipe. A warning says what
+    the format could not keep. If `progress` raises or the writing fails, nothing is left behind
+    and an existing file is untouched. `overwrite` never replaces what the image is read from.
+    """
+    from napari_hush.io.saving import save_image
+
+    if is_layer(image):
+        from napari_hush.layers.snapshot import Snapshot
+
+        source = Snapshot.of(image, axes).for_saving()
+    else:
+        source = Image.of(image, axes)
+    if recipe:
+        source = replace(source, recipe=recipe.to_dict())
+    remarks = save_image(source, Path(path), overwrite=overwrite, progress=progress or no_progress)
+    if remarks:
+        warnings.warn(" ".join(remarks), stacklevel=2)
+
+
+def is_layer(value: object, kind: str = "Layer") -> bool:
+    # A layer can only exist once napari is imported.
+    layers = sys.modules.get("napari.layers")
+    return layers is not None and isinstance(value, getattr(layers, kind))
+
+
+def image_of(value: Any, axes: str | None = None, role: str = "image") -> Image:
+    if not is_layer(value):
+        return Image.of(value, axes, role)
+    from napari_hush.layers.snapshot import Snapshot
+
+    return Snapshot.of(value, axes).image
+
+
+def pixels_of(value: Any) -> AnyArray | None:
+    """An array as it is, or any kind of layer's array at full resolution."""
+    if is_layer(value):
+        value = value.data[0] if getattr(value, "multiscale", False) else value.data
+    return None if value is None else as_array(value)
+
+
+def _run(image: Any, recipe: Recipe, chunks: int | None, progress: Progress) -> Any:
+    for remark in recipe.remarks():
+        warnings.warn(remark, stacklevel=3)
+    if is_layer(image):
+        from napari_hush.layers.results import new_layer, run_recipe
+        from napari_hush.layers.snapshot import Snapshot
+
+        snapshot = Snapshot.of(image, recipe.settings.get("axes"))
+        return new_layer(snapshot, run_recipe(snapshot, recipe, chunks, progress))
+    source = _image_for(image, recipe)
+    job = Job(source, recipe)
+    tiles = job.tiles(chunks)
+    if not stays_lazy(source, tiles):
+        job.measure(lambda *_: progress(0, tiles.npartitions))
+    return settled(source, tiles, progress)
+
+
+def _image_for(value: Any, recipe: Recipe) -> Image:
+    """A bare array of the recipe's own shape is read as the recipe's image was."""
+    axes, derived = recipe.settings.get("axes"), recipe.derived
+    image = image_of(value, axes)
+    if is_layer(value) or not derived or derived.shape != list(image.shape):
+        return image
+    sizes = checked_spacing(derived.spacing) if derived.spacing else ()
+    calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
+    return replace(image.checked(axes or derived.axes), calibration=calibration)
+
+
+def _comparable(reference: Any, image: Any, axes: str | None) -> tuple[Image, Image]:
+    from napari_hush.io.values import comparable
+
+    return comparable(image_of(reference, axes, "reference"), image_of(image))

@@ -30,6 +30,8 @@ class Parameter:
     choices: tuple[str, ...] = ()
     #: Folded away in forms.
     advanced: bool = False
+    #: Whether a value only suits one level of noise, and so not a pyramid's coarser levels.
+    follows_noise: bool = False
     #: Turns the given value, or None, into the one that is used.
     load: Callable[[Any], Any] | None = None
 
@@ -38,7 +40,9 @@ class Parameter:
         if self.choices:
             return "one of " + ", ".join(self.choices)
         if self.type not in (int, float):
-            return {bool: "true or false", str: "text"}.get(self.type, "a file")
+            return {bool: "true or false", str: "text", np.ndarray: "an image"}.get(
+                self.type, "a file"
+            )
         kind = "an odd number" if self.odd else "a whole number" if self.type is int else "a number"
         if math.isinf(self.high):
             return f"{kind}, {self.low:g} or more"
@@ -51,7 +55,7 @@ class Parameter:
             value = spelt_plainly(value)
         elif not self.accepts(value):
             raise HushError(f"{self.name} must be {self.allowed}, not {value!r:.80}.")
-        elif self.type in (int, float):
+        elif self.type in (int, float, bool):
             value = self.type(value)
         return self.load(value) if self.load else value
 

@@ -10,8 +10,7 @@ from ome_zarr_models.v05.image import Image as OmeZarrImage
 
 from napari_hush.io.reading import read_image
 from napari_hush.io.zarr import writing as zarr_writing
-from napari_hush.run import saving
-from tests.placed import TIMES, opened, write_recorded
+from tests.placed import TIMES, opened, write_recorded, written
 
 #: The other programs' warnings are theirs.
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -19,7 +18,7 @@ STACK = np.random.default_rng(0).integers(0, 255, (12, 48, 64), np.uint8)
 
 
 def saved(image, path):
-    saving.write(image, path)
+    written(image, path)
     if path.suffix == ".zarr":
         OmeZarrImage.from_zarr(zarr.open_group(path, mode="r"))
     return path

@@ -12,8 +12,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QMenu, QTabBar
 
 import napari_hush as hush
-from napari_hush.run import saving
 from tests.images import noisy, photo
+from tests.placed import written
 from tests.widgets.acting import button, pick, table_of, words_on
 
 CLEAN = photo(96)
@@ -268,7 +268,7 @@ def test_a_field_shows_the_end_of_a_long_name(viewer, choose):
 
 def test_save_says_what_the_format_could_not_keep(viewer, choose, press, tmp_path):
     layer = viewer.add_image(IMAGE.clip(0, 255).astype(np.uint8), rotate=30, translate=(4, 5))
-    remarks = saving.write(layer, tmp_path / "a.png")
+    remarks = written(layer, tmp_path / "a.png")
     assert remarks
     panel = choose("Save to disk")
     panel.output.value = tmp_path / "b.png"

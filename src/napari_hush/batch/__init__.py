@@ -12,14 +12,10 @@ from napari_hush.batch.names import Output
 from napari_hush.batch.operations import Operation
 from napari_hush.batch.plan import Item, make_plan
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import as_image
-from napari_hush.image.image import Image
 from napari_hush.io import formats
 from napari_hush.io.atomic import drafting
 from napari_hush.io.targets import require_replaceable
 from napari_hush.io.writing import write_draft
-from napari_hush.recipes.model_paths import for_result
-from napari_hush.run.result import Source
 
 __all__ = ["Operation", "Summary", "run"]
 
@@ -33,6 +29,8 @@ class Summary:
     #: Results that an earlier run made from the same input and settings.
     kept: list[Path] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    #: The errors behind those failures that are Hush's own fault.
+    bugs: list[Exception] = field(default_factory=list)
     #: What a format could not keep, with the results of which that is true.
     remarks: dict[str, list[Path]] = field(default_factory=dict)
     #: The file in hand.
@@ -84,6 +82,8 @@ def run(
         # Whatever one file does, the others deserve their turn.
         except Exception as error:
             summary.failures.append(item.failure(error))
+            if not isinstance(error, HushError | OSError):
+                summary.bugs.append(error)
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 summary.failures[-1] += ". Make room, and run it again to go on."
                 return
@@ -102,14 +102,9 @@ def _convert(
         if item.is_done(overwrite=overwrite):
             summary.kept.append(item.target)
             return
-        file, operation = item.entry.open(), item.operation
-        axes = operation.axes or file.axes
-        source = Source(as_image(file.data), axes, file.calibration, item.entry.paths)
         rounded = formats.written_format(item.target) == formats.PNG
-        pixels, note = operation.apply(source, item.label, rounded, progress)
-        note |= {"job": item.fingerprint, "recipe": for_result(note.get("recipe"), item.target)}
-        result = Image(pixels, source.stack.input_axes, file.calibration)
-        written = write_draft(draft, result, note, progress)
+        result, note = item.operation.apply(item.stored.open(), item.label, rounded, progress)
+        written = write_draft(draft, result, note | {"job": item.fingerprint}, progress)
         if item.fingerprint_now() != item.fingerprint:
             raise HushError("it changed while it was being read. Run it again.")
         require_replaceable(item.target, overwrite=overwrite)

@@ -10,15 +10,16 @@ from typing import Self
 from napari_hush.errors import HushError
 from napari_hush.io import formats
 from napari_hush.io.atomic import PARTIAL
+from napari_hush.io.reading import SUFFIXES, images_in, is_image
 from napari_hush.io.targets import require_format
 
 
 def expand(given: Path) -> list[Path]:
     """The images that a file, a folder or a pattern stands for."""
-    if given.is_dir() and not formats.is_image(given):
-        if not (paths := formats.images_in(given)):
+    if given.is_dir() and not is_image(given):
+        if not (paths := images_in(given)):
             raise HushError(
-                f"{given} holds no images ({', '.join(formats.SUFFIXES)}). For those in its "
+                f"{given} holds no images ({', '.join(SUFFIXES)}). For those in its "
                 f"subfolders, give '{given / '**' / '*.tif'}'."
             )
         return paths
@@ -28,9 +29,9 @@ def expand(given: Path) -> list[Path]:
     matches = [Path()]
     for part in given.parts:
         matches = [match for folder in matches for match in _matches(folder, part)]
-    images = [path for path in matches if formats.is_image(path)]
+    images = [path for path in matches if is_image(path)]
     folders = filter(Path.is_dir, matches)
-    return images or [path for folder in folders for path in formats.images_in(folder)] or [given]
+    return images or [path for folder in folders for path in images_in(folder)] or [given]
 
 
 def _matches(folder: Path, part: str) -> list[Path]:

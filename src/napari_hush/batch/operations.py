@@ -6,37 +6,37 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from napari_hush import api
-from napari_hush.aliases import AnyArray, Progress
-from napari_hush.image.arrays import as_blocks
+from napari_hush.aliases import Progress
+from napari_hush.image.image import Image
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Options, check_all
-from napari_hush.recipes.recipe import HUSH_VERSION, Recipe
-from napari_hush.run.job import Denoising
-from napari_hush.run.result import Source
-from napari_hush.tiling.tiles import CHUNKS
+from napari_hush.recipes.derived import HUSH_VERSION
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.run.job import Job
+from napari_hush.tiling.grid import CHUNKS
 
 
 @dataclass(frozen=True)
 class Operation:
     #: Plain values that decide the result, beside the image.
     settings: Any
-    #: In place of each file's own.
-    axes: str | None
     #: Takes an image, its label within the batch, and whether to round to its type. Gives a lazy
-    #: result, and what its file's note should say of it.
-    apply: Callable[[Source, str, bool, Progress], tuple[AnyArray, dict[str, Any]]]
+    #: result, and anything else that its file's note should say.
+    apply: Callable[[Image, str, bool, Progress], tuple[Image, dict[str, Any]]]
+    #: What the user should be told once.
+    remarks: tuple[str, ...] = ()
 
 
-def denoising(recipe: Recipe, chunks: int | None = None) -> Operation:
+def following(recipe: Recipe, chunks: int | None = None) -> Operation:
     CHUNKS.check(chunks)
     fixed = recipe.noise and recipe.noise.to_dict(), recipe.fixed_channels()
-    # A model counts by its content, wherever its file lies.
-    settings = replace(recipe, derived=None, locked=False).to_dict()["settings"] | {"model": None}
+    # A model and a mask count by their content, wherever their files lie.
+    settings = recipe.to_dict()["settings"] | {"model": recipe.model_hash()}
+    settings |= {n: v.digest() for n, v in recipe.settings.items() if hasattr(v, "digest")}
     return Operation(
-        [HUSH_VERSION, recipe.method, settings, fixed, recipe.model_hash()],
-        recipe.settings.get("axes"),
-        partial(_denoise, recipe, chunks),
+        [HUSH_VERSION, recipe.method, settings, fixed, recipe.earlier],
+        partial(_follow, recipe, chunks),
+        tuple(recipe.remarks()),
     )
 
 
@@ -44,37 +44,34 @@ def adding_noise(options: Options, axes: str | None, dtype: str | None) -> Opera
     check_all(synthesis.PARAMETERS, options, "add-noise")
     synthesis.require_some_noise(options)
     return Operation(
-        [HUSH_VERSION, options, axes, dtype], axes, partial(_add_noise, options, dtype)
+        [HUSH_VERSION, options, axes, dtype], partial(_add_noise, options, axes, dtype)
     )
 
 
-def _denoise(
-    recipe: Recipe,
-    chunks: int | None,
-    source: Source,
-    _label: str,
-    rounded: bool,
-    progress: Progress,
-) -> tuple[AnyArray, dict[str, Any]]:
+def _follow(
+    recipe: Recipe, chunks: int | None, image: Image, _label: str, rounded: bool, progress: Progress
+) -> tuple[Image, dict[str, Any]]:
     if rounded:
         recipe = replace(recipe, settings={"dtype": "same", **recipe.settings})
-    work = Denoising(source, recipe)
-    record = work.record(progress)
-    return work.tiles(chunks), {"recipe": record.to_dict()}
+    image = image.checked(recipe.settings.get("axes"))
+    job = Job(image, recipe)
+    record = job.record(lambda *_: progress(0, 0))
+    return replace(image, data=job.tiles(chunks), recipe=record.to_dict()), {}
 
 
 def _add_noise(
     options: Options,
+    axes: str | None,
     dtype: str | None,
-    source: Source,
+    image: Image,
     label: str,
     rounded: bool,
     _progress: Progress,
-) -> tuple[AnyArray, dict[str, Any]]:
+) -> tuple[Image, dict[str, Any]]:
     if label:
         # From the name, so that an image's noise stays the same when others join the folder.
         text = ascii((options.get("seed") or 0, label)).encode()
         options = {**options, "seed": int.from_bytes(hashlib.sha256(text).digest()[:6])}
-    lazy = replace(source, data=as_blocks(source.data, source.data.shape))
-    noisy = api.add_noise(lazy, dtype=dtype or ("same" if rounded else None), **options)
-    return noisy, {"added_noise": dict(options)}
+    image = image.checked(axes)
+    noisy = synthesis.with_noise(image, options, dtype or ("same" if rounded else None))
+    return replace(image, data=noisy, recipe=None), {"added_noise": dict(options)}

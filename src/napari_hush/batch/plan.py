@@ -11,9 +11,9 @@ from napari_hush.batch import names
 from napari_hush.batch.fingerprint import fingerprint, is_whole, made_by
 from napari_hush.batch.operations import Operation
 from napari_hush.errors import HushError
-from napari_hush.image.image import StoredImage
 from napari_hush.io.atomic import partial_folder, recover
 from napari_hush.io.reading import list_all
+from napari_hush.io.stored import StoredImage
 from napari_hush.io.targets import Inputs, require_replaceable
 
 
@@ -22,7 +22,7 @@ class Item:
     """One image of a batch, and the place of its result."""
 
     path: Path
-    entry: StoredImage
+    stored: StoredImage
     target: Path
     operation: Operation
     #: Tells its result from the batch's others. It is empty if the output names a single result.
@@ -30,14 +30,14 @@ class Item:
 
     @property
     def name(self) -> str:
-        return f"{self.path}, image {self.entry.part}" if self.entry.part else str(self.path)
+        return f"{self.path}, image {self.stored.part}" if self.stored.part else str(self.path)
 
     @cached_property
     def fingerprint(self) -> str:
         return self.fingerprint_now()
 
     def fingerprint_now(self) -> str:
-        return fingerprint(self.entry.paths, [self.entry.part, self.operation.settings])
+        return fingerprint(self.stored.paths, [self.stored.part, self.operation.settings])
 
     def is_done(self, *, overwrite: bool) -> bool:
         """Whether this very result is there. It raises if something else is in the way."""
@@ -55,7 +55,9 @@ class Item:
         return False
 
     def failure(self, error: Exception) -> str:
-        reason = str(error) or type(error).__name__
+        reason = str(error)
+        if not isinstance(error, HushError | OSError):
+            reason = f"this is a bug in Hush. {type(error).__name__}: {error}"
         return reason if str(self.path) in reason else f"{self.name}: {reason}"
 
 
@@ -83,13 +85,13 @@ def make_plan(
         if isinstance(found, HushError):
             plan.failures.append(str(found))
             continue
-        for entry in found:
-            label = f"{path.stem if output.is_folder else ''}{entry.part and '/'}{entry.part}"
-            items.append(Item(path, entry, output.target(path, entry.part), operation, label))
+        for stored in found:
+            label = f"{path.stem if output.is_folder else ''}{stored.part and '/'}{stored.part}"
+            items.append(Item(path, stored, output.target(path, stored.part), operation, label))
     if len(separate_inputs) > 1 and not output.is_folder:
         raise HushError(_shared(separate_inputs[0], separate_inputs[1], output.path))
 
-    protected = Inputs([*paths, *(path for item in items for path in item.entry.paths)])
+    protected = Inputs([*paths, *(path for item in items for path in item.stored.paths)])
     rivals = list(zip(items, _rivals(items), strict=True))
     for item, rival in rivals:
         # Folders that repeat each other's names are a mistake in the command, not in one file.

@@ -11,6 +11,7 @@ from napari_hush.errors import HushError
 _INTERRUPTED = 130
 _COMMANDS = {
     "denoise": ("images:denoise", "Denoise files, folders or Zarr stores, of any size."),
+    "restore": ("images:restore", "Undo a blur, or fill in missing pixels."),
     "add-noise": ("images:add_noise", "Add seeded noise, to test a method."),
     "psnr": ("images:psnr", "Score images against a clean reference."),
     "train": ("train:train", "Fit a model to your own clean images."),

@@ -8,20 +8,22 @@ from typing import Annotated, Any, Literal
 import cyclopts
 import numpy as np
 
-from napari_hush import api, batch
+from napari_hush import batch
 from napari_hush.batch import names, operations
 from napari_hush.cli.cluster import running_on
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
 from napari_hush.denoisers import methods
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import as_image
+from napari_hush.image.arrays import checked_pixels
 from napari_hush.image.image import Image
 from napari_hush.io import samples, values
 from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
 from napari_hush.quality import metrics
-from napari_hush.tiling.tiles import CHUNKS
+from napari_hush.recipes.choice import choose_recipe
+from napari_hush.restoration import MASK, PSF, RESTORE
+from napari_hush.tiling.grid import CHUNKS
 
 #: Text, since a Path would drop the slash that marks a folder.
 Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
@@ -82,7 +84,42 @@ def denoise(
     """
     chunks = options.pop("chunks", None)
     options |= {"axes": axes, "dtype": dtype, "color": color, "volume": volume}
-    operation = operations.denoising(api.choose_recipe(method, recipe, options), chunks)
+    operation = operations.following(choose_recipe(method, recipe, options), chunks)
+    with running_on(scheduler, workers):
+        _run(inputs, output, operation, kind, overwrite)
+
+
+@with_options({"restore": [p for p in (*RESTORE.parameters, CHUNKS) if p not in (PSF, MASK)]})
+def restore(
+    inputs: list[Path],
+    /,
+    *,
+    output: Output,
+    psf: Path | None = None,
+    mask: Path | None = None,
+    recipe: Path | None = None,
+    axes: str | None = None,
+    dtype: ResultType = None,
+    kind: Format = None,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> None:
+    """Undo a blur, fill in missing pixels, or both. The other options are as for denoise.
+
+    Parameters
+    ----------
+    psf
+        An image of the blur, in place of --width.
+    mask
+        An image that is zero where pixels are to be filled in, of one plane or of all.
+    """
+    chunks = options.pop("chunks", None)
+    files = {"psf": psf, "mask": mask}
+    options |= {name: read_image(path).data for name, path in files.items() if path}
+    options |= {"axes": axes, "dtype": dtype}
+    operation = operations.following(choose_recipe(RESTORE.name, recipe, options), chunks)
     with running_on(scheduler, workers):
         _run(inputs, output, operation, kind, overwrite)
 
@@ -133,7 +170,7 @@ def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:
     )
     if truth.axes != image.axes and sorted(first) == sorted(second):
         truth, image = (one.samples_as_channels("TCZYX") for one in (truth, image))
-    return as_image(np.atleast_2d(truth.data.squeeze()), "reference"), as_image(
+    return checked_pixels(np.atleast_2d(truth.data.squeeze()), "reference"), checked_pixels(
         np.atleast_2d(image.data.squeeze())
     )
 
@@ -141,6 +178,8 @@ def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:
 def _run(
     inputs: list[Path], output: str, operation: batch.Operation, kind: str | None, overwrite: bool
 ) -> None:
+    for remark in operation.remarks:
+        print(remark, file=sys.stderr)
     summary, start = batch.Summary(), time.perf_counter()
     with progress_bars() as bars:
         files, tiles = bars.add_task("All files", visible=False), bars.add_task("", total=None)
@@ -173,6 +212,9 @@ def _run(
             print(f"Interrupted. The same command goes on from here. {summary}", file=sys.stderr)
             raise
     report = f"Finished in {time.perf_counter() - start:.1f} s: {summary}"
+    if summary.bugs:
+        print(report, file=sys.stderr)
+        raise summary.bugs[0]
     if summary.failures:
         raise HushError(report)
     print(report)

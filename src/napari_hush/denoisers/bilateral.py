@@ -11,12 +11,12 @@ import numpy as np
 from numpy import uint64
 
 from napari_hush.aliases import Array, Index
-from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
 from napari_hush.kernels.compiled import halvings, kernel
-from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.profile import Profile
-from napari_hush.parameters import Options, Parameter
+from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Tile, TileFilter, unchanged
 
 #: Sparing edges lets this filter reach further than the best plain blur.
@@ -28,17 +28,19 @@ def _radius(width: float) -> int:
     return math.ceil(2.5 * width)
 
 
-def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    options = setup.options
     return {} if options["width"] else {"width": _WIDENING * best_width(stats)}
 
 
-def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+    options = setup.options
     if not (noise.typical and (width := options["width"])):
         return unchanged
-    radius = _radius(width)
-    radii = (*across_planes(radius, options), radius, radius)
+    radii = tuple(setup.halo(_radius(width)).values())
+    step = setup.volume.step if setup.volume else 1
     z, y, x = np.ogrid[*(slice(-reach, reach + 1) for reach in (0, *radii)[-3:])]
-    distance = ((z * options.get("z_step", 1)) ** 2 + y**2 + x**2) / width**2
+    distance = ((z * step) ** 2 + y**2 + x**2) / width**2
     return partial(
         _bilateral,
         radii,
@@ -104,9 +106,9 @@ BILATERAL = Method(
             advanced=True,
         ),
     ),
-    halo=lambda options: _radius(options["width"] or _WIDENING * WIDEST),
+    halo=lambda setup: setup.halo(_radius(setup.options["width"] or _WIDENING * WIDEST)),
     build=_build,
-    tune=_tune,
+    derive=_derive,
     stabilised=True,
-    volumes=True,
+    volume_axes="ZT",
 )

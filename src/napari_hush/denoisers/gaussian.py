@@ -7,11 +7,11 @@ from typing import Any
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array, Index
-from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
-from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.profile import Profile
-from napari_hush.parameters import Options, Parameter
+from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Tile, TileFilter, unchanged
 
 
@@ -19,17 +19,15 @@ def _radius(width: float) -> int:
     return math.floor(4 * width + 0.5)
 
 
-def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
-    return {"width": best_width(stats)} if not options["width"] and stats.sigma else {}
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    return {"width": best_width(stats)} if not setup.options["width"] and stats.sigma else {}
 
 
-def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:
-    if not (width := options["width"]):
+def _build(setup: Setup, _noise: Profile, _scale: Scale) -> TileFilter:
+    if not (width := setup.options["width"]):
         return unchanged
-    radius = _radius(width)
-    radii = (*across_planes(radius, options), radius, radius)
-    widths = (width / options.get("z_step", 1), width, width)[-len(radii) :]
-    return partial(_blur, widths, radii)
+    across = (width / setup.volume.step,) if setup.volume else ()
+    return partial(_blur, (*across, width, width), tuple(setup.halo(_radius(width)).values()))
 
 
 def _blur(widths: tuple[float, ...], radii: Index, tile: Tile) -> Array:
@@ -55,8 +53,8 @@ GAUSSIAN = Method(
             high=32,
         ),
     ),
-    halo=lambda options: _radius(options["width"] or WIDEST),
+    halo=lambda setup: setup.halo(_radius(setup.options["width"] or WIDEST)),
     build=_build,
-    tune=_tune,
-    volumes=True,
+    derive=_derive,
+    volume_axes="ZT",
 )

@@ -6,9 +6,9 @@ from typing import Any
 from scipy.ndimage import median_filter
 
 from napari_hush.aliases import Array, Index
-from napari_hush.denoisers.method import SIGMA, Method, across_planes
+from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
-from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
 from napari_hush.tiling.tile import Tile, TileFilter
@@ -19,14 +19,14 @@ def _radius(options: Options, width: float) -> int:
     return size // 2 if size else max(1, round(1.6 * width - 0.1))
 
 
-def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    options = setup.options
     return {} if options["size"] else {"size": 2 * _radius(options, best_width(stats)) + 1}
 
 
-def _build(options: Options, _noise: Profile, _unit: float) -> TileFilter:
+def _build(setup: Setup, _noise: Profile, _scale: Scale) -> TileFilter:
     # It runs even if no noise was measured: isolated specks, its very job, do not count as noise.
-    radius = _radius(options, 0)
-    return partial(_median, (*across_planes(radius, options), radius, radius))
+    return partial(_median, tuple(setup.halo(_radius(setup.options, 0)).values()))
 
 
 def _median(radii: Index, tile: Tile) -> Array:
@@ -53,8 +53,8 @@ MEDIAN = Method(
             odd=True,
         ),
     ),
-    halo=lambda options: _radius(options, WIDEST),
+    halo=lambda setup: setup.halo(_radius(setup.options, WIDEST)),
     build=_build,
-    tune=_tune,
-    volumes=True,
+    derive=_derive,
+    volume_axes="ZT",
 )

@@ -1,21 +1,22 @@
-"""What a denoising method declares."""
+"""What a method declares. Forms, options, recipes and tiles all follow from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, Self
 
+from napari_hush.aliases import Array
 from napari_hush.errors import HushError
+from napari_hush.image.image import Image
 from napari_hush.models import Model
 from napari_hush.models.file import file_hash
 from napari_hush.noise import stabilise
-from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.run.contract import ChannelPlan
-from napari_hush.tiling.tile import TileFilter, unchanged
+from napari_hush.tiling.tile import Halo, Tile, unchanged
 
 SIGMA = Parameter(
     "sigma",
@@ -24,6 +25,63 @@ SIGMA = Parameter(
     "each channel. Raise it to smooth more.",
     float,
 )
+#: "bridge" hides missing pixels from the filter. "keep" and "fill" show them to it as NaN, and
+#: only "fill" lets its values replace them.
+Missing = Literal["bridge", "keep", "fill"]
+#: Gives a tile's core, or if its method has further outputs, the core of each by name.
+Filter = Callable[[Tile], Array | Mapping[str, Array]]
+
+
+class Output(NamedTuple):
+    name: str
+    #: An intensity takes the image's gain, offset and type. A spread, such as an error, takes only
+    #: the gain, and is never rounded.
+    kind: Literal["intensity", "spread"]
+
+
+RESULT = Output("result", "intensity")
+
+
+class Volume(NamedTuple):
+    """The axis along which a filter sees neighbouring planes."""
+
+    axis: str
+    #: From one plane to the next, in pixels.
+    step: float
+
+    def planes(self, reach: float) -> int:
+        """How many planes a reach in pixels spans."""
+        return round(reach / self.step)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a method is told of a job."""
+
+    #: Each of its parameters. Those that it derives are None until a channel's plan fills them in.
+    options: Options
+    volume: Volume | None = None
+    #: What the method's `prepare` found.
+    prepared: Any = None
+
+    def with_values(self, values: Options) -> Self:
+        return replace(self, options={**self.options, **values})
+
+    def halo(self, reach: int) -> dict[str, int]:
+        """For a filter that reaches as far across planes as within them."""
+        across = {self.volume.axis: self.volume.planes(reach)} if self.volume else {}
+        return {**across, "Y": reach, "X": reach}
+
+
+class ChannelPlan(NamedTuple):
+    """All that was measured or derived for one channel. It is small, and travels with each tile."""
+
+    scale: Scale
+    #: In the channel's own units.
+    noise: Profile
+    derived: Options
+    #: Whether it holds no intensities, and so passes through.
+    is_alpha: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,28 +91,36 @@ class Method:
     description: str
     citation: str
     parameters: tuple[Parameter, ...]
-    #: How far from a pixel the input can affect it, for any image.
-    halo: Callable[[Options], int]
-    #: Makes the filter for a channel from the options, with the open ones filled in, its noise in
-    #: normalised units, and the size of one such unit. For a volume the options also hold `z_step`,
-    #: the distance between planes in pixels.
-    build: Callable[[Options, Profile, float], TileFilter]
-    #: Derives from a channel the values of open options and of `hidden`, in the image's own units.
-    tune: Callable[[Options, ChannelStats], dict[str, Any]] = lambda _options, _survey: {}
+    #: How far from a pixel the input can affect it along each axis, for any channel.
+    halo: Callable[[Setup], Halo]
+    #: Makes a channel's filter, from its noise in normalised units and the scale of those.
+    build: Callable[[Setup, Profile, Scale], Filter]
+    #: Gives a channel's values for open parameters and for `hidden`, in the image's own units.
+    derive: Callable[[Setup, ChannelStats], dict[str, Any]] = lambda _setup, _stats: {}
     hidden: tuple[Parameter, ...] = ()
+    #: Checks an image against the options, and gives the one to work on. It reads no lazy pixel.
+    accept: Callable[[Image, Options], Image] = lambda image, _options: image
+    #: A pass over the image before any tile. What it finds goes once to each worker.
+    prepare: Callable[[Image, Options], Any] | None = None
+    outputs: tuple[Output, ...] = (RESULT,)
+    missing: Callable[[Options], Missing] = lambda _options: "bridge"
     #: Whether the filter needs noise that is equally strong everywhere.
     stabilised: bool = False
-    volumes: bool = False
+    #: The axes along which it can use neighbouring planes.
+    volume_axes: str = ""
+    #: What it does to an image. Only denoising means the same on a coarser level of a pyramid.
+    verb: Literal["denoised", "restored"] = "denoised"
 
-    def reach(self, options: Options) -> int:
-        return self.halo(options) + self.stabilised * stabilise.REACH
+    def full_halo(self, setup: Setup) -> dict[str, int]:
+        extra = stabilise.REACH if self.stabilised else 0
+        return {axis: n + extra * (axis in "YX") for axis, n in self.halo(setup).items()}
 
-    def filter(self, options: Options, tuning: ChannelPlan) -> TileFilter:
-        noise = tuning.scale.normalise_noise(tuning.noise)
-        inner = self.build({**options, **tuning.derived}, noise, tuning.scale.unit)
+    def filter(self, setup: Setup, plan: ChannelPlan) -> Filter:
+        noise = plan.scale.normalise_noise(plan.noise)
+        inner: Any = self.build(setup.with_values(plan.derived), noise, plan.scale)
         if self.stabilised and noise.gain and inner is not unchanged:
             return stabilise.Stabilised(inner, noise)
-        return inner
+        return inner  # type: ignore[no-any-return]
 
 
 def left_open(options: Options, **values: Any) -> dict[str, Any]:
@@ -86,8 +152,3 @@ def _load_model(kind: type[Model], model: object) -> Model:
 def _loaded(load: Callable[[Path], Model], path: Path, _content: str) -> Model:
     """The same object for the same file, so that what was prepared from it is kept as well."""
     return load(path)
-
-
-def across_planes(reach: int, options: Options) -> tuple[int, ...]:
-    """The number of planes that a reach in pixels spans, as the start of a per-axis tuple."""
-    return (round(reach / options["z_step"]),) if "z_step" in options else ()

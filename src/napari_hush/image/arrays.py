@@ -21,7 +21,7 @@ _MOST_READ = 2**23
 _FEWEST_PIXELS = 2**17
 
 
-def as_image(image: Any, role: str = "image") -> AnyArray:
+def checked_pixels(image: Any, role: str = "image") -> AnyArray:
     """A NumPy array, or a dask array if the input is lazy. No pixel is read or copied."""
     array = as_array(image)
     if array.dtype.kind not in "uif":
@@ -52,7 +52,10 @@ def as_array(values: Any) -> AnyArray:
         return da.from_array(values, chunks=_readable_chunks(values), name=False)
     if np.ma.is_masked(values):
         return as_floats(values).filled(np.nan)
-    return np.asarray(values)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise HushError(f"That is not an array of one shape: {error}") from error
 
 
 def _readable_chunks(stored: Any) -> Any:

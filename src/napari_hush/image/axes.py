@@ -1,20 +1,14 @@
-"""An image's axes: what they mean, and one order for all."""
+"""An image's axes: what their letters mean, and the order in which planes are worked on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
-from typing import Self
 
 import numpy as np
 
-from napari_hush.aliases import AnyArray, Index, Window
+from napari_hush.aliases import AnyArray, Index
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import is_lazy
 
 UNNAMED = "?"
 _NAMES = "TCZYXS"
-#: Noise is measured across these axes. Any other axis may separate channels.
-_POOLED = "TZ"
 #: napari takes a last axis of 3 or 4 for colour if both sides of the plane exceed this.
 _SMALLEST_RGB_SIDE = 30
 _LABELS = {
@@ -68,104 +62,19 @@ def resolve_axes(axes: str | None, shape: Index) -> str:
     return axes
 
 
-@dataclass(frozen=True)
-class Stack:
-    """A view of an image whose last axes are Y, X and samples, with Z before them if named.
-
-    An image without colour has one sample.
-    """
-
-    data: AnyArray
-    axes: str
-    #: For each axis, its place in the input.
-    order: Index
-
-    @classmethod
-    def of(cls, image: AnyArray, axes: str | None) -> Self:
-        axes = resolve_axes(axes, image.shape)
-        if "S" not in axes:
-            image, axes = _with_sample_axis(image), axes + "S"
-        order = tuple(sorted(range(len(axes)), key=lambda axis: "ZYXS".find(axes[axis])))
-        return cls(image.transpose(order), "".join(axes[axis] for axis in order), order)
-
-    @property
-    def input_axes(self) -> str:
-        return "".join(self.axes[place] for place in self.places)
-
-    @property
-    def input_shape(self) -> Index:
-        return tuple(self.data.shape[place] for place in self.places)
-
-    @property
-    def rgb(self) -> bool:
-        return bool(self.data.shape[-1] > 1)
-
-    @property
-    def samples(self) -> int:
-        """The samples that hold intensities, so not alpha."""
-        return int(min(self.data.shape[-1], 3))
-
-    @staticmethod
-    def channel_axes(axes: str) -> list[int]:
-        return [axis for axis, name in enumerate(axes[:-3]) if name not in _POOLED]
-
-    @property
-    def group_shape(self) -> Index:
-        """A group is the set of planes whose noise is measured together."""
-        return tuple(self.data.shape[axis] for axis in self.channel_axes(self.axes))
-
-    @property
-    def channel_shape(self) -> Index:
-        return (*self.group_shape, self.samples) if self.rgb else self.group_shape
-
-    @property
-    def pooled_shape(self) -> Index:
-        """The shape of one group's planes."""
-        apart = self.channel_axes(self.axes)
-        return tuple(n for axis, n in enumerate(self.data.shape[:-1]) if axis not in apart)
-
-    def groups(self, spans: Sequence[range]) -> list[Index]:
-        return list(product(*self.group_spans(spans)))
-
-    def group_spans(self, spans: Sequence[range]) -> list[range]:
-        return [spans[axis] for axis in self.channel_axes(self.axes)]
-
-    def group_number(self, group: Index) -> int:
-        return int(np.ravel_multi_index(group, self.group_shape))
-
-    def group(self, index: Index, window: Sequence[int | slice] = ()) -> AnyArray:
-        """A group's planes, or a window of them, without alpha."""
-        chosen = dict(zip(self.channel_axes(self.axes), index, strict=True))
-        parts = iter(window)
-        leading = (
-            chosen[axis] if axis in chosen else next(parts, slice(None))
-            for axis in range(self.data.ndim - 1)
-        )
-        return self.data[*leading, : self.samples]
-
-    def group_window(self, index: Index, within: Sequence[int | slice]) -> Window:
-        """The same part as `group` gives, as a window that keeps every axis."""
-        chosen = dict(zip(self.channel_axes(self.axes), index, strict=True))
-        inner = iter(within)
-        parts = [chosen[n] if n in chosen else next(inner) for n in range(self.data.ndim - 1)]
-        planes = (slice(part, part + 1) if isinstance(part, int) else part for part in parts)
-        return (*planes, slice(0, self.samples))
-
-    def spans(self, window: Window | None) -> list[range]:
-        """The indices along each of the stack's axes that a window of the input covers."""
-        parts = [*(window or ()), *[slice(None)] * len(self.axes)]
-        lengths = zip(self.order, self.data.shape, strict=True)
-        return [range(length)[parts[axis]] for axis, length in lengths]
-
-    @property
-    def places(self) -> Index:
-        """For each of the input's axes, its place here."""
-        return tuple(self.order.index(axis) for axis in range(len(self.axes) - (not self.rgb)))
+def planar_order(axes: str, together: str = "YX") -> Index:
+    """The axes in the order in which planes are worked on: any others, `together`, and samples."""
+    last = ("" if "Z" in together else "Z") + together + "S"
+    return tuple(sorted(range(len(axes)), key=lambda axis: last.find(axes[axis])))
 
 
-def _with_sample_axis(image: AnyArray) -> AnyArray:
-    if not is_lazy(image):
-        return image[..., None]
-    # Indexing would list every chunk of a slide at once, which takes seconds.
-    meta = np.empty((0,) * (image.ndim + 1), image.dtype)
-    return image.map_blocks(np.expand_dims, axis=-1, new_axis=image.ndim, meta=meta)
+def planar(pixels: AnyArray, axes: str, together: str = "YX") -> AnyArray:
+    """A view in `planar_order`. An image without colour gets a last axis of one sample."""
+    ordered = pixels.transpose(planar_order(axes, together))
+    return ordered if "S" in axes else ordered[..., None]
+
+
+def from_planar(pixels: AnyArray, axes: str, together: str = "YX") -> AnyArray:
+    """The reverse of `planar`."""
+    ordered = pixels if "S" in axes else pixels[..., 0]
+    return ordered.transpose(np.argsort(planar_order(axes, together)).tolist())

@@ -1,37 +1,104 @@
-"""An image on its way from a file or to one."""
+"""An array with its axes and its calibration, whether from Python, a layer or a file."""
 
-import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-from napari_hush.aliases import AnyArray
-from napari_hush.errors import HushError
+import numpy as np
+
+from napari_hush.aliases import AnyArray, Index, Window
+from napari_hush.image.arrays import checked_pixels
+from napari_hush.image.axes import UNNAMED, resolve_axes
 from napari_hush.image.calibration import Calibration
-
-#: What Hush stores with a result is kept under this name, in every format.
-NOTE = "hush"
-#: Version 2 added directions, planes and values to the calibration, and the calibration to a Zarr.
-NOTE_VERSION = 2
-
-
-class NewerNoteError(HushError):
-    """What a later Hush noted may change the meaning of the rest, so it is not guessed at."""
-
-
-def checked_note(note: dict[str, Any]) -> dict[str, Any]:
-    """Every reader passes a stored note through this."""
-    if note.get("version", NOTE_VERSION) > NOTE_VERSION:
-        raise NewerNoteError("it was written by a newer Hush. Upgrade napari-hush to open it.")
-    return note
 
 
 @dataclass(frozen=True)
 class Image:
+    """Its planes fall into groups, one for each index along C and the unnamed axes.
+
+    A group's planes, along T and Z, share their noise. It is one channel, or three if it is RGB.
+    """
+
     data: AnyArray
     axes: str
     calibration: Calibration = field(default_factory=Calibration)
+    #: The files that it came from, or that it is still being read from.
+    paths: tuple[Path, ...] = ()
+    #: How Hush made it, as plain data, if it is a result.
+    recipe: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, array: Any, axes: str | None = None, role: str = "image") -> Self:
+        """From what a user gave. `role` names it in errors."""
+        data = checked_pixels(array, role)
+        return cls(data, resolve_axes(axes, data.shape))
+
+    def checked(self, axes: str | None = None) -> Self:
+        """Fit to be worked on, and with these axes in place of its own."""
+        data = checked_pixels(self.data)
+        return replace(self, data=data, axes=resolve_axes(axes or self.axes, data.shape))
+
+    @property
+    def shape(self) -> Index:
+        return tuple(self.data.shape)
+
+    @property
+    def rgb(self) -> bool:
+        return "S" in self.axes
+
+    @property
+    def samples(self) -> int:
+        """The samples that hold intensities, so not alpha."""
+        return min(self.length("S"), 3)
+
+    @property
+    def group_axes(self) -> list[int]:
+        return [axis for axis, name in enumerate(self.axes) if name in ("C", UNNAMED)]
+
+    @property
+    def group_shape(self) -> Index:
+        return tuple(self.shape[axis] for axis in self.group_axes)
+
+    @property
+    def channel_shape(self) -> Index:
+        return (*self.group_shape, self.samples) if self.rgb else self.group_shape
+
+    @property
+    def axes_in_group(self) -> str:
+        return "".join(name for name in "TZYX" if name in self.axes)
+
+    @property
+    def shape_in_group(self) -> Index:
+        return tuple(map(self.length, self.axes_in_group))
+
+    def group_number(self, group: Index) -> int:
+        return int(np.ravel_multi_index(group, self.group_shape))
+
+    def is_alpha(self, group: Index) -> bool:
+        """Whether it is the second of a grey picture's two samples, as napari opens those."""
+        stated = self.calibration.values.get("samples", {})
+        return stated.get("colour") == "grey" and self.group_shape[-1:] == (2,) and group[-1] == 1
+
+    def window_in_group(self, group: Index, parts: Sequence[int | slice]) -> Window:
+        """From a part along each of `axes_in_group`. It keeps every axis, and leaves out alpha."""
+        chosen: dict[int, int | slice] = dict(zip(self.group_axes, group, strict=True))
+        chosen |= zip(map(self.axes.index, self.axes_in_group), parts, strict=True)
+        picks = (chosen.get(axis, slice(0, self.samples)) for axis in range(len(self.axes)))
+        return tuple(pick if isinstance(pick, slice) else slice(pick, pick + 1) for pick in picks)
+
+    def spans(self, window: Window | None) -> list[range]:
+        """The indices that a window covers along each axis."""
+        parts = [*(window or ()), *[slice(None)] * len(self.axes)]
+        return [range(length)[part] for length, part in zip(self.shape, parts, strict=False)]
+
+    def group_spans(self, window: Window | None) -> list[range]:
+        spans = self.spans(window)
+        return [spans[axis] for axis in self.group_axes]
+
+    def groups(self, window: Window | None = None) -> list[Index]:
+        return list(product(*self.group_spans(window)))
 
     def in_order(self, order: str) -> Self:
         """Axes that `order` does not name come first."""
@@ -71,22 +138,3 @@ class Image:
     @property
     def lengths(self) -> dict[str, int]:
         return {axis: self.length(axis) for axis in "TCZYX"}
-
-    def full_note(self, note: dict[str, Any]) -> dict[str, Any]:
-        """No format holds all of the axes and the calibration."""
-        calibration = asdict(replace(self.calibration, tiff={}))
-        return {**note, "axes": self.axes, "calibration": calibration}
-
-    def note_text(self, note: dict[str, Any]) -> str:
-        return json.dumps(self.full_note(note))
-
-
-@dataclass(frozen=True)
-class StoredImage:
-    """One image of a file, which is not opened yet."""
-
-    open: Callable[[], Image]
-    #: The files or folders that hold its pixels.
-    paths: tuple[Path, ...]
-    #: Tells it from the file's other images, if there are any.
-    part: str = ""

@@ -3,7 +3,9 @@
 import json
 import struct
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,10 @@ from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.calibration import Calibration, calibrated
-from napari_hush.image.image import NOTE, Image, checked_note
+from napari_hush.image.image import Image
 from napari_hush.io import luts, samples
+from napari_hush.io.note import NOTE, checked_note, note_text
+from napari_hush.io.stored import StoredImage
 
 #: Pillow's general `open` takes a large picture for an attack.
 _READERS: dict[str, type[PillowFile]] = {
@@ -40,6 +44,15 @@ _HEADER_BYTES = 33
 _BIT_DEPTH_BYTE, _COLOUR_TYPE_BYTE, _INDEXED = 24, 25, 3
 #: Programs write these for pictures that have no size.
 _SCREEN_DPI = (0, 1, 72, 96, 144)
+SUFFIXES = tuple(_READERS)
+
+
+def lister(_given: Sequence[Path], _layout_only: bool) -> Callable[[Path], list[StoredImage]]:
+    return lambda path: [StoredImage(partial(_open_with_recipe, path), (path,))]
+
+
+def _open_with_recipe(path: Path) -> Image:
+    return replace(open_picture(path), recipe=read_note(path).get("recipe"))
 
 
 def open_picture(path: Path) -> Image:
@@ -60,6 +73,8 @@ def open_picture(path: Path) -> Image:
 
 
 def read_note(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() != ".png":
+        return {}
     with PngImageFile(path) as file:
         return _note(file)
 
@@ -155,7 +170,7 @@ def write_png(path: Path, image: Image, note: dict[str, Any]) -> None:
     # Pillow could add these chunks, but cannot write 16-bit colour.
     encoded = imagecodecs.png_encode(image.data.astype(image.data.dtype.name, order="C"))
     start = bytearray(encoded[: _HEADER_BYTES - 4])
-    chunks = [b"tEXt" + f"{NOTE}\0{image.note_text(note)}".encode()]
+    chunks = [b"tEXt" + f"{NOTE}\0{note_text(image, note)}".encode()]
     if (table := palette_of(image)) is not None:
         start[_COLOUR_TYPE_BYTE] = _INDEXED
         chunks.append(b"PLTE" + table.T.tobytes())

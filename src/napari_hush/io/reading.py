@@ -1,42 +1,54 @@
 """Opening image files of any format. Large images stay on disk."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
-from napari_hush.aliases import Index
 from napari_hush.errors import HushError
-from napari_hush.image.calibration import Calibration
-from napari_hush.image.image import Image, StoredImage
-from napari_hush.io import formats, pictures
-from napari_hush.io.tiff import reading as tiff_reading
+from napari_hush.image.image import Image
+from napari_hush.io import formats, pictures, zarr
+from napari_hush.io.model_paths import located_in
+from napari_hush.io.stored import StoredImage, reading
+from napari_hush.io.tiff import reading as tiff
+
+Lister = Callable[[Path], list[StoredImage]]
 
 
-class _Reader(NamedTuple):
-    suffixes: tuple[str, ...]
-    list_images: Callable[[Path], list[StoredImage]]
-    #: Only the formats that Hush writes have a note.
-    read_note: Callable[[Path], dict[str, Any]] | None = None
+class Reader(Protocol):
+    """What a format's module offers."""
+
+    @property
+    def SUFFIXES(self) -> tuple[str, ...]: ...  # noqa: N802
+
+    def lister(self, given: Sequence[Path], layout_only: bool, /) -> Lister:
+        """It is told of all paths, since files may come in sets.
+
+        With `layout_only`, pixels need not be read, and keep the shape that napari shows.
+        """
+
+    def read_note(self, path: Path) -> dict[str, Any]: ...
 
 
-def _readers(given: Sequence[Path], *, layout_only: bool = False) -> list[_Reader]:
-    """The first that fits a name reads it. TIFFs come in sets, so theirs is told of all paths."""
-    tiffs = tiff_reading.TiffListing(given, layout_only=layout_only)
-    return [
-        _Reader(formats.TIFF_SUFFIXES, tiffs.list_images, tiff_reading.read_note),
-        _Reader(formats.OME_XML_SUFFIXES, tiffs.list_images),
-        _Reader((".png",), _list_picture, pictures.read_note),
-        _Reader(formats.PICTURE_SUFFIXES, _list_picture),
-        _Reader((".zarr",), _list_zarr, _zarr_note),
-    ]
+READERS: tuple[Reader, ...] = (tiff, pictures, zarr)
+SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.SUFFIXES)
 
 
-def list_images(path: Path) -> list[StoredImage]:
+def is_image(path: Path) -> bool:
+    """Whether it is meant as an image, so that failing to read it is worth a message."""
+    if path.is_dir():
+        return formats.is_zarr(path) or formats.is_named(path, (".zarr", ".n5"))
+    return formats.is_named(path, SUFFIXES + formats.VENDOR_SUFFIXES + formats.OTHER_SUFFIXES)
+
+
+def images_in(folder: Path) -> list[Path]:
+    return list(filter(is_image, formats.visible_in(folder)))
+
+
+def list_images(path: Path, *, layout_only: bool = False) -> list[StoredImage]:
     """The images that lie in a file, wholly or in part, or that a companion file describes."""
-    return _list(path, _readers([path]))
+    return _list(path, _reader_of(path).lister([path], layout_only))
 
 
 def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[StoredImage] | HushError]]:
@@ -45,14 +57,16 @@ def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[StoredImage] | 
     An image comes once, with the first of the paths that holds some of its pixels.
     """
     given = list(paths)
-    readers = _readers(given)
+    listers: dict[Reader, Lister] = {}
     listed: set[Path] = set()
     for path in given:
         found: list[StoredImage] | HushError = []
         if path.absolute() not in listed:
             listed.add(path.absolute())
             try:
-                found = _list(path, readers)
+                if (reader := _reader_of(path)) not in listers:
+                    listers[reader] = reader.lister(given, False)
+                found = _list(path, listers[reader])
             except HushError as error:
                 found = error
         yield path, found
@@ -65,33 +79,37 @@ def read_image(path: Path) -> Image:
     return first.open()
 
 
-def read_layout(path: Path) -> tuple[Index, str, Calibration]:
-    """The shape, axes and calibration of a file's first image. Only a picture is read for it."""
-    image = _list(path, _readers([path], layout_only=True))[0].open()
-    return image.data.shape, image.axes, image.calibration
+def read_layout(path: Path) -> Image:
+    """A file's first image, for its shape, axes and calibration. Only a picture is read for it."""
+    return list_images(path, layout_only=True)[0].open()
 
 
 def read_note(path: Path) -> dict[str, Any]:
     """What Hush stored with a result. It is empty for any other image."""
-    reader = _reader_of(path, _readers([path]))
-    with _explaining(path):
-        return reader.read_note(path) if reader.read_note else {}
+    reader = _reader_of(path)
+    with reading(path):
+        return reader.read_note(path)
 
 
-def _list(path: Path, readers: Sequence[_Reader]) -> list[StoredImage]:
-    reader = _reader_of(path, readers)
-    with _explaining(path):
-        entries = reader.list_images(path)
-    return [replace(entry, open=partial(_open, path, entry.open)) for entry in entries]
+def _list(path: Path, lister: Lister) -> list[StoredImage]:
+    with reading(path):
+        return [replace(one, open=partial(_open, path, one)) for one in lister(path)]
 
 
-def _reader_of(path: Path, readers: Sequence[_Reader]) -> _Reader:
+def _open(path: Path, stored: StoredImage) -> Image:
+    with reading(path):
+        image = stored.open()
+        recipe = image.recipe and located_in(image.recipe, path.absolute().parent)
+    return replace(image, paths=stored.paths, recipe=recipe)
+
+
+def _reader_of(path: Path) -> Reader:
     if not path.exists():
         raise HushError(f"There is no file {path}.")
     # A Zarr is a folder of any name, and no other format is one.
     name = Path(".zarr") if formats.is_zarr(path) else path
-    for reader in readers:
-        if formats.is_named(name, reader.suffixes):
+    for reader in READERS:
+        if formats.is_named(name, reader.SUFFIXES):
             return reader
     if formats.is_named(path, formats.VENDOR_SUFFIXES):
         raise HushError(
@@ -99,35 +117,4 @@ def _reader_of(path: Path, readers: Sequence[_Reader]) -> _Reader:
             "plugin such as ndevio and denoise the layer, or convert it to OME-TIFF or OME-Zarr "
             "with Fiji's Bio-Formats, bfconvert or bioformats2raw."
         )
-    raise HushError(f"{path} is not one of {', '.join(formats.SUFFIXES)}. Save it as a TIFF.")
-
-
-def _list_picture(path: Path) -> list[StoredImage]:
-    return [StoredImage(partial(pictures.open_picture, path), (path,))]
-
-
-def _list_zarr(path: Path) -> list[StoredImage]:
-    # Zarr takes long to import, and most files are not Zarr.
-    from napari_hush.io.zarr import listing as zarr_listing
-
-    return zarr_listing.list_images(path)
-
-
-def _zarr_note(path: Path) -> dict[str, Any]:
-    from napari_hush.io.zarr import reading as zarr_reading
-
-    return zarr_reading.read_note(path)
-
-
-def _open(path: Path, open_: Callable[[], Image]) -> Image:
-    with _explaining(path):
-        return open_()
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    # Decoders raise errors of their own, with no common base.
-    except Exception as error:
-        raise HushError(f"{path} cannot be read: {error}") from error
+    raise HushError(f"{path} is not one of {', '.join(SUFFIXES)}. Save it as a TIFF.")

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from napari_hush.aliases import Progress
 from napari_hush.image.arrays import require_room
-from napari_hush.image.image import NOTE_VERSION, Image
+from napari_hush.image.image import Image
 from napari_hush.io import formats, losses, pictures, values
 from napari_hush.io.atomic import Draft
+from napari_hush.io.model_paths import for_result
+from napari_hush.io.note import NOTE_VERSION
 from napari_hush.io.targets import require_format
 from napari_hush.io.tiff import writing as tiff_writing
 from napari_hush.io.zarr import stores
@@ -28,9 +30,9 @@ class Written(NamedTuple):
 def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     kind = require_format(draft.target)
     write = {formats.TIFF: _tiff, formats.ZARR: _zarr, formats.PNG: _png}[kind]
-    return write(
-        draft, values.for_writing(image, kind), {"version": NOTE_VERSION, **note}, progress
-    )
+    recipe = image.recipe and for_result(image.recipe, draft.target)
+    note = {"version": NOTE_VERSION, "recipe": recipe, **note}
+    return write(draft, values.for_writing(image, kind), note, progress)
 
 
 def _zarr(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:

@@ -17,7 +17,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from napari_hush.aliases import AnyArray, Array, Index
-from napari_hush.tiling.graph import block_edges, blocks_within, paste
+from napari_hush.tiling.blocks import block_edges, blocks_within, paste
 from napari_hush.tiling.scheduling import compute_all, is_quitting, worker_count
 
 #: For all layers together.

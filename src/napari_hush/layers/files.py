@@ -26,7 +26,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.io import formats
 from napari_hush.io.origins import files_read
-from napari_hush.io.reading import list_images, read_layout
+from napari_hush.io.reading import is_image, list_images, read_layout
 
 #: What napari adds to a name in Split Stack, in Duplicate, and to keep names apart.
 _ADDED_TO_NAME = re.compile(r"( layer \d+| copy| \[\d+\])+$")
@@ -122,7 +122,7 @@ def _image_among(paths: list[Path]) -> Path | None:
     def numbered(path: Path) -> list[str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", str(path))]
 
-    first = min(filter(formats.is_image, paths), key=numbered, default=None)
+    first = min(filter(is_image, paths), key=numbered, default=None)
     if first and first.is_dir() and formats.is_zarr(first.parent):
         return first.parent
     return first
@@ -136,7 +136,7 @@ def _could_fill(path: Path, shape: Index) -> bool:
 
 @lru_cache(maxsize=128)
 def _shape_of(path: Path, _modified: int) -> Index:
-    return read_layout(path)[0]
+    return read_layout(path).shape
 
 
 def _traced(layer: ImageLayer) -> Path | None:

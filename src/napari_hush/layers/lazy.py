@@ -13,11 +13,13 @@ from napari.utils.notifications import show_error
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.image.arrays import convert, is_lazy
 from napari_hush.layers.browsing import Browser
-from napari_hush.tiling.graph import block_edges
+from napari_hush.tiling.blocks import block_edges
 
 #: A lazy plane with a longer side gets overviews, down to one of the second size.
 _LARGEST_SINGLE_SCALE = 2048
 _SMALLEST_OVERVIEW = 1024
+#: Two of napari's private attributes.
+_SLICING_CONTEXT, _THUMBNAIL_SOURCE = "dask_optimized_slicing", "_level_materializer"
 
 
 def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> ImageLayer:
@@ -34,9 +36,12 @@ def lazy_image(levels: Sequence[AnyArray], state: dict[str, Any]) -> ImageLayer:
     audience.layer = weakref.ref(layer)
     browser.notify = partial(_on_main_thread, audience.layer)
     # napari has no public way to slice one layer in the background. It slices inside this context.
-    layer._slicing_state.dask_optimized_slicing = browser.glancing
+    # If it stops doing so, the arrays act as plain dask ones, and the window waits for them.
+    if hasattr(getattr(layer, "_slicing_state", None), _SLICING_CONTEXT):
+        setattr(layer._slicing_state, _SLICING_CONTEXT, browser.glancing)
     # And it would compute a flat pyramid's coarsest level at once, for the thumbnail.
-    layer._level_materializer = None
+    if hasattr(layer, _THUMBNAIL_SOURCE):
+        setattr(layer, _THUMBNAIL_SOURCE, None)
     layer.events.visible.connect(lambda event: None if event.source.visible else browser.want([]))
     layer.visible = state["visible"]
     return layer

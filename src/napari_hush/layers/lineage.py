@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
-from napari_hush.layers.origin import facts_of, made_by
-from napari_hush.layers.snapshot import RESIDUAL, STRUCTURE
+from napari_hush.layers.origin import made_by, made_from, recipe_of
+from napari_hush.layers.results import RESIDUAL, STRUCTURE
 from napari_hush.noise import synthesis
 
 #: The label of the preview's layer.
@@ -33,7 +33,7 @@ def is_result(layer: Layer) -> bool:
     """Whether Hush denoised or restored it, in this viewer or before it was saved."""
     if not isinstance(layer, ImageLayer) or is_map(layer) or made_by(layer) == PREVIEW:
         return False
-    return not is_input(layer) or facts_of(layer, ()).recipe is not None
+    return not is_input(layer) or recipe_of(layer) is not None
 
 
 def with_identity(identity: str | None, layers: Sequence[Layer]) -> Layer | None:
@@ -51,7 +51,7 @@ def _by_identity(layers: Sequence[Layer]) -> dict[str | None, Layer]:
 
 def _chain(layer: Layer, known: Mapping[str | None, Layer]) -> list[Layer]:
     chain = [layer]
-    while made_by(chain[-1]) and (origin := facts_of(chain[-1], ()).made_from) in known:
+    while made_by(chain[-1]) and (origin := made_from(chain[-1])) in known:
         chain.append(known[origin])
     return chain
 
@@ -90,7 +90,7 @@ def result_for(layer: Layer, layers: Sequence[Layer]) -> Layer | None:
     if is_input(layer):
         return _latest_results(layers).get(layer)
     if is_map(layer):
-        return with_identity(facts_of(layer, ()).made_from, layers)
+        return with_identity(made_from(layer), layers)
     return None
 
 

@@ -1,7 +1,7 @@
-"""What is known of a layer's axes and calibration: from itself, its file, or the step before."""
+"""Where a layer came from: its file, or the step before. That tells what it does not show."""
 
 import warnings
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -10,13 +10,14 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
-from napari_hush.aliases import Index
+from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.image import planes
 from napari_hush.image.axes import UNNAMED, axes_from_labels
 from napari_hush.image.calibration import Calibration
-from napari_hush.image.image import NewerNoteError
-from napari_hush.io.reading import read_layout, read_note
+from napari_hush.image.image import Image
+from napari_hush.io.note import NewerNoteError
+from napari_hush.io.reading import read_layout
 from napari_hush.layers import files as layer_files
 from napari_hush.layers import splits
 
@@ -24,34 +25,58 @@ _KEY = "hush"
 
 
 @dataclass(frozen=True)
-class Facts:
-    """What a layer does not show. A result keeps them in its metadata, as plain values."""
+class Origin:
+    """A result keeps it in its metadata, as plain values."""
 
-    shape: Index = ()
-    axes: str = ""
-    #: As in the file, before the layer's own scale. It lists only the layer's channels and planes.
-    calibration: Calibration = field(default_factory=Calibration)
-    #: Every file that it was read from, or may have been.
-    paths: tuple[Path, ...] = ()
+    #: The layer as its file describes it, before its own scale, and with only its own channels and
+    #: planes. The data are a stand-in, and the axes are empty if they are not known.
+    described: Image
     made_by: str | None = None
     #: The unique_id of the layer that it came from.
     made_from: str | None = None
-    recipe: dict[str, Any] | None = None
     #: Where a part's first pixel lay in the whole.
     corner: Index = ()
     #: The colormap that napari chose when it split the layer off.
     split_colormap: str | None = None
 
+    def describing(self, shape: Index | None = None, **changes: Any) -> Self:
+        data = self.described.data if shape is None else _stand_in(shape)
+        return replace(self, described=replace(self.described, data=data, **changes))
+
     def as_metadata(self) -> dict[str, Any]:
-        plain = {"calibration": asdict(self.calibration), "paths": list(map(str, self.paths))}
-        return {_KEY: vars(self) | plain}
+        image = self.described
+        plain = {
+            "shape": image.shape,
+            "axes": image.axes,
+            "calibration": asdict(image.calibration),
+            "paths": list(map(str, image.paths)),
+            "recipe": image.recipe,
+        }
+        own = {name: value for name, value in vars(self).items() if name != "described"}
+        return {_KEY: plain | own}
+
+    @classmethod
+    def from_metadata(cls, stored: dict[str, Any]) -> Self:
+        own = dict(stored)
+        described = Image(
+            _stand_in(tuple(own.pop("shape"))),
+            own.pop("axes"),
+            Calibration(**own.pop("calibration")),
+            tuple(map(Path, own.pop("paths"))),
+            own.pop("recipe"),
+        )
+        return cls(described, **own)
 
     def part(self, axes: str, spans: list[range], corner: Index) -> Self:
         """Of the indices `spans` along `axes`, which start at `corner` in the layer."""
-        lengths = dict(zip(axes, self.shape, strict=False))
-        calibration = _cut(self.calibration, dict(zip(axes, spans, strict=True)), lengths)
-        corner = tuple(np.add(self.corner or 0, corner).tolist())
-        return replace(self, shape=tuple(map(len, spans)), calibration=calibration, corner=corner)
+        lengths = dict(zip(axes, self.described.shape, strict=False))
+        known = _cut(self.described.calibration, dict(zip(axes, spans, strict=True)), lengths)
+        moved = replace(self, corner=tuple(np.add(self.corner or 0, corner).tolist()))
+        return moved.describing(tuple(map(len, spans)), calibration=known)
+
+
+def _stand_in(shape: Index) -> Array:
+    return np.broadcast_to(np.uint8(0), shape)
 
 
 def made_by(layer: Layer) -> str | None:
@@ -60,57 +85,69 @@ def made_by(layer: Layer) -> str | None:
     return label
 
 
-def facts_of(layer: ImageLayer, shape: Index) -> Facts:
+def made_from(layer: Layer) -> str | None:
+    """The unique_id of the layer that Hush made this one from."""
+    identity: str | None = layer.metadata.get(_KEY, {}).get("made_from")
+    return identity
+
+
+def recipe_of(layer: ImageLayer) -> dict[str, Any] | None:
+    """Of a result, in this viewer or from a file."""
+    return _of_whole(layer).described.recipe
+
+
+def origin_of(layer: ImageLayer, shape: Index) -> Origin:
+    origin = _of_whole(layer)
+    whole = origin.described
+    if whole.shape == shape:
+        return origin
+    if whole.shape and shape[1:] == whole.shape:
+        return _stacked(origin, shape[0])
+    if picks := splits.picks(layer, whole.shape, whole.axes):
+        return _split_off(origin, picks)
+    return replace(origin, corner=()).describing(shape, axes="", calibration=Calibration())
+
+
+def _of_whole(layer: ImageLayer) -> Origin:
+    """Of the image that the layer is, or that napari split it from or stacked it of."""
     if stored := layer.metadata.get(_KEY):
-        parsed = {
-            "calibration": Calibration(**stored["calibration"]),
-            "paths": tuple(map(Path, stored["paths"])),
-            "shape": tuple(stored["shape"]),
-        }
-        facts = Facts(**stored | parsed)
-    else:
-        files, facts = layer_files.files_of(layer), Facts()
-        if files.first and files.first.exists():
-            facts = _file_facts(files.first, files.first.stat().st_mtime_ns)
-        facts = replace(facts, paths=files.paths)
-        if files.stacked > 1 and facts.shape:
-            facts = _stacked(facts, files.stacked)
-    if facts.shape == shape:
-        return facts
-    if facts.shape and shape[1:] == facts.shape:
-        return _stacked(facts, shape[0])
-    if shape and (picks := splits.picks(layer, facts.shape, facts.axes)):
-        return _split_off(facts, picks)
-    return replace(facts, axes="", calibration=Calibration(), corner=())
+        return Origin.from_metadata(stored)
+    files, described = layer_files.files_of(layer), None
+    if files.first and files.first.exists():
+        described = _described_by(files.first, files.first.stat().st_mtime_ns)
+    origin = Origin(described or Image(_stand_in(()), "")).describing(paths=files.paths)
+    return _stacked(origin, files.stacked) if described and files.stacked > 1 else origin
 
 
-def _stacked(facts: Facts, count: int) -> Facts:
+def _stacked(origin: Origin, count: int) -> Origin:
     """For several files opened as a stack. What the first records for its planes is its own."""
-    calibration = replace(_without_labels(facts.calibration), planes={})
-    shape, axes = (count, *facts.shape), UNNAMED + facts.axes
-    return replace(facts, shape=shape, axes=axes, calibration=calibration, corner=())
+    one = origin.described
+    known = replace(_without_labels(one.calibration), planes={})
+    shape, axes = (count, *one.shape), UNNAMED + one.axes
+    return replace(origin, corner=()).describing(shape, axes=axes, calibration=known)
 
 
-def _split_off(facts: Facts, picks: dict[int, int | None]) -> Facts:
+def _split_off(origin: Origin, picks: dict[int, int | None]) -> Origin:
     """For a layer that napari took from a larger one, at an index along some axes."""
-    known = facts.calibration
-    lengths = dict(zip(facts.axes, facts.shape, strict=True))
+    whole, corner = origin.described, origin.corner
+    known, lengths = whole.calibration, dict(zip(whole.axes, whole.shape, strict=True))
     for axis, index in picks.items():
-        name = facts.axes[axis]
+        name = whole.axes[axis]
         if index is None:
             known = _at_unknown_index(known, name, lengths)
         else:
-            start = index + (facts.corner[axis] if axis < len(facts.corner) else 0)
+            start = index + (corner[axis] if axis < len(corner) else 0)
             known = _at_index(_cut(known, {name: range(index, index + 1)}, lengths), name, start)
     last, index = max(picks.items())
-    kept = [axis for axis in range(len(facts.shape)) if axis not in picks]
+    kept = [axis for axis in range(len(whole.shape)) if axis not in picks]
     return replace(
-        facts,
-        shape=tuple(facts.shape[axis] for axis in kept),
-        axes="".join(facts.axes[axis] for axis in kept),
+        origin,
+        corner=tuple(corner[axis] for axis in kept if axis < len(corner)),
+        split_colormap=splits.given_colormap(index or 0, whole.shape[last]),
+    ).describing(
+        tuple(whole.shape[axis] for axis in kept),
+        axes="".join(whole.axes[axis] for axis in kept),
         calibration=known,
-        corner=tuple(facts.corner[axis] for axis in kept if axis < len(facts.corner)),
-        split_colormap=splits.given_colormap(index or 0, facts.shape[last]),
     )
 
 
@@ -164,25 +201,26 @@ def _without_labels(known: Calibration) -> Calibration:
 
 
 @lru_cache(maxsize=32)
-def _file_facts(path: Path, _modified: int) -> Facts:
+def _described_by(path: Path, _modified: int) -> Image | None:
     """napari's own readers drop axes and calibration, so they are read from the file again."""
     try:
-        return Facts(*read_layout(path), recipe=read_note(path).get("recipe"))
+        image = read_layout(path)
     except HushError as error:
         # Another plugin may have opened what Hush cannot, which is no news.
         if isinstance(error.__cause__, NewerNoteError):
             warnings.warn(f"{error} Its axes and calibration are left out.", stacklevel=2)
-        return Facts()
+        return None
+    return replace(image, data=_stand_in(image.shape))
 
 
-def axes_of(layer: ImageLayer, facts: Facts) -> str:
+def axes_of(layer: ImageLayer, of_file: str) -> str:
     """The layer's labels come first, then the file's names, and the plane is last by default."""
     names = list(axes_from_labels(layer.axis_labels))
     if layer.rgb:
         # napari takes any fourth sample for alpha, but the file may say that it holds data.
-        names.append("C" if facts.axes.endswith("YXC") and "C" not in names else "S")
+        names.append("C" if of_file.endswith("YXC") and "C" not in names else "S")
     plane = "YXS" if layer.rgb else "YX"
-    for fallback in (facts.axes, plane.rjust(len(names), UNNAMED)):
+    for fallback in (of_file, plane.rjust(len(names), UNNAMED)):
         for axis, name in enumerate(fallback):
             if names[axis] == UNNAMED and name not in names:
                 names[axis] = name

@@ -7,7 +7,8 @@ import skimage.data
 from skimage.color import rgb2gray
 
 from napari_hush.aliases import Array
-from napari_hush.api import add_noise
+from napari_hush.image.image import Image
+from napari_hush.noise.synthesis import with_noise
 
 SIGMA = 25
 LayerData = tuple[Array, dict[str, Any], str]
@@ -23,8 +24,9 @@ def cell() -> list[LayerData]:
 
 
 def _pair(name: str, clean: Array) -> list[LayerData]:
+    noisy = with_noise(Image.of(clean), {"sigma": SIGMA}).compute()
     limits = {"contrast_limits": (0, 255)}
     return [
         (clean, {"name": name, "visible": False, **limits}, "image"),
-        (add_noise(clean, SIGMA), {"name": f"noisy {name}", **limits}, "image"),
+        (noisy, {"name": f"noisy {name}", **limits}, "image"),
     ]

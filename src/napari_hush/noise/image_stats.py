@@ -1,14 +1,14 @@
-"""Surveying the channels of one image."""
+"""Measuring the channels of one image."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from napari_hush.aliases import Array, Index, Progress
 from napari_hush.errors import HushError
-from napari_hush.image.axes import Stack
+from napari_hush.image.image import Image
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.profile import Profile
@@ -23,42 +23,54 @@ OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6
 class ImageStats:
     """With `color`, an RGB image's channels are its luminance and chrominances.
 
-    It keeps the last `memory` groups' all_stats, for callers that try many settings on one image.
+    It keeps the last `memory` groups' statistics, for callers that try many settings on one image.
     """
 
     def __init__(
-        self, stack: Stack, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
+        self, image: Image, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
     ) -> None:
-        if color and not stack.rgb:
+        if color and not image.rgb:
             raise HushError("color=True needs an RGB image. Name its samples S, or leave it off.")
         if noise is not None and noise.color and not color:
             raise HushError("That noise was measured with color=True. Pass that here as well.")
-        self.stack, self.noise, self.color, self.memory = stack, noise, color, memory
-        self._given = None if noise is None else noise.channels(stack.channel_shape)
-        self._read = WindowReader(stack.data, stack.channel_axes(stack.axes))
-        self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._survey_group)
+        self.image, self.noise, self.color, self.memory = image, noise, color, memory
+        self._given = None if noise is None else noise.channels(image.channel_shape)
+        self._read = WindowReader(image.data, image.group_axes)
+        self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._measure_group)
+
+    @classmethod
+    def reusing(
+        cls, earlier: Self | None, image: Image, noise: NoiseModel | None, color: bool
+    ) -> Self:
+        """The earlier ones if they are of the same pixels, read and measured in the same way."""
+        if earlier is None:
+            return cls(image, noise, color)
+        alike = (earlier.image.axes, earlier.noise, earlier.color) == (image.axes, noise, color)
+        if alike and earlier.image.data is image.data:
+            return earlier
+        return cls(image, noise, color, earlier.memory)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.stack, self.noise, self.color)
+        return type(self), (self.image, self.noise, self.color)
 
     def measure(self, progress: Progress | None = None) -> NoiseModel:
-        groups = list(np.ndindex(self.stack.group_shape))
+        groups = self.image.groups()
         found = map_in_threads(lambda at: [s.own_noise for s in self.group(at)], groups, progress)
         channels = [noise for group in found for noise in group]
-        return NoiseModel.of(channels, self.stack.channel_shape, color=self.color)
+        return NoiseModel.of(channels, self.image.channel_shape, color=self.color)
 
-    def _survey_group(self, group: Index) -> list[ChannelStats]:
-        take = partial(sample, self.stack, self._read, group)
+    def _measure_group(self, group: Index) -> list[ChannelStats]:
+        take = partial(sample, self.image, self._read, group)
         return [
             ChannelStats.of(take(partial(channel, index=n, color=self.color)), given)
             for n, given in enumerate(self._given_for(group))
         ]
 
     def _given_for(self, group: Index) -> Sequence[Profile | None]:
-        samples = self.stack.samples
+        samples = self.image.samples
         if self.noise is None or self._given is None:
             return [None] * samples
-        given = self._given[self.stack.group_number(group) * samples :][:samples]
+        given = self._given[self.image.group_number(group) * samples :][:samples]
         return _in_opponent_space(given) if self.color and not self.noise.color else given
 
 

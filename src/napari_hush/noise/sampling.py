@@ -9,7 +9,8 @@ from itertools import count, islice, product
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.image.axes import Stack
+from napari_hush.image.axes import planar
+from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.noise.blanks import flat_areas, without_fill, without_saturation
 from napari_hush.tiling.windows import WindowReader
@@ -43,7 +44,7 @@ class Samples:
 
 
 def sample(
-    stack: Stack, read: WindowReader, group: Index, channel: Callable[[Array], Array]
+    image: Image, read: WindowReader, group: Index, channel: Callable[[Array], Array]
 ) -> Samples:
     """Sample a group of planes, where `channel` turns a piece of them into one float64 plane.
 
@@ -51,8 +52,8 @@ def sample(
     slide is found too.
     """
     leads: deque[Index] = deque()
-    cells = _cells(_grid(stack.pooled_shape, _EDGE), leads)
-    area = math.prod(min(length, _EDGE) for length in stack.pooled_shape[-2:])
+    cells = _cells(_grid(image.shape_in_group, _EDGE), leads)
+    area = math.prod(min(length, _EDGE) for length in image.shape_in_group[-2:])
     batch_size = min(math.ceil(_WANTED_PIXELS / area), _MOST_REGIONS)
     regions: list[Array] = []
     blank: list[Array] = []
@@ -61,9 +62,12 @@ def sample(
     while pixels < _WANTED_PIXELS / 2 and len(live) < _MOST_REGIONS:
         if not (batch := list(islice(cells, batch_size))):
             break
-        windows = [stack.group_window(group, _window(c, stack.pooled_shape, _EDGE)) for c in batch]
+        windows = [
+            image.window_in_group(group, _window(c, image.shape_in_group, _EDGE)) for c in batch
+        ]
         for cell, piece in zip(batch, read(windows), strict=True):
-            values = channel(piece.reshape(piece.shape[-3:]))
+            plane = planar(piece, image.axes)
+            values = channel(plane.reshape(plane.shape[-3:]))
             known = is_known(values)
             alive = known & ~flat_areas(_only(values, known, np.finfo(float).max))
             if alive.any():

@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import DTypeLike
 from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import convert
-from napari_hush.image.axes import Stack
+from napari_hush.image.arrays import convert, result_type
+from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.noise.profile import HIGHEST_CORRELATION
-from napari_hush.parameters import SEED, Options, Parameter
+from napari_hush.parameters import SEED, Options, Parameter, check_all
+from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.scheduling import read_now
-from napari_hush.tiling.tile import Tile
-from napari_hush.tiling.tiles import Plans, map_tiles
+from napari_hush.tiling.tile import Tile, in_plane
+from napari_hush.tiling.work import Plans, TileWork
 
 #: What a noisy copy of a layer gets after its name.
 LABEL = "noisy"
@@ -88,22 +90,23 @@ class Synthesis:
     clip: bool
     seed: int
 
-    def apply(self, stack: Stack, dtype: np.dtype[Any]) -> AnyArray:
+    def apply(self, image: Image, dtype: np.dtype[Any]) -> AnyArray:
         if self.correlation and not self.sigma:
             raise HushError("correlation shapes the Gaussian noise, so give a sigma as well.")
-        plans = Plans(partial(self._ranges, stack))
-        noisy = partial(self._noisy_tile, stack.samples, dtype)
-        return map_tiles(stack, plans, noisy, halo=(0, 0), chunks=_TILE, dtype=dtype)
+        noisy = partial(self._noisy_tile, image.samples, dtype)
+        work = TileWork(image, in_plane(0), Plans(partial(self._ranges, image)), noisy)
+        return map_tiles(image, lambda: work, dtype, chunks=_TILE)
 
-    def _ranges(self, stack: Stack, group: Index) -> tuple[_Range, _Range]:
+    def _ranges(self, image: Image, group: Index) -> tuple[_Range, _Range]:
         """The limits to clip to, and the values of pepper and salt."""
-        source = stack.data.dtype
+        source = image.data.dtype
         limits = extremes = (-np.inf, np.inf)
         if source.kind != "f":
             limits = extremes = (np.iinfo(source).min, np.iinfo(source).max)
         # Wider types rarely fill their range, so salt and pepper take the image's own.
         if (self.salt_pepper and source.itemsize > 1) or (self.clip and source.kind == "f"):
-            extremes = _own_range(stack.group(group))
+            everything = [slice(None)] * len(image.axes_in_group)
+            extremes = _own_range(image.data[image.window_in_group(group, everything)])
         if source.kind == "f":
             limits = extremes
         return limits, extremes
@@ -114,27 +117,27 @@ class Synthesis:
         limits, extremes = ranges
         result = tile.pixels.astype(np.float64, order="C")
         for sample in range(samples):
-            plane = result.reshape(result.shape[-3:])[..., sample]
+            plane = result[..., sample]
             known = is_known(plane)
             noisy = np.where(known, plane, 0)
-            rng = self._stream(0, sample, *tile.origin)
+            rng = self._stream(0, sample, *tile.plane, *tile.origin, 0)
             if self.gain:
                 noisy = self.gain * rng.poisson(noisy.clip(0) / self.gain) + noisy.clip(max=0)
             if self.sigma:
-                noisy += self.sigma * self._gaussian(sample, tile.origin, plane.shape)
+                noisy += self.sigma * self._gaussian(sample, tile)
             if self.salt_pepper:
                 draw = rng.random(plane.shape) / self.salt_pepper
                 noisy = np.where(draw < 1, np.where(draw < 0.5, *extremes), noisy)
             np.copyto(plane, noisy.clip(*limits) if self.clip else noisy, where=known)
         return convert(result, dtype)
 
-    def _gaussian(self, sample: int, origin: Index, shape: Index) -> Array:
+    def _gaussian(self, sample: int, tile: Tile) -> Array:
         """Unit noise. Neighbouring tiles draw the same cells, so a correlation has no seam."""
-        *plane, top, left, _ = origin
+        plane, shape = tile.plane, tile.core_shape
         extra = len(self._taps) - 1
         rows, columns = (
             range(start // _CELL, math.ceil((start + length + extra) / _CELL))
-            for start, length in zip((top, left), shape, strict=True)
+            for start, length in zip(tile.origin, shape, strict=True)
         )
         field = np.block(
             [
@@ -171,3 +174,11 @@ def _own_range(planes: AnyArray) -> _Range:
         np.where(known, planes, np.inf).min(), np.where(known, planes, -np.inf).max()
     )
     return float(low), float(high)
+
+
+def with_noise(image: Image, options: Options, dtype: DTypeLike | None = None) -> AnyArray:
+    """A lazy copy of an image with the noise that these `PARAMETERS` describe."""
+    synthesis = Synthesis(**check_all(PARAMETERS, options, "add_noise"))
+    # Unclipped noise does not fit into 8 bits.
+    stays_rgb = image.rgb and synthesis.clip
+    return synthesis.apply(image, result_type(image.data.dtype, rgb=stays_rgb, asked=dtype))

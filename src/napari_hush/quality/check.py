@@ -1,8 +1,8 @@
 """Judging a result without a clean reference."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,16 +12,17 @@ import numpy as np
 from napari_hush.aliases import AnyArray, Array, Index, Progress, Window
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
-from napari_hush.image.axes import Stack
+from napari_hush.image.axes import planar
 from napari_hush.image.missing import is_known
 from napari_hush.noise.blanks import flat_areas
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.sampling import spread_cells, spread_windows
 from napari_hush.quality import structure
+from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.scheduling import map_in_threads, read_now
-from napari_hush.tiling.tile import Tile
-from napari_hush.tiling.tiles import Plans, map_tiles
+from napari_hush.tiling.tile import Tile, in_plane
+from napari_hush.tiling.work import Plans, TileWork
 
 NOISE_REMAINS, LOOKS_RIGHT, DETAIL_REMOVED = "noise remains", "looks right", "detail was removed"
 #: The least share of the noise's variance that a sound result lacks, where it lacks most.
@@ -30,6 +31,7 @@ LEAST_REMOVED = 0.5
 MOST_STRUCTURE = 0.005
 #: Each doubling of the channels adds about this many pixels of false structure to the worst.
 _CHANCE_PIXELS = 20
+_MAPS = np.dtype([("residual", np.float32), ("structure", np.float32)])
 _EDGE = 256
 _MOST_WINDOWS = 16
 #: Of a lazy image, this many channels are judged, and this many windows searched for lost pixels.
@@ -83,23 +85,17 @@ class Check:
 class Comparison:
     """A result beside its noisy image, or beside a window of it."""
 
-    def __init__(
-        self, surveyor: ImageStats, result: AnyArray, within: Window | None = None
-    ) -> None:
-        whole = surveyor.stack
-        spans = whole.spans(within)
-        self._offset = [span.start for span in whole.group_spans(spans)]
-        data = (
-            whole.data if within is None else whole.data[*(slice(s.start, s.stop) for s in spans)]
-        )
-        self._noisy = Stack(data, whole.axes, whole.order)
-        if (shape := self._noisy.input_shape) != result.shape:
+    def __init__(self, stats: ImageStats, result: AnyArray, within: Window | None = None) -> None:
+        whole = stats.image
+        self._noisy = whole if within is None else replace(whole, data=whole.data[within])
+        if self._noisy.shape != result.shape:
             raise HushError(
-                f"The noisy image has shape {shape}, but the result has shape {result.shape}. "
-                "Check a result against the image that it came from."
+                f"The noisy image has shape {self._noisy.shape}, but the result has shape "
+                f"{result.shape}. Check a result against the image that it came from."
             )
-        self._result = Stack.of(result, whole.input_axes)
-        self._plans = Plans(partial(_noise_of, surveyor, self._offset))
+        self._result = result
+        first_group = [span.start for span in whole.group_spans(within)]
+        self._plans = Plans(partial(_noise_of, stats, first_group))
 
     def verdict(self, progress: Progress | None = None) -> Verdict:
         """The worst of the channels, each judged on evenly spread windows."""
@@ -113,36 +109,41 @@ class Comparison:
 
     @property
     def _is_lazy(self) -> bool:
-        return is_lazy(self._noisy.data) or is_lazy(self._result.data)
+        return is_lazy(self._noisy.data) or is_lazy(self._result)
 
     def _lost_share(self) -> float:
         """Of all planes if they are in memory, and otherwise of a sample."""
-        windows = spread_windows(self._noisy.data.shape[:-1], _EDGE)
+        groups = self._noisy.group_shape
+        windows = spread_windows((*groups, *self._noisy.shape_in_group), _EDGE)
         lost = known = 0
         for window in islice(windows, _MOST_LAZY_WINDOWS if self._is_lazy else None):
-            noisy, result = read_now(self._noisy.data[window], self._result.data[window])
+            ((noisy, result),) = self._read(window[: len(groups)], [window[len(groups) :]])
             for sample in range(self._noisy.samples):
                 there = is_known(noisy[..., sample])
                 known += int(there.sum())
                 lost += _lost_pixels(noisy[..., sample][there], result[..., sample][there])
         return lost / max(known, 1)
 
-    def maps(self) -> tuple[AnyArray, AnyArray]:
-        """The residual and the structure in it, as dask arrays."""
-        options: dict[str, Any] = {"beside": self._result, "dtype": np.dtype(np.float32)}
-        residual, found = (
-            map_tiles(self._noisy, self._plans, partial(_map, of), halo=(halo, halo), **options)
-            for of, halo in ((False, 1), (True, structure.HALO))
-        )
-        return residual, found
+    def maps(self) -> AnyArray:
+        """A dask array with the fields "residual" and "structure"."""
+        work = TileWork(self._noisy, in_plane(structure.HALO), self._plans, _maps, self._result)
+        return map_tiles(self._noisy, lambda: work, _MAPS, beside=self._result)
+
+    def _read(self, group: Any, parts: Iterable[Any]) -> list[tuple[Array, Array]]:
+        """Both images' pixels in some windows of single planes, as Y, X and samples."""
+        windows = [self._noisy.window_in_group(group, part) for part in parts]
+        pieces = read_now(*(one[w] for w in windows for one in (self._noisy.data, self._result)))
+        planes = [planar(piece, self._noisy.axes) for piece in pieces]
+        planes = [plane.reshape(plane.shape[-3:]) for plane in planes]
+        return list(zip(planes[::2], planes[1::2], strict=True))
 
     def _judge(self, group: Index) -> list[Verdict]:
-        windows = list(islice(spread_windows(self._noisy.pooled_shape, _EDGE), _MOST_WINDOWS))
-        pairs = read_now(*(s.group(group, w) for w in windows for s in (self._noisy, self._result)))
+        windows = spread_windows(self._noisy.shape_in_group, _EDGE)
+        pairs = self._read(group, islice(windows, _MOST_WINDOWS))
         verdicts = []
         for sample, noise in enumerate(self._plans(group)):
             powers, ratios = [], []
-            for noisy, result in zip(pairs[::2], pairs[1::2], strict=True):
+            for noisy, result in pairs:
                 values = noisy[..., sample].astype(float)
                 scaled = structure.residual(values, result[..., sample], noise)
                 live = np.isfinite(scaled) & ~flat_areas(np.where(is_known(values), values, 0))
@@ -169,15 +170,16 @@ def _lost_pixels(noisy: Array, result: Array) -> int:
     return len(result) if is_blank else 0
 
 
-def _noise_of(surveyor: ImageStats, offset: list[int], group: Index) -> list[Profile]:
-    in_whole = tuple(index + start for index, start in zip(group, offset, strict=True))
-    return [stats.own_noise for stats in surveyor.group(in_whole)]
+def _noise_of(stats: ImageStats, first_group: list[int], group: Index) -> list[Profile]:
+    in_whole = tuple(index + start for index, start in zip(group, first_group, strict=True))
+    return [channel.own_noise for channel in stats.group(in_whole)]
 
 
-def _map(of_structure: bool, noises: Sequence[Profile], tile: Tile) -> Array:
-    noisy, result = np.split(tile.pixels.reshape(tile.pixels.shape[-3:]), 2, -1)
-    planes = np.zeros(noisy.shape, np.float32)
+def _maps(noises: Sequence[Profile], tile: Tile) -> Array:
+    noisy, result = np.split(tile.pixels, 2, -1)
+    maps = np.zeros(noisy.shape, _MAPS)
     for sample, noise in enumerate(noises):
         scaled = structure.residual(noisy[..., sample], result[..., sample], noise)
-        planes[..., sample] = structure.structure(scaled, noise) if of_structure else scaled
-    return planes[tile.core[-3:]].reshape(tile.core_shape)
+        maps["residual"][..., sample] = scaled
+        maps["structure"][..., sample] = structure.structure(scaled, noise)
+    return maps[tile.core]

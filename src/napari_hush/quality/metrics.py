@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import skimage
@@ -10,11 +11,12 @@ from scipy.ndimage import minimum_filter
 
 from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.errors import HushError
-from napari_hush.image.axes import Stack
+from napari_hush.image.axes import planar
+from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.parameters import Parameter
+from napari_hush.tiling.pairs import reduce_pairs
 from napari_hush.tiling.scheduling import compute
-from napari_hush.tiling.tiles import reduce_pairs
 
 DATA_RANGE = Parameter(
     "data_range",
@@ -74,13 +76,14 @@ def _block_statistics(reference: Array, image: Array) -> tuple[float, int, float
 
 
 def similarity(
-    reference: Stack, image: Stack, overall: Difference, progress: Progress | None = None
+    reference: Image, pixels: AnyArray, overall: Difference, progress: Progress | None = None
 ) -> float:
     """The mean SSIM over all planes and channels, with a uniform 7 × 7 window."""
     if overall.mean_square == 0:
         return 1.0
     _check_peak(overall.peak)
-    *leading, height, width, _ = reference.data.shape
+    pair = [planar(array, reference.axes) for array in (reference.data, pixels)]
+    *leading, height, width, _ = pair[0].shape
     window = min(_WINDOW, (min(height, width) - 1) | 1)
     if window < 3:
         raise HushError(f"SSIM needs a plane of 3 × 3 or more, not {height} × {width}. Use PSNR.")
@@ -93,7 +96,7 @@ def similarity(
     for done, block in enumerate(blocks):
         if progress:
             progress(done, len(blocks))
-        first, second = (compute(stack.data[block]).astype(float) for stack in (reference, image))
+        first, second = (compute(planes[block]).astype(float) for planes in pair)
         scores = _local_similarities(first, second, window, overall.peak)
         total, count = total + scores.sum(), count + scores.size
     if not count:
@@ -117,3 +120,14 @@ def _local_similarities(first: Array, second: Array, window: int, peak: float) -
 def _check_peak(peak: float) -> None:
     if peak == 0:
         raise HushError("The reference is constant, so it sets no peak. Give a data_range above 0.")
+
+
+class Scores(NamedTuple):
+    psnr: float
+    ssim: float
+    peak: float
+
+
+def scores(reference: Image, pixels: AnyArray) -> Scores:
+    overall = difference(reference.data, pixels)
+    return Scores(overall.psnr, similarity(reference, pixels, overall), overall.peak)

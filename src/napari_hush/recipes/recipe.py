@@ -1,46 +1,23 @@
-"""A recipe, and its form as plain data."""
+"""A recipe: how an image is processed."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from napari_hush.denoisers import DEFAULT_METHOD, find_method
+from napari_hush.denoisers import DEFAULT_METHOD
 from napari_hush.denoisers.method import Method
 from napari_hush.errors import HushError
-from napari_hush.image.axes import resolve_axes
+from napari_hush.io.model_paths import located_in
 from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, refuse_unknown
-from napari_hush.recipes import file, model_paths, settings, text
-from napari_hush.recipes.settings import AXES
-
-FORMAT = "hush-recipe"
-FORMAT_VERSION = 1
-HUSH_VERSION = version("napari-hush")
-_UNSAVED_MODEL = "(a model that was not saved)"
-
-
-@dataclass(frozen=True)
-class Derived:
-    """What Hush worked out for one image."""
-
-    hush_version: str = HUSH_VERSION
-    shape: list[int] | None = None
-    axes: str | None = None
-    spacing: list[float] | None = None
-    #: The parameters that were left at their defaults.
-    defaults: Options = field(default_factory=dict)
-    model_sha256: str | None = None
-    #: None for a lazy result of very many channels, each of which is measured when it is needed.
-    noise: NoiseModel | None = None
-    #: For each channel, the parameters that follow from its noise.
-    channels: list[Options] = field(default_factory=list)
+from napari_hush.recipes import file, settings, text
+from napari_hush.recipes.derived import Derived, mapping, noise_model
+from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
 
 
 @dataclass(frozen=True)
@@ -55,6 +32,8 @@ class Recipe:
     settings: Options = field(default_factory=dict)
     derived: Derived | None = None
     locked: bool = False
+    #: The steps before this one, if the image was processed several times.
+    earlier: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", self.declaration.name)
@@ -79,7 +58,7 @@ class Recipe:
 
     @property
     def declaration(self) -> Method:
-        return find_method(self.method)
+        return settings.find_declaration(self.method)
 
     @property
     def noise(self) -> NoiseModel | None:
@@ -93,9 +72,9 @@ class Recipe:
 
     def model_hash(self) -> str | None:
         """Of the model's file, if the method takes a model and that has one."""
-        model = settings.method_options(self.declaration, self.settings).get("model")
-        path = model and self.settings.get("model", model.SHIPPED)
-        return file_hash(Path(path)) if isinstance(path, str | PathLike) else None
+        if (model := self.settings.get("model")) is None:
+            return settings.shipped_hash(self.declaration)
+        return file_hash(Path(model)) if isinstance(model, str) else None
 
     def lock(self) -> Self:
         """This recipe with the noise and all that follows from it fixed, for any image."""
@@ -118,126 +97,101 @@ class Recipe:
             for values in self.derived.channels
         ]
 
+    def goes_on_from(self, recipe: dict[str, Any] | None) -> bool:
+        """Whether an image with that recipe has just been through this one's earlier steps."""
+        done = steps_of(recipe)[-len(self.earlier) :]
+        return len(done) == len(self.earlier) and all(map(are_alike, done, self.earlier))
+
+    def previous(self) -> Self:
+        """The recipe of the earlier steps."""
+        return self.from_dict(as_recipe(self.earlier))
+
+    def for_coarser_level(self) -> Self:
+        """It has less noise than the finest, so what was said of that does not hold."""
+        unfit = {p.name for p in self.declaration.parameters if p.follows_noise}
+        kept = {n: value for n, value in self.settings_without_noise().items() if n not in unfit}
+        return type(self)(self.method, kept)
+
+    def remarks(self) -> list[str]:
+        """Why a replay may not give the result that this recipe came with."""
+        return [remark for step in steps_of(self.to_dict()) if (remark := text.other_weights(step))]
+
     def python_call(self) -> str:
         """The call that replays this recipe on `image`."""
-        if self.locked:
+        if self.locked or any(step.get("locked") for step in self.earlier):
             return f"hush.denoise(image, recipe={self.to_dict()!r})"
-        # A bare array lacks what a layer or a file told of its axes.
-        derived = self.derived or Derived()
-        guessed = derived.shape and resolve_axes(None, tuple(derived.shape))
-        read: dict[str, Any] = {} if derived.axes in (None, guessed) else {"axes": derived.axes}
-        read |= {"spacing": derived.spacing} if derived.spacing else {}
-        return text.python_call(self.method, read | self._plain_settings() | self._noise_setting())
+        return text.python_call(steps_of(self.to_dict()))
 
     def methods_sentence(self) -> str:
         """A sentence for a paper's methods section, with the citation."""
-        derived = self.derived or Derived()
-        shown = {**derived.defaults, **self._plain_settings()}
-        if len(derived.channels) == 1:
-            shown = {**derived.channels[0], **shown}
-        origin = "fixed for all images" if self.noise else "measured on each image"
-        noise = self.noise or derived.noise
-        return text.methods_sentence(self.declaration, derived.hush_version, shown, origin, noise)
+        return text.methods_sentence(steps_of(self.to_dict()))
 
     def to_dict(self) -> dict[str, Any]:
-        derived = self.derived and {
-            name: value.to_dict() if isinstance(value, NoiseModel) else value
-            for name, value in vars(self.derived).items()
-        }
-        return {
-            "format": FORMAT,
-            "version": FORMAT_VERSION,
+        step = {
             "method": self.method,
-            "settings": self._plain_settings(),
+            "settings": {name: _plain(name, value) for name, value in self.settings.items()},
             "locked": self.locked,
-            "derived": derived,
+            "derived": self.derived and self.derived.to_dict(),
         }
+        return as_recipe((*self.earlier, step))
 
     @classmethod
-    def from_dict(cls, data: Any, folder: Path = Path()) -> Self:
-        """`folder` is where a model's relative path starts."""
-        if not isinstance(data, Mapping) or not {"format", "method"} & data.keys():
-            raise HushError("It is not a Hush recipe. Choose a file that Hush saved.")
-        found = data.get("version")
-        if type(found) is int and found > FORMAT_VERSION:
-            raise HushError(
-                f"It comes from a newer Hush (recipe version {found}; this one reads up to "
-                f"{FORMAT_VERSION}). Upgrade napari-hush."
-            )
-        refuse_unknown(data, ["format", "version", *_names(cls)], "A recipe", "key")
-        for key, expected in (("format", FORMAT), ("version", FORMAT_VERSION)):
-            if data.get(key) != expected:
-                raise HushError(f"{key} must be {expected!r}, not {data.get(key)!r:.80}.")
-        given = dict(_mapping(data.get("settings", {}), "settings"))
+    def from_dict(cls, data: Any, overrides: Options | None = None) -> Self:
+        """From plain data in any format, with these settings in place of its own."""
+        *earlier, step = steps_of({} if data is None else data)
+        given = dict(mapping(step.get("settings", {}), "settings"))
         if given.get("noise") is not None:
-            given["noise"] = _noise_model(given["noise"])
-        if isinstance(given.get("model"), str):
-            given["model"] = model_paths.located(given["model"], folder)
-        derived = None if data.get("derived") is None else _derived(data["derived"])
-        method = find_method(data.get("method", ""))
+            given["noise"] = noise_model(given["noise"])
+        derived = None if step.get("derived") is None else Derived.from_dict(step["derived"])
+        method = settings.find_declaration(step.get("method", ""))
         # A default that was edited, or that has changed since, still holds for this recipe.
         today = {parameter.name: parameter.default for parameter in method.parameters}
         stored = derived.defaults.items() if derived else ()
         given = {name: value for name, value in stored if value != today.get(name)} | given
-        return cls(method.name, given, derived, data.get("locked", False))
+        locked = step.get("locked", False)
+        chosen, derived = _overridden(given, derived, locked, overrides or {})
+        return cls(method.name, chosen, derived, locked, tuple(earlier))
+
+    def overridden(self, overrides: Options) -> Self:
+        given, derived = _overridden(self.settings, self.derived, self.locked, overrides)
+        return replace(self, settings=given, derived=derived)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as JSON."""
         file.write(Path(path).expanduser(), self.to_dict())
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: str | PathLike[str], overrides: Options | None = None) -> Self:
         """From a JSON file, or from a result that Hush wrote."""
         path = Path(path).expanduser()
         try:
-            return cls.from_dict(file.read(path), path.parent)
+            return cls.from_dict(located_in(file.read(path), path.parent), overrides)
         except HushError as error:
             raise HushError(f"Recipe {path.name}: {error}") from error
 
-    def _plain_settings(self) -> dict[str, Any]:
-        plain = dict(self.settings)
-        if "noise" in plain:
-            plain["noise"] = plain["noise"].to_dict()
-        if not isinstance(plain.get("model", ""), str):
-            plain["model"] = _UNSAVED_MODEL
-        return plain
 
-    def _noise_setting(self) -> dict[str, Any]:
-        return {name: value for name, value in self.settings.items() if name == "noise"}
+def _overridden(
+    own: Options, derived: Derived | None, locked: bool, overrides: Options
+) -> tuple[Options, Derived | None]:
+    if overrides.keys() & {"sigma", "noise"}:
+        if locked:
+            raise HushError(
+                "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
+            )
+        own = {name: value for name, value in own.items() if name not in ("sigma", "noise")}
+    if derived and "model" in overrides:
+        derived = replace(derived, model_sha256=None)
+    return {**own, **overrides}, derived
+
+
+def _plain(name: str, value: Any) -> Any:
+    if isinstance(value, NoiseModel):
+        return value.to_dict()
+    is_plain = isinstance(value, str | int | float | list)
+    return value if is_plain else f"(a {name} that was not saved)"
 
 
 def _same_level(given: NoiseModel, locked: NoiseModel) -> bool:
     """With color=True the locked channels are mixtures of the given ones."""
     power, locked_power = (float(np.mean(np.square(one.sigma))) for one in (given, locked))
     return given.color != locked.color or math.isclose(power, locked_power)
-
-
-def _names(kind: Any) -> list[str]:
-    return [one.name for one in fields(kind)]
-
-
-def _mapping(value: Any, name: str) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        raise HushError(f"{name} must be names with values, in braces, not {value!r:.80}.")
-    return value
-
-
-def _noise_model(data: Any) -> NoiseModel:
-    refuse_unknown(_mapping(data, "noise"), _names(NoiseModel), "noise", "key")
-    if "sigma" not in data:
-        raise HushError("noise lacks its sigma.")
-    return NoiseModel(**data)
-
-
-def _derived(data: Any) -> Derived:
-    refuse_unknown(_mapping(data, "derived"), _names(Derived), "derived", "key")
-    values = {name: value for name, value in data.items() if value is not None}
-    if "noise" in values:
-        values["noise"] = _noise_model(values["noise"])
-    _mapping(values.get("defaults", {}), "defaults")
-    if not isinstance(channels := values.get("channels", []), list):
-        raise HushError(f"channels must be a list, in brackets, not {channels!r:.80}.")
-    for channel in channels:
-        _mapping(channel, "Each of channels")
-    AXES.check(values.get("axes"))
-    return Derived(**values)

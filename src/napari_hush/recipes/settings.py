@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from napari_hush.denoisers import methods
+from napari_hush.denoisers import find_method, methods
 from napari_hush.denoisers.method import Method
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import result_type
+from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import Options, Parameter, check_all, refuse_unknown
+from napari_hush.parameters import Options, Parameter, check_all, refuse_unknown, spelt_plainly
+from napari_hush.restoration import RESTORE
 
 AXES = Parameter(
     "axes",
@@ -39,6 +41,17 @@ VOLUME = Parameter(
 _COMMON = ("noise", "axes", "color", "volume", "spacing", "dtype")
 
 
+def find_declaration(name: str) -> Method:
+    """A denoising method, or restoring."""
+    return RESTORE if spelt_plainly(name) == RESTORE.name else find_method(name)
+
+
+def shipped_hash(method: Method) -> str | None:
+    """Of the built-in model's file, if the method takes a model."""
+    model = method_options(method, {}).get("model")
+    return model and file_hash(model.SHIPPED)
+
+
 def checked(method: Method, given: Options) -> dict[str, Any]:
     """The settings that were really set, as plain values."""
     settings = {name: value for name, value in given.items() if value is not None}
@@ -49,15 +62,17 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     settings |= {
         name: options[name] for name in own if name in settings.keys() - {"sigma", "model"}
     }
-    for parameter in (AXES, COLOR, VOLUME):
+    for parameter in (AXES, COLOR):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
+    if "volume" in settings:
+        settings["volume"] = bool(VOLUME.check(settings["volume"]))
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
         settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
-    if "volume" in settings and not method.volumes:
+    if settings.get("volume") and not method.volume_axes:
         raise HushError(f"{method.name} works plane by plane. Use nlm for a volume.")
     if "spacing" in settings:
-        if "volume" not in settings:
+        if not settings.get("volume"):
             raise HushError("spacing only matters for a volume. Pass volume=True as well.")
         settings["spacing"] = checked_spacing(settings["spacing"])
     if "dtype" in settings:
@@ -92,7 +107,7 @@ def checked_spacing(spacing: Any) -> list[float]:
 def _refuse_other_methods_parameters(method: Method, settings: Options) -> None:
     for name in settings:
         owners = [m.name for m in methods().values() if any(p.name == name for p in m.parameters)]
-        if owners and method.name not in owners:
+        if owners and not any(parameter.name == name for parameter in method.parameters):
             raise HushError(
                 f"{method.name} has no parameter {name!r}, which belongs to "
                 f"{' and '.join(owners)}. Name that method."

@@ -1,30 +1,61 @@
-"""A recipe in words, and as Python."""
+"""A recipe's steps in words, and as Python."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from napari_hush.denoisers.method import Method
-from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import Options
+from napari_hush.image.axes import resolve_axes
+from napari_hush.recipes.derived import Derived, noise_model
+from napari_hush.recipes.settings import find_declaration, given_noise, shipped_hash
+from napari_hush.recipes.steps import Step
 
 
-def python_call(method: str, settings: Options) -> str:
-    keywords = (
-        f"{name}={'hush.' if isinstance(value, NoiseModel) else ''}{value!r}"
-        for name, value in settings.items()
-    )
-    return f"hush.denoise({', '.join(['image', repr(method), *keywords])})"
+def python_call(steps: Sequence[Step]) -> str:
+    call = "image"
+    for step in steps:
+        method, derived = find_declaration(step.get("method", "")), _derived(step)
+        settings = _as_read(derived) | step.get("settings", {})
+        if "noise" in settings:
+            settings["noise"] = noise_model(settings["noise"])
+        keywords = [f"{n}={'hush.' if n == 'noise' else ''}{v!r}" for n, v in settings.items()]
+        if method.verb == "restored":
+            call = f"hush.restore({', '.join([call, *keywords])})"
+        else:
+            call = f"hush.denoise({', '.join([call, repr(method.name), *keywords])})"
+    return call
 
 
-def methods_sentence(
-    method: Method, version: str, values: Options, origin: str, noise: NoiseModel | None
-) -> str:
+def _as_read(derived: Derived) -> dict[str, Any]:
+    """A bare array lacks what a layer or a file told of its axes."""
+    guessed = derived.shape and resolve_axes(None, tuple(derived.shape))
+    read: dict[str, Any] = {} if derived.axes in (None, guessed) else {"axes": derived.axes}
+    return read | ({"spacing": derived.spacing} if derived.spacing else {})
+
+
+def methods_sentence(steps: Sequence[Step]) -> str:
+    methods = [find_declaration(step.get("method", "")) for step in steps]
+    citations = " ".join(dict.fromkeys(method.citation for method in methods))
+    heading = "Method" if len(steps) == 1 else "Methods"
+    return f"Images were {'. They were then '.join(map(_clause, steps))}. {heading}: {citations}"
+
+
+def _clause(step: Step) -> str:
+    method, derived = find_declaration(step["method"]), _derived(step)
+    settings = step.get("settings", {})
+    values = {**derived.defaults, **settings}
+    if len(derived.channels) == 1:
+        values = {**derived.channels[0], **values}
     named = [p.name for p in method.parameters if p.name != "sigma"] + ["volume", "color"]
-    listed = "; ".join(_setting(name, values[name]) for name in named if name in values)
+    shown = [name for name in named if values.get(name, False) is not False]
+    listed = "; ".join(_setting(name, values[name]) for name in shown)
+    stated = settings.get("noise")
+    given = given_noise(settings.get("sigma"), stated and noise_model(stated))
+    origin = "fixed for all images" if given or step.get("locked") else "measured on each image"
+    noise = derived.noise if step.get("locked") else given or derived.noise
     return (
-        f"Images were denoised in Hush {version} (napari-hush) with the {method.title} method"
+        f"{method.verb} in Hush {derived.hush_version} (napari-hush) with the {method.title} method"
         f"{listed and f' ({listed})'}, using a noise model {origin}"
-        f"{f' (here {noise})' if noise else ''}. Method: {method.citation}"
+        f"{f' (here {noise})' if noise else ''}"
     )
 
 
@@ -32,5 +63,24 @@ def _setting(name: str, value: Any) -> str:
     if name == "model":
         return f"model {Path(value).name}"
     if value is True:
-        return {"volume": "in 3D", "color": "in luminance and chrominance"}.get(name, name)
+        words = {"volume": "in 3D", "color": "in luminance and chrominance"}
+        return words.get(name, name.replace("_", " "))
+    if isinstance(value, list):
+        return f"{name} of {len(value)} × {len(value[0])} pixels"
     return f"{name.replace('_', ' ')} {f'{value:.3g}' if isinstance(value, float) else value}"
+
+
+def other_weights(step: Step) -> str | None:
+    """A line if the step ran with built-in weights that are no longer the shipped ones."""
+    method, derived = find_declaration(step.get("method", "")), _derived(step)
+    hashes = {derived.model_sha256, shipped_hash(method)}
+    if "model" in step.get("settings", {}) or None in hashes or len(hashes) == 1:
+        return None
+    return (
+        f"The recipe was made with other built-in weights for {method.name}, those of Hush "
+        f"{derived.hush_version}, so the result will differ a little."
+    )
+
+
+def _derived(step: Step) -> Derived:
+    return Derived.from_dict(step.get("derived") or {})

@@ -1,22 +1,45 @@
-"""Deblurring and inpainting with EPLL's prior."""
+"""Deblurring and inpainting with EPLL's prior. To the engine it is one more method."""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from napari_hush.aliases import Array, Index
+from napari_hush.aliases import Array
 from napari_hush.denoisers.epll import MODEL, STRIDE
 from napari_hush.denoisers.epll.patches import PatchStep
-from napari_hush.denoisers.method import SIGMA
+from napari_hush.denoisers.method import SIGMA, Method, Setup
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import as_array
+from napari_hush.image.image import Image
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.contrast import MODEL_CONTRAST
-from napari_hush.noise.image_stats import ImageStats
+from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
+from napari_hush.restoration import holes
 from napari_hush.restoration.blur import Blur
-from napari_hush.restoration.holes import DEEPEST
-from napari_hush.restoration.psf import WIDEST_GAUSSIAN, ringing_reach
+from napari_hush.restoration.psf import (
+    LARGEST_PSF,
+    WIDEST_GAUSSIAN,
+    checked_psf,
+    gaussian_psf,
+    ringing_reach,
+)
 from napari_hush.restoration.splitting import LEAST_SIGMA, Restoration, schedule
-from napari_hush.run.contract import ChannelPlan
-from napari_hush.tiling.tile import TileFilter
+from napari_hush.tiling.tile import Halo, TileFilter
 
-LABEL = "restored"
+_WIDEST_HALO = 384
+
+
+def _load_psf(given: Any) -> list[list[float]] | None:
+    """As plain numbers, which a recipe can hold."""
+    return None if given is None else checked_psf(as_array(given)).tolist()
+
+
+def _load_mask(given: Any) -> holes.Mask | None:
+    return given if given is None or isinstance(given, holes.Mask) else holes.Mask(given)
+
+
 WIDTH = Parameter(
     "width",
     "Blur width",
@@ -26,28 +49,105 @@ WIDTH = Parameter(
     low=0.1,
     high=WIDEST_GAUSSIAN,
 )
-PARAMETERS = (WIDTH, SIGMA, STRIDE, MODEL)
-_WIDEST_HALO = 384
+PSF = Parameter(
+    "psf",
+    "PSF",
+    "A centred image of one point of light, without background, at the image's pixel size and up "
+    f"to {LARGEST_PSF} pixels across.",
+    np.ndarray,
+    load=_load_psf,
+)
+MASK = Parameter(
+    "mask",
+    "Mask",
+    "It is true where pixels are known. The others, and the NaN pixels, are filled in.",
+    np.ndarray,
+    load=_load_mask,
+)
+FILL_NAN = Parameter(
+    "fill_nan",
+    "Fill in NaN pixels",
+    "Fill in the NaN pixels while undoing a blur. Without a blur, or with a mask, they always are.",
+    bool,
+    default=False,
+)
+_DERIVED = tuple(
+    Parameter(name, name, meaning, float, low=-1e100 if name == "ceiling" else 0)
+    for name, meaning in {
+        "contrast": "The range of values that the prior's 255 grey levels stand for.",
+        "noise_level": "The noise's root mean square.",
+        "ceiling": "The value of saturated pixels, if there are any.",
+    }.items()
+)
 
 
-def halo(psf: Array | None, *, fills: bool) -> Index:
+def _psf(options: Options) -> Array | None:
+    if options["psf"] is not None:
+        return np.array(options["psf"])
+    return gaussian_psf(options["width"]) if options["width"] else None
+
+
+def _fills(options: Options) -> bool:
+    return options["fill_nan"] or options["mask"] is not None or _psf(options) is None
+
+
+def _accept(image: Image, options: Options) -> Image:
+    if options["psf"] is not None:
+        if options["width"]:
+            raise HushError("psf and width both describe the blur. Give only one.")
+        size, plane = np.shape(options["psf"]), (image.length("Y"), image.length("X"))
+        if np.greater(size, np.bitwise_or(plane, 1)).any():
+            raise HushError(
+                f"The PSF ({size[0]} × {size[1]}) is larger than the image ({plane[0]} × "
+                f"{plane[1]}). Crop it, or check that the two are not swapped."
+            )
+    if options["mask"] is not None:
+        image = options["mask"].applied_to(image)
+    elif _psf(options) is None and not holes.may_have_holes(image):
+        raise HushError("There is nothing to restore. Give a blur (psf or width) or a mask.")
+    if _fills(options):
+        holes.check_in_memory(image)
+    return image
+
+
+def _halo(setup: Setup) -> Halo:
     """A pixel's influence never quite ends here, but at this distance it has faded from sight."""
+    psf = _psf(setup.options)
     reaches = (0, 0) if psf is None else ringing_reach(psf)
-    return tuple(min(40 + 2 * reach + 2 * DEEPEST * fills, _WIDEST_HALO) for reach in reaches)
+    around_holes = 2 * holes.DEEPEST if _fills(setup.options) else 0
+    down, across = (min(40 + 2 * reach + around_holes, _WIDEST_HALO) for reach in reaches)
+    return {"Y": down, "X": across}
 
 
-def tune(surveyor: ImageStats, group: Index) -> list[ChannelPlan]:
-    tunings = []
-    for stats in surveyor.group(group):
-        gain = MODEL_CONTRAST / (max(stats.contrast, 2 * stats.sigma) or 1)
-        (ceiling,) = stats.scale.normalise(np.array([stats.samples.ceiling])) * np.float32(gain)
-        derived = {"gain": gain, "sigma": gain * stats.sigma, "ceiling": ceiling}
-        tunings.append(ChannelPlan(stats.scale, stats.own_noise, derived))
-    return tunings
+def _derive(_setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    unit, ceiling = stats.scale.unit, stats.samples.ceiling
+    contrast = max(stats.contrast, 2 * stats.sigma) or 1
+    derived = {"contrast": contrast * unit, "noise_level": stats.sigma * unit}
+    return derived | ({"ceiling": ceiling} if math.isfinite(ceiling) else {})
 
 
-def build(options: Options, psf: Array | None, fills: bool, tuning: ChannelPlan) -> TileFilter:
-    gain, sigma, ceiling = (tuning.derived[name] for name in ("gain", "sigma", "ceiling"))
+def _build(setup: Setup, _noise: Profile, scale: Scale) -> TileFilter:
+    options = setup.options
+    psf, fills = _psf(options), _fills(options)
+    gain = MODEL_CONTRAST * scale.unit / (options["contrast"] or scale.unit)
+    sigma = gain * options["noise_level"] / scale.unit
+    (ceiling,) = scale.normalise(np.array([options.get("ceiling", math.inf)])) * np.float32(gain)
     rounds = schedule(sigma, blurred=psf is not None, fills=fills)
     blur = None if psf is None else Blur(psf, max(sigma, LEAST_SIGMA), ceiling)
     return Restoration(PatchStep(options["model"], options["stride"]), gain, rounds, blur, fills)
+
+
+RESTORE = Method(
+    name="restore",
+    title="Deblur and inpaint",
+    description="Undoes a blur, fills in missing pixels, or both, and removes the noise.",
+    citation="Zoran and Weiss, ICCV (2011).",
+    parameters=(WIDTH, PSF, MASK, FILL_NAN, SIGMA, STRIDE, MODEL),
+    halo=_halo,
+    build=_build,
+    derive=_derive,
+    hidden=_DERIVED,
+    accept=_accept,
+    missing=lambda options: "fill" if _fills(options) else "keep",
+    verb="restored",
+)

@@ -1,12 +1,17 @@
 """Masks, and the largest hole that can be filled."""
 
+import hashlib
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from scipy.ndimage import minimum_filter
 
-from napari_hush.aliases import AnyArray, Array
+from napari_hush.aliases import Array
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import as_floats, is_lazy
-from napari_hush.image.axes import Stack
+from napari_hush.image.arrays import as_array, as_floats, is_lazy
+from napari_hush.image.axes import planar
+from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 
 #: No missing pixel may be further than this from a known one.
@@ -14,35 +19,49 @@ DEEPEST = 24
 LARGEST_HOLE = 2 * DEEPEST
 
 
-def without_unknown(stack: Stack, given: AnyArray) -> AnyArray:
-    """The stack's data, with NaN wherever the mask is zero or NaN. Alpha is left as it is."""
-    shape = stack.input_shape
-    axes = stack.input_axes
-    grey = tuple(length for name, length in zip(axes, shape, strict=True) if name != "S")
-    plane = tuple(length for name, length in zip(axes, shape, strict=True) if name in "YX")
-    if given.dtype.kind not in "buif" or given.shape not in (shape, grey, plane):
-        raise HushError(
-            f"The mask is {given.dtype} of shape {given.shape}, but the image has shape {shape}. "
-            "Give true or false for each of its pixels, or for one plane."
-        )
-    names = {shape: axes, grey: axes.replace("S", "")}.get(given.shape)
-    known = Stack.of(
-        (given != 0) & np.isfinite(given), names or "".join(name for name in axes if name in "YX")
-    ).data
-    known = known | (np.arange(stack.data.shape[-1]) >= stack.samples)
-    return np.where(known, as_floats(stack.data), np.nan)
+class Mask:
+    """True where pixels are known. Like a model, it is equal only to itself."""
+
+    def __init__(self, known: Any) -> None:
+        if isinstance(known, str):
+            raise HushError(f"mask must be an array or a Labels layer, not {known}. Give it.")
+        self.known = as_array(known)
+
+    def digest(self) -> str:
+        known = np.asarray(self.known) != 0
+        return hashlib.sha256(ascii(known.shape).encode() + known.tobytes()).hexdigest()
+
+    def applied_to(self, image: Image) -> Image:
+        """With NaN wherever the mask is zero or NaN. Alpha is left as it is."""
+        lengths = list(zip(image.axes, image.shape, strict=True))
+        for names in (image.axes, image.axes.replace("S", ""), "YX"):
+            fits = self.known.shape == tuple(n for name, n in lengths if name in names)
+            if fits and self.known.dtype.kind in "buif":
+                break
+        else:
+            raise HushError(
+                f"The mask is {self.known.dtype} of shape {self.known.shape}, but the image has "
+                f"shape {image.shape}. Give true or false for each of its pixels, or for one plane."
+            )
+        known = (self.known != 0) & np.isfinite(self.known)
+        known = known[*(slice(None) if name in names else None for name in image.axes)]
+        if image.rgb:
+            is_alpha = np.arange(image.length("S")) >= image.samples
+            known = known | is_alpha.reshape([-1 if name == "S" else 1 for name in image.axes])
+        return replace(image, data=np.where(known, as_floats(image.data), np.nan))
 
 
-def may_have_holes(stack: Stack) -> bool:
-    floats = stack.data.dtype.kind == "f"
-    return floats and (is_lazy(stack.data) or not is_known(stack.data).all())
+def may_have_holes(image: Image) -> bool:
+    floats = image.data.dtype.kind == "f"
+    return floats and (is_lazy(image.data) or not is_known(image.data).all())
 
 
-def check_in_memory(stack: Stack) -> None:
+def check_in_memory(image: Image) -> None:
     """Refuse before any work starts. A lazy image is checked tile by tile instead."""
-    if not is_lazy(stack.data):
-        for *plane, sample in np.ndindex(*stack.data.shape[:-3], stack.samples):
-            check_holes(~is_known(stack.data[*plane, :, :, sample]))
+    if not is_lazy(image.data):
+        planes = planar(image.data, image.axes)
+        for *plane, sample in np.ndindex(*planes.shape[:-3], image.samples):
+            check_holes(~is_known(planes[*plane, :, :, sample]))
 
 
 def check_holes(missing: Array, core: tuple[slice, ...] = ()) -> None:

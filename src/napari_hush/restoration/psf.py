@@ -11,6 +11,8 @@ from napari_hush.errors import HushError
 
 LARGEST_PSF = 65
 WIDEST_GAUSSIAN = 8
+#: With its margins of zeros.
+_LARGEST_PADDED = 4096
 
 
 def gaussian_psf(width: float) -> Array:
@@ -29,7 +31,7 @@ def ringing_reach(psf: Array) -> Index:
     )
 
 
-def checked_psf(given: AnyArray, plane: Index) -> Array:
+def checked_psf(given: AnyArray) -> Array:
     """A PSF that sums to one, of odd size, without margins of zeros."""
     if given.size == 0:
         raise HushError("The PSF is empty. Give an image of a single point of light.")
@@ -39,11 +41,8 @@ def checked_psf(given: AnyArray, plane: Index) -> Array:
             "Give its plane of best focus, or a Gaussian's width as width."
         )
     size = " × ".join(map(str, given.shape[-2:]))
-    if np.greater(given.shape[-2:], plane).any():
-        raise HushError(
-            f"The PSF ({size}) is larger than the image ({plane[0]} × {plane[1]}). "
-            "Crop it, or check that the two are not swapped."
-        )
+    if max(given.shape) > _LARGEST_PADDED:
+        raise _too_large(size)
     values = np.asarray(given, float).reshape(given.shape[-2:])
     if not np.isfinite(values).all():
         raise HushError("The PSF is not finite. Replace its NaN and infinite values by 0.")
@@ -61,13 +60,17 @@ def checked_psf(given: AnyArray, plane: Index) -> Array:
     offsets = np.argwhere(values) - np.array(values.shape) // 2
     radii = np.abs(offsets).max(0)
     if 2 * radii.max() + 1 > LARGEST_PSF:
-        raise HushError(
-            f"The PSF ({size}) is past the limit of {LARGEST_PSF} × {LARGEST_PSF}. "
-            "Crop it around its centre."
-        )
+        raise _too_large(size)
     centred = np.zeros(2 * radii + 1)
     centred[*(offsets + radii).T] = values[values != 0]
     return np.asarray(centred / centred.sum())
+
+
+def _too_large(size: str) -> HushError:
+    return HushError(
+        f"The PSF ({size}) is past the limit of {LARGEST_PSF} × {LARGEST_PSF}. Crop it around its "
+        "centre, or check that it and the image are not swapped."
+    )
 
 
 def _has_background(psf: Array) -> bool:

@@ -1,75 +1,125 @@
 """The image contract, kept once around all methods: channels, units, missing pixels and type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from napari_hush.aliases import Array, Index
+from napari_hush.aliases import Array
+from napari_hush.denoisers.method import RESULT, ChannelPlan, Filter, Method, Output, Setup
 from napari_hush.image.arrays import convert
 from napari_hush.image.missing import bridged
-from napari_hush.noise.channel_stats import Scale
 from napari_hush.noise.image_stats import OPPONENT, channel
-from napari_hush.noise.profile import Profile
-from napari_hush.parameters import Options
-from napari_hush.tiling.tile import Tile, TileFilter, unchanged
-
-#: "bridge" hides missing pixels from the filter. "keep" and "fill" show them to it as NaN, and
-#: only "fill" lets its values replace them.
-Missing = Literal["bridge", "keep", "fill"]
+from napari_hush.tiling.tile import Halo, Tile, halo_axes, unchanged
 
 
-class ChannelPlan(NamedTuple):
-    """All that was measured or derived for one channel. It is small, and travels with each tile."""
-
-    scale: Scale
-    #: In the channel's own units.
-    noise: Profile
-    derived: Options
+def output_type(outputs: Sequence[Output], result: np.dtype[Any]) -> np.dtype[Any]:
+    """That of the result, or a structure with a field for each output."""
+    if tuple(outputs) == (RESULT,):
+        return result
+    spread = np.float64 if result == np.float64 else np.float32
+    return np.dtype([(one.name, result if one.kind == "intensity" else spread) for one in outputs])
 
 
 @dataclass(frozen=True)
-class Pipeline:
-    """Filters each sample of a tile that has all the stack's axes."""
+class ContractFilter:
+    """Runs a method on each channel of a tile, in normalised units, and undoes those after it."""
 
-    #: Makes the filter for a channel's normalised values.
-    build: Callable[[ChannelPlan], TileFilter]
-    reach: Index
+    method: Method
+    setup: Setup
+    #: The method's own, which bridging missing pixels may have to exceed.
+    reach: Halo
     dtype: np.dtype[Any]
-    color: bool = False
-    missing: Missing = "bridge"
+    color: bool
 
-    def halo(self, source: np.dtype[Any]) -> Index:
-        bridging = self.missing == "bridge" and source.kind == "f"
-        return tuple(reach + bridging * max(self.reach) for reach in self.reach)
+    def halo(self, source: np.dtype[Any]) -> Halo:
+        """A bridged value depends on the pixels around it. Across planes it needs no more."""
+        extra = self._bridging_reach if self._missing == "bridge" and source.kind == "f" else 0
+        return {axis: n + extra if axis in "YX" else n for axis, n in self.reach.items()}
 
-    def __call__(self, tunings: Sequence[ChannelPlan], tile: Tile) -> Array:
-        spatial = slice(-1 - len(self.reach), -1)
-        pixels = tile.pixels.reshape(tile.pixels.shape[spatial.start :])
-        origin, core = tile.origin[spatial], tile.core[spatial]
-        result = pixels[core].astype(np.float64)
-        for index, tuning in enumerate(tunings):
-            values = channel(pixels, index, color=self.color)
-            filtered = self._filter(tuning, Tile(values, origin, core))
-            if self.color:
-                # A pixel that lacks one sample keeps the others as they are.
-                known = np.isfinite(values[core])
-                change = np.subtract(filtered, values[core], np.zeros(known.shape), where=known)
-                result[..., :3] += change[..., None] * OPPONENT[index]
-            else:
-                result[..., index] = filtered
-        return convert(result, self.dtype).reshape(tile.core_shape)
+    def __call__(self, plans: Sequence[ChannelPlan], tile: Tile) -> Array:
+        """A sample without a plan, which is the alpha of RGBA, passes through."""
+        pixels = tile.pixels[tile.core]
+        outputs = {
+            one: pixels.astype(np.float64) if one.kind == "intensity" else np.zeros(pixels.shape)
+            for one in self.method.outputs
+        }
+        for index, plan in enumerate(plans):
+            if plan.is_alpha:
+                continue
+            values = channel(tile.pixels, index, color=self.color)
+            for output, found in self._filter_channel(plan, tile.holding(values)).items():
+                if self.color:
+                    _add_colour(outputs[output][..., :3], output, index, found, values[tile.core])
+                else:
+                    outputs[output][..., index] = found
+        if self.dtype.names is None:
+            return convert(outputs[RESULT], self.dtype)
+        block = np.empty(pixels.shape, self.dtype)
+        for output, values in outputs.items():
+            block[output.name] = convert(values, self.dtype[output.name])
+        return block
 
-    def _filter(self, tuning: ChannelPlan, tile: Tile) -> Array:
-        original, inner = tile.pixels[tile.core], self.build(tuning)
+    @cached_property
+    def _missing(self) -> str:
+        return self.method.missing(self.setup.options)
+
+    @property
+    def _bridging_reach(self) -> int:
+        return max(self.reach.values())
+
+    def _filter_channel(self, plan: ChannelPlan, tile: Tile) -> dict[Output, Array]:
+        original, inner = tile.pixels[tile.core], self.method.filter(self.setup, plan)
         if inner is unchanged:
-            return original
-        pixels = tuning.scale.normalise(tile.pixels)
-        missing = np.isnan(pixels)
-        if self.missing == "bridge" and missing.any():
-            pixels = bridged(pixels, missing, max(self.reach))
-        result = tuning.scale.denormalise(inner(tile.holding(pixels).narrowed(self.reach)))
-        if self.missing != "fill":
-            np.copyto(result, original, where=missing[tile.core])
-        return result
+            return {}
+        tile = tile.holding(plan.scale.normalise(tile.pixels))
+        missing = np.isnan(tile.pixels)
+        if self._missing == "bridge" and missing.any():
+            found = self._across_holes(inner, tile)
+        else:
+            found = self._run(inner, tile)
+        results = {}
+        for output in self.method.outputs:
+            if output.kind == "intensity":
+                values, at_missing = plan.scale.denormalise(found[output.name]), original
+            else:
+                values, at_missing = (
+                    found[output.name] * np.float64(plan.scale.unit),
+                    np.array(np.nan),
+                )
+            if self._missing != "fill":
+                np.copyto(values, at_missing, where=missing[tile.core])
+            results[output] = values
+        return results
+
+    def _run(self, inner: Filter, tile: Tile) -> Mapping[str, Array]:
+        found = inner(tile.narrowed(tuple(self.reach[axis] for axis in halo_axes(self.reach))))
+        return found if isinstance(found, Mapping) else {RESULT.name: found}
+
+    def _across_holes(self, inner: Filter, tile: Tile) -> Mapping[str, Array]:
+        """In a volume, each plane gets holes bridged from its own neighbours, so tiles agree."""
+        if tile.pixels.ndim == 2:
+            return self._run(inner, self._bridged(tile))
+        planes, *plane = tile.core
+        halo = (self.reach[halo_axes(self.reach)[0]], *tile.pixels.shape[1:])
+        found = []
+        for index in range(planes.start, planes.stop):
+            one = Tile(tile.pixels, tile.origin, (slice(index, index + 1), *plane)).narrowed(halo)
+            found.append(self._run(inner, self._bridged(one)))
+        return {name: np.concatenate([one[name] for one in found]) for name in found[0]}
+
+    def _bridged(self, tile: Tile) -> Tile:
+        return tile.holding(bridged(tile.pixels, np.isnan(tile.pixels), self._bridging_reach))
+
+
+def _add_colour(rgb: Array, output: Output, index: int, found: Array, before: Array) -> None:
+    """Carry what was found for luminance or a chrominance over to red, green and blue."""
+    if output.kind == "spread":
+        rgb[:] = np.hypot(rgb, found[..., None] * OPPONENT[index])
+        return
+    # A pixel that lacks one sample keeps the others as they are.
+    known = np.isfinite(before)
+    change = np.subtract(found, before, np.zeros(known.shape), where=known)
+    rgb += change[..., None] * OPPONENT[index]

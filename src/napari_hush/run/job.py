@@ -1,180 +1,139 @@
-"""One recipe applied to one image."""
+"""One recipe applied to one image, whether it denoises or restores."""
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
-import numpy as np
-
-from napari_hush.aliases import AnyArray, Index, Progress, Window
-from napari_hush.denoisers.method import Method, across_planes
+from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
+from napari_hush.denoisers.method import ChannelPlan, Method, Setup
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import require_room, result_type
-from napari_hush.image.axes import Stack
-from napari_hush.image.calibration import Calibration
+from napari_hush.image.arrays import result_type
+from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
-from napari_hush.recipes.recipe import Derived, Recipe
-from napari_hush.recipes.settings import checked_spacing, method_options
-from napari_hush.run.contract import ChannelPlan, Pipeline
-from napari_hush.run.result import Result, Source
-from napari_hush.tiling.tiles import Plans, map_tiles
+from napari_hush.recipes.derived import Derived
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.recipes.settings import method_options
+from napari_hush.recipes.steps import steps_of
+from napari_hush.run.contract import ContractFilter, output_type
+from napari_hush.run.volume import chosen_volume
+from napari_hush.tiling.graph import map_tiles
+from napari_hush.tiling.scheduling import map_in_threads
+from napari_hush.tiling.work import Plans, TileWork
 
-#: A result that is lazy or partial has more groups of planes than this measured only when needed.
-_MOST_GROUPS_AHEAD = 16
+#: The planes in a tile of a volume.
+_VOLUME_DEPTH = 16
 
 
-class Denoising:
-    """`surveyor` may be an earlier one for the same image, whose measurements are then reused."""
+class Job:
+    """Making one reads no lazy pixel. `stats` may be an earlier job's, and are used if they fit."""
 
-    def __init__(self, source: Source, recipe: Recipe, surveyor: ImageStats | None = None) -> None:
-        source = _as_recorded(source, recipe.derived)
-        self._source, self._recipe = source, recipe
-        method, settings = recipe.declaration, recipe.settings
-        options = method_options(method, settings)
-        stack, self._spacing = source.stack, None
-        if settings.get("volume"):
-            stack, self._spacing = _volume(source, settings.get("spacing"))
-            # No method reaches further across planes than within one.
-            options["z_step"] = max(2 * self._spacing[0] / sum(self._spacing[1:]), 1)
-        fixed, channels = recipe.fixed_channels() or [{}], math.prod(stack.channel_shape)
-        if len(fixed) not in (1, channels):
+    def __init__(self, image: Image, recipe: Recipe, stats: ImageStats | None = None) -> None:
+        self._recipe, self._method = recipe, recipe.declaration
+        settings = recipe.settings
+        self._input = image = image.checked(settings.get("axes"))
+        self._before = _job_before(image, recipe)
+        if self._before:
+            image = replace(image, data=self._before.tiles())
+        self._dtype = result_type(image.data.dtype, rgb=image.rgb, asked=settings.get("dtype"))
+        self._options = method_options(self._method, settings)
+        self._image = image = self._method.accept(image, self._options)
+        self._volume, self._spacing = chosen_volume(image, self._method, settings)
+        self._fixed = recipe.fixed_channels() or [{}]
+        if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):
             raise HushError(
-                f"The recipe is locked for {len(fixed)} channels, but the image has {channels}. "
-                "If they are planes of one channel, name their axis Z or T, and lock again."
+                f"The recipe is locked for {len(self._fixed)} channels, but the image has "
+                f"{channels}. If they are planes of one channel, name their axis Z or T, and lock "
+                "again."
             )
-        wanted = (stack.axes, recipe.noise, settings.get("color", False))
-        if surveyor is None or (surveyor.stack.axes, surveyor.noise, surveyor.color) != wanted:
-            surveyor = ImageStats(stack, *wanted[1:], memory=surveyor.memory if surveyor else 0)
-        self.surveyor = surveyor
-
-        self._plans = Plans(partial(_tune, surveyor, method, options, fixed))
-        reach = max(method.reach(options | values) for values in ({}, *map(dict, fixed)))
-        self._pipeline = Pipeline(
-            partial(method.filter, options),
-            # Rounding each part of a halo to whole planes can add one.
-            (
-                *(planes + 2 for planes in across_planes(method.halo(options), options)),
-                reach,
-                reach,
-            ),
-            result_type(stack.data.dtype, rgb=stack.rgb, asked=settings.get("dtype")),
-            surveyor.color,
-        )
+        self.stats = ImageStats.reusing(stats, image, recipe.noise, settings.get("color", False))
 
     def tiles(self, chunks: int | None = None, within: Window | None = None) -> AnyArray:
-        """The result, or a window of it, as a dask array."""
-        stack, pipeline = self.surveyor.stack, self._pipeline
-        halo = pipeline.halo(stack.data.dtype)
+        """The result, or a window of it, as a dask array. Several outputs are its fields."""
+        image = self._image
+        depths = {image.axes.index(self._volume.axis): _VOLUME_DEPTH} if self._volume else {}
+        dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
-            stack,
-            self._plans,
-            pipeline,
-            halo=halo,
-            dtype=pipeline.dtype,
-            chunks=chunks,
-            within=within,
+            image, lambda: self._work, dtype, chunks=chunks, within=within, depths=depths
         )
 
-    def run(
-        self, chunks: int | None, progress: Progress | None, within: Window | None = None
-    ) -> Result:
-        """The result as its source wants it: in memory, or lazy with overviews."""
-        source, stack = self._source, self.surveyor.stack
-        tiles = self.tiles(chunks, within)
-        if not (lazy := source.stays_lazy(tiles)):
-            require_room(tiles)
-        waiting = progress and (lambda *_: progress(0, tiles.npartitions))
-        few = math.prod(stack.group_shape) <= _MOST_GROUPS_AHEAD
-        if within is not None and not few:
-            recipe = self.record_within(within, waiting)
-        else:
-            recipe = self.record(waiting, measure=not lazy or (few and source.carries_metadata))
-        result = Result(tiles, recipe.declaration.title, recipe=recipe)
-        if not lazy:
-            return result.computed(progress)
-        # A coarse level has less noise than the finest, so what was said of that does not hold.
-        settings = recipe.settings_without_noise() | {"h": None}
-        coarse = [
-            Denoising(level, Recipe(recipe.method, settings)).tiles(chunks)
-            for level in source.part(within).overviews()
-        ]
-        return replace(result, coarse=coarse)
-
-    def record(self, progress: Progress | None = None, *, measure: bool = True) -> Recipe:
-        """The recipe with all that is derived from this image."""
-        groups = list(np.ndindex(self.surveyor.stack.group_shape)) if measure else []
-        return self._record(groups, self.surveyor.stack.channel_shape, progress)
-
-    def record_within(self, window: Window, progress: Progress | None) -> Recipe:
-        """The recipe with what is derived for the channels that a window shows."""
-        stack = self.surveyor.stack
-        spans = stack.spans(window)
-        shape = (*map(len, stack.group_spans(spans)), *[stack.samples] * stack.rgb)
-        return self._record(stack.groups(spans), shape, progress)
-
-    def _record(self, groups: list[Index], shape: Index, progress: Progress | None) -> Recipe:
-        recipe = self._recipe
-        tunings = [one for group in self._plans.make_all(groups, progress) for one in group]
-        measured = [one.noise for one in tunings]
-        noise = (
-            NoiseModel.of(measured, shape, color=self.surveyor.color) if groups else recipe.noise
-        )
+    def record(
+        self,
+        progress: Progress = no_progress,
+        within: Window | None = None,
+        *,
+        measure: bool = True,
+    ) -> Recipe:
+        """The recipe with all that is derived from the image, or from the channels in a window."""
+        recipe, image = self._recipe, self._image
+        earlier = steps_of(self._input.recipe)
+        if self._before:
+            earlier = steps_of(self._before.record(progress, within, measure=measure).to_dict())
+        plans = self.measure(progress, within) if measure else []
+        noise = recipe.noise
+        if plans:
+            groups = tuple(map(len, image.group_spans(within)))
+            shape = (*groups, image.samples) if image.rgb else groups
+            noise = NoiseModel.of([plan.noise for plan in plans], shape, color=self.stats.color)
         derived = Derived(
-            shape=list(self._source.data.shape),
-            axes=self._source.stack.input_axes,
+            shape=list(image.shape),
+            axes=image.axes,
+            volume=self._volume.axis if self._volume else False,
             spacing=self._spacing,
+            dtype=self._dtype.name,
             defaults={
                 parameter.name: parameter.default
-                for parameter in recipe.declaration.parameters
+                for parameter in self._method.parameters
                 if parameter.default is not None and parameter.name not in recipe.settings
             },
             model_sha256=recipe.model_hash(),
             noise=noise,
-            channels=[one.derived for one in tunings] or recipe.fixed_channels(),
+            channels=[plan.derived for plan in plans] or recipe.fixed_channels(),
         )
-        if recipe.locked and recipe.derived and recipe.derived.noise:
+        if recipe.locked and recipe.derived and (locked := recipe.derived.noise):
             # A lock that serves any number of channels must go on doing so.
-            fixed = (
-                recipe.derived.channels or derived.channels[: math.prod(recipe.derived.noise.shape)]
-            )
-            derived = replace(derived, noise=recipe.noise, channels=fixed)
-        return replace(recipe, derived=derived)
+            fixed = recipe.derived.channels or derived.channels[: math.prod(locked.shape)]
+            derived = replace(derived, noise=locked, channels=fixed)
+        return replace(recipe, derived=derived, earlier=earlier)
+
+    def measure(self, progress: Progress, within: Window | None = None) -> list[ChannelPlan]:
+        """Plan all channels, or those in a window, now. Tiles would do it when they need to."""
+        # On a thread that is watched, a first pass can be cancelled too.
+        (work,) = map_in_threads(lambda _: self._work, [None], progress)
+        found = work.plans.make_all(work.image.groups(within), progress)
+        return [plan for group in found for plan in group]
+
+    @cached_property
+    def _work(self) -> TileWork:
+        method, image = self._method, self._image
+        prepared = method.prepare(image, self._options) if method.prepare else None
+        setup = Setup(self._options, self._volume, prepared)
+        halos = [method.full_halo(setup.with_values(values)) for values in ({}, *self._fixed)]
+        reach = {axis: max(halo[axis] for halo in halos) for axis in halos[0]}
+        dtype = output_type(method.outputs, self._dtype)
+        apply = ContractFilter(method, setup, reach, dtype, self.stats.color)
+        plans = Plans(partial(_plan_group, self.stats, method, setup, self._fixed))
+        return TileWork(image, apply.halo(image.data.dtype), plans, apply)
 
 
-def _as_recorded(source: Source, derived: Derived | None) -> Source:
-    """A bare array of the recipe's own shape is read as the recipe's image was."""
-    is_bare = not (source.carries_metadata or source.paths)
-    if not (is_bare and derived and derived.shape == list(source.data.shape)):
-        return source
-    sizes = checked_spacing(derived.spacing) if derived.spacing else ()
-    calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
-    return replace(source, axes=source.axes or derived.axes, calibration=calibration)
+def _job_before(image: Image, recipe: Recipe) -> Job | None:
+    """For a recipe's earlier steps, unless the image has been through them already."""
+    if not recipe.earlier or recipe.goes_on_from(image.recipe):
+        return None
+    return Job(image, recipe.previous())
 
 
-def _tune(
-    surveyor: ImageStats, method: Method, options: Options, fixed: list[Options], group: Index
+def _plan_group(
+    stats: ImageStats, method: Method, setup: Setup, fixed: list[Options], group: Index
 ) -> list[ChannelPlan]:
-    first = surveyor.stack.group_number(group) * surveyor.stack.samples
+    first = stats.image.group_number(group) * stats.image.samples
     return [
         ChannelPlan(
-            stats.scale,
-            stats.own_noise,
-            {**method.tune(options, stats), **fixed[(first + sample) % len(fixed)]},
+            channel.scale,
+            channel.own_noise,
+            {**method.derive(setup, channel), **fixed[(first + sample) % len(fixed)]},
+            is_alpha=stats.image.is_alpha(group),
         )
-        for sample, stats in enumerate(surveyor.group(group))
+        for sample, channel in enumerate(stats.group(group))
     ]
-
-
-def _volume(source: Source, spacing: list[float] | None) -> tuple[Stack, list[float]]:
-    """The stack with its third axis as Z, and a voxel's size."""
-    axes = source.stack.input_axes
-    if "Z" in axes:
-        return source.stack, checked_spacing(spacing or source.calibration.spacing or (1, 1, 1))
-    if "T" in axes:
-        return Stack.of(source.data, axes.replace("T", "Z")), spacing or [1.0, 1.0, 1.0]
-    raise HushError(
-        "A volume needs a Z axis or a T axis, and an unnamed axis might be channels. Name the "
-        "axes, for example 'ZYX'."
-    )

@@ -1,68 +1,80 @@
-"""The dask tasks of a tiled result. Each is made only when it is asked for."""
+"""A tiled result as a dask array. Each of its tasks is made only when it is asked for."""
 
 import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, product
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import accumulate, chain, product
 from typing import Any
 
+import dask.array as da
 import numpy as np
-from dask.highlevelgraph import Layer, MaterializedLayer
-from dask.task_spec import List, Task, TaskRef
+from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
+from dask.task_spec import DataNode, List, Task, TaskRef
 
-from napari_hush.aliases import AnyArray, Array, Index, Window
+from napari_hush.aliases import AnyArray, Index, Window, no_progress
+from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
-from napari_hush.kernels.blas import serial_blas
-from napari_hush.tiling.tile import Tile
+from napari_hush.image.image import Image
+from napari_hush.tiling.blocks import BlockReader
+from napari_hush.tiling.grid import tile_sizes
+from napari_hush.tiling.scheduling import COUNTED, lives_on_cluster
+from napari_hush.tiling.tile import halo_axes
+from napari_hush.tiling.work import Plans, TileWork, filter_block
 
-#: Takes what was planned for a tile's group of planes, and the tile.
-PlannedFilter = Callable[[Any, Tile], Array]
+_MOST_GROUPS = 100_000
 
 
-@dataclass(frozen=True)
-class Grid:
-    #: Where the tiles begin and end along each axis, and the halo.
-    edges: list[list[int]]
-    halo: Index
-    image_shape: Index
-    #: The axes of the result, in its order. Any other has a single tile, of length one.
-    places: Index
-    #: Along this many of the first axes, a tile's planes are filtered one by one.
-    separate_axes: int
+def map_tiles(
+    image: Image,
+    work: Callable[[], TileWork],
+    dtype: np.dtype[Any],
+    *,
+    chunks: int | None = None,
+    within: Window | None = None,
+    depths: Mapping[int, int] | None = None,
+    beside: AnyArray | None = None,
+) -> AnyArray:
+    """Filter every tile of an image, or of the window `within`.
 
-    @property
-    def shape(self) -> Index:
-        return tuple(len(self.edges[place]) - 1 for place in self.places)
-
-    def tile(self, position: Index) -> tuple[Window, Window]:
-        """The window to read, and the core within it."""
-        window, core = [], []
-        indices = dict(zip(self.places, position, strict=True))
-        for axis in range(len(self.edges)):
-            index = indices.get(axis, 0)
-            start, stop = self.edges[axis][index : index + 2]
-            first = max(start - self.halo[axis], 0)
-            window.append(slice(first, min(stop + self.halo[axis], self.image_shape[axis])))
-            core.append(slice(start - first, stop - first))
-        return tuple(window), tuple(core)
+    `work` may read pixels, so it is not called until something is computed. A structured `dtype`
+    holds several outputs, which `result[name]` takes apart. `beside` is the work's second array.
+    """
+    if math.prod(map(len, image.group_spans(within))) > _MOST_GROUPS:
+        raise HushError(
+            f"Over {_MOST_GROUPS:,} planes would each count as a channel. Name their axis T or Z."
+        )
+    spans = image.spans(within)
+    sizes = tile_sizes(image, spans, chunks, depths or {})
+    edges = [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)]
+    layer = TileLayer(edges, work)
+    sources = [array for array in (image.data, beside) if array is not None and is_lazy(array)]
+    if any(map(lives_on_cluster, sources)):
+        # A task could not read it without waiting on other tasks.
+        layer.work.plans.make_all(layer.work.image.groups(within), no_progress)
+    inputs = HighLevelGraph.merge(*(source.dask for source in sources))
+    needs = {**inputs.dependencies, layer.name: {source.name for source in sources}}
+    graph = HighLevelGraph({**inputs.layers, layer.name: layer}, needs)
+    return da.Array(graph, layer.name, tuple(sizes), meta=np.empty((0,) * len(sizes), dtype))
 
 
 class TileLayer(Layer):
-    """`filter_key` names the node with the filter, so that its weights reach a worker only once."""
+    """The tiles' tasks, a task for each plan, and one node each for the filter and the planner."""
 
-    def __init__(
-        self,
-        name: str,
-        grid: Grid,
-        sources: Sequence[AnyArray],
-        filter_key: str,
-        plan_at: Callable[[Index], Any],
-    ) -> None:
+    def __init__(self, edges: Sequence[list[int]], work: Callable[[], TileWork]) -> None:
         super().__init__()
-        self._name, self._grid, self._filter_key, self._plan_at = name, grid, filter_key, plan_at
-        self._readers = [BlockReader(one) if is_lazy(one) else one.__getitem__ for one in sources]
+        token = uuid.uuid4().hex
+        self.name, self._plan_name = COUNTED + token, f"hush-plan-{token}"
+        self._filter_key, self._plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
+        self._edges, self._make_work = edges, work
+
+    @cached_property
+    def work(self) -> TileWork:
+        return self._make_work()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A cluster's scheduler must not be the one to read the image.
+        return vars(self) | {"work": self.work, "_make_work": None}
 
     @property
     def has_legacy_tasks(self) -> bool:
@@ -72,93 +84,67 @@ class TileLayer(Layer):
         return False
 
     def get_output_keys(self) -> set[Any]:
-        return set(self)
+        return set(self._tile_keys())
 
     def __len__(self) -> int:
-        return math.prod(self._grid.shape)
+        tiles = math.prod(len(edges) - 1 for edges in self._edges)
+        return tiles + math.prod(map(len, self._group_spans())) + 2
 
     def __iter__(self) -> Iterator[Any]:
-        return product([self._name], *map(range, self._grid.shape))
+        plans = product([self._plan_name], *self._group_spans())
+        return chain(self._tile_keys(), plans, [self._filter_key, self._plans_key])
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, tuple) and key[0] == self._name
+        name = key[0] if isinstance(key, tuple) else key
+        return name in (self.name, self._plan_name, self._filter_key, self._plans_key)
 
-    def __getitem__(self, key: Any) -> Task:
+    def __getitem__(self, key: Any) -> Any:
         if key not in self:
             raise KeyError(key)
-        window, core = self._grid.tile(key[1:])
-        origin = tuple(part.start for part in window)
-        pieces = (read(window) for read in self._readers)
-        run = partial(_run, origin, core, self._grid.places)
-        apart = window[: self._grid.separate_axes]
-        planes = product(*(range(part.start, part.stop) for part in apart))
-        plans = List(*map(self._plan_at, planes))
-        return Task(key, run, self._grid.separate_axes, TaskRef(self._filter_key), plans, *pieces)
+        if key == self._filter_key:
+            return DataNode(key, self.work.apply)
+        if key == self._plans_key:
+            return DataNode(key, self.work.plans)
+        if key[0] == self._plan_name:
+            return Task(key, partial(Plans.__call__, group=key[1:]), TaskRef(self._plans_key))
+        return self._tile_task(key)
 
     def cull(self, keys: set[Any], all_hlg_keys: Any) -> tuple[Layer, dict[Any, Any]]:
-        tasks = {key: self[key] for key in keys if key in self}
-        return MaterializedLayer(tasks), {key: task.dependencies for key, task in tasks.items()}
+        tasks: dict[Any, Any] = {}
+        wanted = [key for key in keys if key in self]
+        while wanted:
+            if (key := wanted.pop()) not in tasks:
+                tasks[key] = self[key]
+                wanted += [other for other in tasks[key].dependencies if other in self]
+        needs = {key: task.dependencies - tasks.keys() for key, task in tasks.items()}
+        return MaterializedLayer(tasks), needs
 
+    def _tile_keys(self) -> Iterator[Any]:
+        return product([self.name], *(range(len(edges) - 1) for edges in self._edges))
 
-def _run(
-    origin: Index,
-    core: Window,
-    places: Index,
-    separate_axes: int,
-    apply: PlannedFilter,
-    plans: list[Any],
-    *pieces: Array,
-) -> Array:
-    pixels = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, -1)
-    leading, results = pixels.shape[:separate_axes], []
-    with serial_blas():
-        for plane, plan in zip(np.ndindex(leading), plans, strict=True):
-            corner = (*np.add(origin[:separate_axes], plane).tolist(), *origin[separate_axes:])
-            one = pixels[*(slice(index, index + 1) for index in plane)]
-            own_core = (*[slice(0, 1)] * separate_axes, *core[separate_axes:])
-            results.append(apply(plan, Tile(one, corner, own_core)))
-    result = results[0] if len(results) == 1 else np.stack(results)
-    shape = (*leading, *results[0].shape[separate_axes:])
-    return result.reshape(shape[: len(places)]).transpose(places)
+    def _group_spans(self) -> list[range]:
+        return self.work.image.group_spans(tuple(slice(at[0], at[-1]) for at in self._edges))
 
+    def _tile_task(self, key: Any) -> Task:
+        image, halo = self.work.image, self.work.halo
+        core = tuple(slice(*at[n : n + 2]) for at, n in zip(self._edges, key[1:], strict=True))
+        window = tuple(
+            slice(max(part.start - halo.get(name, 0), 0), min(part.stop + halo.get(name, 0), end))
+            for part, name, end in zip(core, image.axes, image.shape, strict=True)
+        )
+        separate = self.work.separate_axes
+        planes = product(*(range(core[axis].start, core[axis].stop) for axis in separate))
+        groups = (tuple(at[separate.index(axis)] for axis in image.group_axes) for at in planes)
+        run = partial(filter_block, image.axes, halo_axes(halo), window, core)
+        pieces = (read(window) for read in self._readers)
+        return Task(key, run, TaskRef(self._filter_key), List(*map(self._plan, groups)), *pieces)
 
-class BlockReader:
-    """Makes the task that cuts a window out of a dask array's blocks, whatever their size."""
+    def _plan(self, group: Index) -> Any:
+        """A plan that is made by now goes with its tile, and its task is culled."""
+        made = self.work.plans.made
+        return DataNode(None, made[group]) if group in made else TaskRef((self._plan_name, *group))
 
-    def __init__(self, data: AnyArray) -> None:
-        self._name = data.name
-        self._edges = block_edges(data)
-
-    def __call__(self, window: Window) -> Task:
-        positions = list(product(*map(blocks_within, self._edges, window)))
-        corners = [
-            tuple(edges[index] for edges, index in zip(self._edges, position, strict=True))
-            for position in positions
-        ]
-        blocks = (TaskRef((self._name, *position)) for position in positions)
-        return Task(None, partial(assemble, window, corners), *blocks)
-
-
-def block_edges(data: AnyArray) -> list[list[int]]:
-    """Where a dask array's blocks begin and end along each axis."""
-    return [list(accumulate(lengths, initial=0)) for lengths in data.chunks]
-
-
-def blocks_within(edges: list[int], span: slice | range) -> range:
-    return range(bisect_right(edges, span.start) - 1, bisect_left(edges, span.stop))
-
-
-def assemble(window: Window, corners: Sequence[Index], *blocks: Array) -> Array:
-    pixels = np.empty([part.stop - part.start for part in window], blocks[0].dtype)
-    for corner, block in zip(corners, blocks, strict=True):
-        paste(pixels, window, block, corner)
-    return pixels
-
-
-def paste(pixels: Array, window: Window, block: Array, corner: Index) -> None:
-    """Copy the part of a block that lies in the window that `pixels` holds."""
-    shifts = [start - part.start for start, part in zip(corner, window, strict=True)]
-    target = pixels[*(slice(max(shift, 0), None) for shift in shifts)]
-    source = block[*(slice(max(-shift, 0), None) for shift in shifts)]
-    shared = tuple(map(slice, np.minimum(target.shape, source.shape)))
-    target[shared] = source[shared]
+    @cached_property
+    def _readers(self) -> list[Callable[[Window], Any]]:
+        arrays = [one for one in (self.work.image.data, self.work.beside) if one is not None]
+        return [BlockReader(one) if is_lazy(one) else one.__getitem__ for one in arrays]

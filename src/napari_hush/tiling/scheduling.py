@@ -90,9 +90,11 @@ def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequen
     else:
         # Optimising takes longer than it saves, and would rename the tasks that are counted.
         options["optimize_graph"] = False
-        if progress is not None:
-            options["callbacks"] = [_Counter(progress).callbacks]
     with ExitStack() as stack:
+        if progress is not None and not client:
+            counter = _Counter(progress)
+            options["callbacks"] = [counter.callbacks]
+            stack.callback(_before_reading.reset, _before_reading.set(counter.report))
         if _scheduler() is dask.threaded.get and not dask.config.get("pool", None):
             # dask would keep a pool for each thread that ever called it, if the work is cancelled.
             pool = dask.threaded.ContextAwareThreadPoolExecutor(_local_workers())
@@ -190,8 +192,13 @@ def read_now(*arrays: AnyArray) -> Sequence[Array]:
 
 def run_now(graph: dict[Any, Any], keys: list[Any], *, on_cluster: bool) -> Sequence[Array]:
     """As `read_now`, for a graph that is already culled."""
-    _before_reading.get()()
-    pieces: Sequence[Array] = (active_client().get if on_cluster else get_sync)(graph, keys)
+    may_stop = _before_reading.get()
+    may_stop()
+    if on_cluster:
+        pieces: Sequence[Array] = active_client().get(graph, keys)
+    else:
+        before_each_task = (None, None, lambda *_: may_stop(), None, None)
+        pieces = get_sync(graph, keys, callbacks=[before_each_task])
     return pieces
 
 
@@ -225,6 +232,9 @@ class _Counter:
 
     def _after_task(self, key: Any, *_: Any) -> None:
         self.done += _is_counted(key)
+        self.report()
+
+    def report(self) -> None:
         self.progress(self.done, self.total)
 
 

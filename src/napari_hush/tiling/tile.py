@@ -1,6 +1,6 @@
 """A tile, as a method sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
@@ -8,18 +8,32 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 
+#: For Y, X and any other axis that a filter sees, how far from a pixel the input can affect it.
+Halo: TypeAlias = Mapping[str, int]
+
+
+def in_plane(reach: int) -> dict[str, int]:
+    return {"Y": reach, "X": reach}
+
+
+def halo_axes(halo: Halo) -> str:
+    """The axes of a tile with this halo, in their order."""
+    return "".join(name for name in "TZYX" if name in halo)
+
 
 @dataclass(frozen=True)
 class Tile:
     """A piece of an image with a halo around it, which ends where the image does.
 
     `origin` is the place of the first of `pixels` in the whole image, and `core` is the part of
-    `pixels` for which a result is wanted. Both cover the leading, spatial axes.
+    `pixels` for which a result is wanted. Both cover its `halo_axes`. Samples may follow.
     """
 
     pixels: Array
     origin: Index
     core: tuple[slice, ...]
+    #: Its index along each of the image's axes that it does not have.
+    plane: Index = ()
 
     @classmethod
     def whole(cls, image: Array) -> Self:

@@ -12,7 +12,7 @@ from dask.task_spec import Task
 
 from napari_hush.aliases import AnyArray, Array, Window
 from napari_hush.image.arrays import is_lazy
-from napari_hush.tiling.graph import BlockReader, block_edges, blocks_within
+from napari_hush.tiling.blocks import BlockReader, block_edges, blocks_within
 from napari_hush.tiling.scheduling import lives_on_cluster, read_now, run_now
 
 #: The most that is read ahead of one window, and of all.

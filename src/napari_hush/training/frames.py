@@ -3,30 +3,33 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from napari_hush.image.axes import UNNAMED, Stack
+from napari_hush.image.axes import UNNAMED, planar
+from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.tiling.scheduling import read_now
 
 _COMPARED_EDGE = 512
 
 
-def frame_axis(stack: Stack) -> int | None:
+def frame_axis(image: Image) -> int | None:
     """The axis that would hold repeats. ImageJ saves them as Z unless it is told otherwise."""
     candidates = (
         axis
         for name in ("T", UNNAMED, "Z")
-        for axis, found in enumerate(stack.axes)
-        if found == name and stack.data.shape[axis] > 1
+        for axis, found in enumerate(image.axes)
+        if found == name and image.data.shape[axis] > 1
     )
     return next(candidates, None)
 
 
-def averaged(stack: Stack) -> Stack | None:
+def averaged(image: Image) -> Image | None:
     """The mean of the frames, or None if they do not show the same scene."""
-    axis = frame_axis(stack)
+    axis = frame_axis(image)
     if axis is None:
-        return stack
-    frames = np.moveaxis(stack.data, axis, 0)
+        return image
+    kept = image.axes[:axis] + image.axes[axis + 1 :]
+    # As a C that comes before all other axes, the frames stay first.
+    frames = planar(np.moveaxis(image.data, axis, 0), "C" + kept)
     middle = (
         *(length // 2 for length in frames.shape[1:-3]),
         *(
@@ -42,6 +45,4 @@ def averaged(stack: Stack) -> Stack | None:
         change = gaussian_filter(frame - first, (3, 3, 0)).std()
         if change > max(0.35 * (frame - first).std(), 0.01 * scene):
             return None
-    mean = frames.mean(0, dtype=np.float64)
-    kept = stack.axes[:axis] + stack.axes[axis + 1 :]
-    return Stack.of(mean, kept) if stack.rgb else Stack.of(mean[..., 0], kept[:-1])
+    return Image(image.data.mean(axis, dtype=np.float64), kept)

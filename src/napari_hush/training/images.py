@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import AnyArray, Array, Index
+from napari_hush.api import image_of, is_layer
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import as_image
-from napari_hush.image.axes import Stack
+from napari_hush.image.axes import planar
 from napari_hush.image.image import Image
 from napari_hush.image.missing import bridged
-from napari_hush.io.formats import SUFFIXES, images_in, is_zarr
-from napari_hush.io.reading import list_all
+from napari_hush.io.formats import is_zarr
+from napari_hush.io.reading import SUFFIXES, images_in, list_all
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.sampling import spread_windows
-from napari_hush.run.result import Source, open_source
 from napari_hush.tiling.scheduling import read_now
 from napari_hush.training.frames import averaged, frame_axis
 
@@ -33,7 +32,7 @@ _MOST_PIECES = 512
 _MOST_MISSING = 0.05
 
 #: An image's name, and how to open it.
-TrainingInput = tuple[str, Callable[[], Source]]
+TrainingInput = tuple[str, Callable[[], Image]]
 
 
 @dataclass
@@ -71,8 +70,8 @@ def list_inputs(images: Any, axes: str | None) -> list[TrainingInput]:
                     name = f"{path}, image {one.part}" if one.part else str(path)
                     inputs.append((name, partial(_open_file, one.open, axes)))
         else:
-            source = open_source(image, axes)
-            inputs.append((source.name or f"image {number}", partial(open_source, source)))
+            name = image.name if is_layer(image) else f"image {number}"
+            inputs.append((name, image_of(image, axes).checked))
     return inputs
 
 
@@ -87,13 +86,12 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _refuse(error: HushError) -> Source:
+def _refuse(error: HushError) -> Image:
     raise error
 
 
-def _open_file(open_: Callable[[], Image], axes: str | None) -> Source:
-    file = open_()
-    return Source(as_image(file.data), axes or file.axes)
+def _open_file(open_: Callable[[], Image], axes: str | None) -> Image:
+    return open_().checked(axes)
 
 
 def collect(
@@ -103,47 +101,53 @@ def collect(
     found = TrainingImages()
     for name, open_ in inputs:
         try:
-            stack = open_().stack
+            image = open_()
         except HushError as error:
             found.refused[name] = str(error)
             continue
-        if min(stack.data.shape[-3:-1]) < SMALLEST_SIDE:
+        if min(image.length("Y"), image.length("X")) < SMALLEST_SIDE:
             found.refused[name] = f"it is smaller than {SMALLEST_SIDE} × {SMALLEST_SIDE}."
             continue
         if average:
-            if (mean := averaged(stack)) is None:
+            if (mean := averaged(image)) is None:
                 found.refused[name] = (
                     "its frames differ by more than noise, so they cannot be averaged."
                 )
                 continue
-            stack = mean
-        channels = list(np.ndindex(*stack.group_shape, stack.samples))
+            image = mean
+        channels = list(np.ndindex(*image.group_shape, image.samples))
         share = max(_MOST_PIECES // len(inputs), 1)
         channels = channels[:: -(-len(channels) // max(share, 8))]
-        surveyor = ImageStats(stack, memory=1)
+        measured = ImageStats(image, memory=1)
         for *group, sample in channels:
             tick()
-            stats = surveyor.group(tuple(group))[sample]
+            stats = measured.group(tuple(group))[sample]
             if stats.grey_sigma > max_noise:
-                found.refused[name] = _too_noisy(stack, stats, max_noise, len(channels), average)
+                found.refused[name] = _too_noisy(image, stats, max_noise, len(channels), average)
             else:
-                planes = stack.group(tuple(group))[..., sample]
+                planes = _planes(image, tuple(group))[..., sample]
                 found.planes += _scaled(
                     _pieces(planes, stats, max(share // len(channels), 1)), stats
                 )
     return found
 
 
+def _planes(image: Image, group: Index) -> AnyArray:
+    """A group's pixels, along `axes_in_group` and samples."""
+    window = image.window_in_group(group, [slice(None)] * len(image.axes_in_group))
+    return planar(image.data[window], image.axes, image.axes_in_group)[(0,) * len(group)]
+
+
 def _too_noisy(
-    stack: Stack, stats: ChannelStats, limit: float, channels: int, average: bool
+    image: Image, stats: ChannelStats, limit: float, channels: int, average: bool
 ) -> str:
     reason = (
         f"{'it' if channels == 1 else 'a plane or channel of it'} is too noisy "
         f"({stats.grey_sigma:.1f} of 255 grey levels, the limit being {limit:g}), and a model "
         "would learn to keep the noise."
     )
-    if not average and (axis := frame_axis(stack)) is not None:
-        count = stack.data.shape[axis]
+    if not average and (axis := frame_axis(image)) is not None:
+        count = image.data.shape[axis]
         reason += (
             f" If its {count} frames show the same scene, switch on 'average' to make a clean one."
         )

@@ -9,7 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from napari_hush.denoisers.deep.unet import INPUTS, UNet, kernel_shapes
+from napari_hush.aliases import Array
+from napari_hush.denoisers.deep.architecture import SQUARE, Architecture
+from napari_hush.denoisers.deep.inputs import DEVIATIONS
+from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.errors import HushError
 from napari_hush.training.examples import Examples
 from napari_hush.training.report import Listener, Report
@@ -33,35 +36,35 @@ class UNetSettings:
     seed: int
 
 
-def build(start: UNet | None, seed: int = 0) -> Any:
-    """The Keras model, which maps the inputs to the noise in each 2 × 2 square."""
+def build(
+    architecture: Architecture, kernels: dict[str, Array] | None = None, seed: int = 0
+) -> Any:
+    """The Keras model, with these kernels or with random ones that add almost nothing."""
+    maps = {"input": keras.Input((None, None, architecture.inputs))}
+    for layer in architecture.layers:
+        edge, _, _, outputs = architecture.kernel_shape(layer)
+        values = keras.layers.Conv2D(
+            outputs,
+            edge,
+            strides=2 if layer.kind == "down" else 1,
+            padding="same",
+            activation="relu" if layer.mode == "rectify" else None,
+            use_bias=False,
+            name=layer.name,
+        )(maps[layer.source])
+        if layer.kind == "up":
+            values = keras.layers.Lambda(lambda x: tf.nn.depth_to_space(x, 2))(values)
+        maps[layer.target] = maps[layer.target] + values if layer.mode == "add" else values
+    output = maps["output"]
+    if (first := architecture.shortcut) is not None:
+        output += maps["input"][..., first : first + SQUARE]
+    model = keras.Model(maps["input"], output)
     rng = np.random.default_rng(seed)
-    shapes = kernel_shapes()
-
-    def layer(name: str, values: Any, activation: str | None = None) -> Any:
-        size, _, _, outputs = shapes[name]
-        strides = 2 if size == 2 else 1
-        options = {"activation": activation, "use_bias": False, "name": name}
-        return keras.layers.Conv2D(outputs, size, strides, "same", **options)(values)
-
-    def block(name: str, values: Any) -> Any:
-        return values + layer(f"{name}b", layer(f"{name}a", values, "relu"))
-
-    def up(name: str, values: Any) -> Any:
-        return keras.layers.Lambda(lambda x: tf.nn.depth_to_space(x, 2))(layer(name, values))
-
-    inputs = keras.Input((None, None, INPUTS))
-    fine = block("in0", layer("head", inputs))
-    middle = block("in1", layer("down0", fine))
-    coarse = block("bottom", layer("down1", middle))
-    middle = block("out1", middle + up("up1", coarse))
-    fine = block("out0", fine + up("up0", middle))
-    # It starts as plain NLM, whose residual is among the inputs.
-    model = keras.Model(inputs, inputs[..., 4:8] + layer("tail", fine))
-    for name, shape in shapes.items():
-        size = 0.01 if name == "tail" else 0.3 if name.endswith("b") else 1
+    for layer in architecture.layers:
+        shape = architecture.kernel_shape(layer)
+        size = 0.01 if layer.target == "output" else 0.3 if layer.name.endswith("b") else 1
         drawn = rng.normal(0, size / math.sqrt(math.prod(shape[:3])), shape)
-        model.get_layer(name).set_weights([start.kernels[name] if start else drawn])
+        model.get_layer(layer.name).set_weights([kernels[layer.name] if kernels else drawn])
     return model
 
 
@@ -70,11 +73,14 @@ def fit_unet(
     validation: Examples,
     settings: UNetSettings,
     listener: Listener,
-    start: UNet | None = None,
+    start: UNet | Architecture,
     first_epoch: int = 0,
 ) -> UNet:
-    """Train from `start` or from scratch. Each epoch's report holds the network so far."""
-    model = build(start, settings.seed)
+    """Train on from a network, or a new one. Each epoch's report holds the network so far."""
+    if isinstance(start, UNet):
+        architecture, model = start.architecture, build(start.architecture, start.kernels)
+    else:
+        architecture, model = start, build(start, seed=settings.seed)
     step = _training_step(model)
     score = tf.function(lambda inputs, noise: _loss(model, inputs, noise))
     rng = np.random.default_rng(settings.seed)
@@ -89,8 +95,8 @@ def fit_unet(
             losses.append(float(step(*training.batch(_BATCH, rng), np.array(rate, np.float32))))
         if not math.isfinite(loss := float(np.mean(losses))):
             raise HushError("The training diverged. Lower the learning rate.")
-        kernels = {name: model.get_layer(name).get_weights()[0] for name in kernel_shapes()}
-        network = UNet(kernels, {**asdict(settings), "epochs_done": epoch + 1})
+        kernels = {n.name: model.get_layer(n.name).get_weights()[0] for n in architecture.layers}
+        network = UNet(architecture, kernels, {**asdict(settings), "epochs_done": epoch + 1})
         held_out_loss = float(np.mean([score(*batch) for batch in held_out]))
         listener(Report(epoch + 1, settings.epochs, loss, held_out_loss, network))
     return network
@@ -99,8 +105,9 @@ def fit_unet(
 def _loss(model: Any, inputs: Any, noise: Any) -> Any:
     """Each crop's error in dB. Dim pixels weigh more, and moving the mean is punished too."""
     found = model(inputs)
-    weights = 1 / inputs[..., 8:9]
-    weights /= tf.reduce_mean(weights * inputs[..., 8:9] ** 2, (1, 2, 3), keepdims=True)
+    deviation = inputs[..., DEVIATIONS][..., :1]
+    weights = 1 / deviation
+    weights /= tf.reduce_mean(weights * deviation**2, (1, 2, 3), keepdims=True)
     errors = tf.reduce_mean(weights * (found - noise) ** 2, (1, 2, 3))
     shifts = tf.reduce_mean(found, (1, 2, 3)) ** 2
     return 10 / math.log(10) * tf.reduce_mean(tf.math.log(errors + 4 * shifts + _ERROR_FLOOR))

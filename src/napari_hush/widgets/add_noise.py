@@ -3,9 +3,11 @@
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush import api
+from napari_hush.aliases import Progress
 from napari_hush.layers.lineage import before_added_noise, is_noisy_copy
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.noise import synthesis
+from napari_hush.run.result import Result, settled
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
@@ -33,8 +35,9 @@ class AddNoisePanel(LayerPanel):
     def prepare(self) -> Run:
         options = self.form.values()
         synthesis.require_some_noise(options)
-        return self.run_on_layer(
-            lambda source, progress: api.add_noise(source, progress=progress, **options),
-            synthesis.LABEL,
-            axes=None,
-        )
+
+        def make(source: Snapshot, progress: Progress) -> Result:
+            tiles = synthesis.with_noise(source.image, options)
+            return Result(settled(source.image, tiles, progress, in_viewer=True), synthesis.LABEL)
+
+        return self.adding_layer(make, axes=None)

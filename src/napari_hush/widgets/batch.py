@@ -68,7 +68,7 @@ class BatchPanel(Panel):
         summary = self._summary = batch.Summary()
 
         def work(task: Task) -> None:
-            operation = operations.denoising(recipe_for(None, task.progress), chunks)
+            operation = operations.following(recipe_for(None, task.progress), chunks)
             # The slash says that it is a folder, even with a dot in its name.
             results = f"{output}/"
             batch.run(

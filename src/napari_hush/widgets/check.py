@@ -6,17 +6,18 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 
-from napari_hush.aliases import Window
+from napari_hush.aliases import Array, Window
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.layers.lineage import is_map, is_result, least_filtered
-from napari_hush.layers.origin import facts_of, made_by
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.origin import made_by, made_from
+from napari_hush.layers.results import map_layers
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import visible_region, window_of
 from napari_hush.noise.estimate import Estimate
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.quality.check import Comparison, Verdict
-from napari_hush.run.result import Result
+from napari_hush.tiling.scheduling import compute
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import rows
 from napari_hush.widgets.layer_choice import LayerBox
@@ -71,27 +72,28 @@ class CheckPanel(Panel):
             raise HushError(
                 "Denoise first, then choose the result and the layer that it came from."
             )
-        result = LayerSource.of(result_layer)
-        same_axes = result.data.ndim == len(noisy_layer.data.shape) and made_by(result_layer)
-        noisy = LayerSource.of(noisy_layer, result.axes if same_axes else None)
+        result = Snapshot.of(result_layer)
+        same_axes = result.image.data.ndim == len(noisy_layer.data.shape) and made_by(result_layer)
+        noisy = Snapshot.of(noisy_layer, result.image.axes if same_axes else None).image
         within = window_of(result_layer, noisy_layer)
         shown = self._mapped_part(result_layer, result)
 
-        def work(task: Task) -> tuple[Verdict, list[Result], list[Estimate]]:
-            surveyor = ImageStats(noisy.stack, memory=_MOST_CURVES)
-            verdict = Comparison(surveyor, result.data, within).verdict(task.progress)
-            mapped = Comparison(surveyor, result.part(shown).data, _nested(shown, within))
-            maps = [one.computed(task.progress) for one in result.maps(*mapped.maps())]
-            groups = noisy.stack.groups(noisy.stack.spans(_nested(shown, within)))
-            all_stats = (stats for group in groups for stats in surveyor.group(group))
-            return verdict, maps, [stats.estimate for stats in islice(all_stats, _MOST_CURVES)]
+        mapped = _nested(shown, within)
 
-        def finish(outcome: tuple[Verdict, list[Result], list[Estimate]]) -> str:
+        def work(task: Task) -> tuple[Verdict, Array, list[Estimate]]:
+            stats = ImageStats(noisy, memory=_MOST_CURVES)
+            verdict = Comparison(stats, result.image.data, within).verdict(task.progress)
+            maps = Comparison(stats, result.part(shown).image.data, mapped).maps()
+            channels = (one for group in noisy.groups(mapped) for one in stats.group(group))
+            estimates = [one.estimate for one in islice(channels, _MOST_CURVES)]
+            return verdict, compute(maps, task.progress), estimates
+
+        def finish(outcome: tuple[Verdict, Array, list[Estimate]]) -> str:
             verdict, maps, estimates = outcome
             for layer in list(self.result.choices):
-                if is_map(layer) and facts_of(layer, ()).made_from == result.identity:
+                if is_map(layer) and made_from(layer) == result.identity:
                     self._viewer.layers.remove(layer)
-            for layer in result.part(shown).deliver_maps(*maps):
+            for layer in map_layers(result.part(shown), maps):
                 self._viewer.add_layer(layer)
             self._plot(estimates)
             where = "" if shown is None else " for the part in view"
@@ -102,19 +104,21 @@ class CheckPanel(Panel):
 
         return Run(work, finish, layers)
 
-    def _mapped_part(self, layer: ImageLayer, result: LayerSource) -> Window | None:
-        if not is_lazy(result.data) and result.data.size <= _LARGEST_MAP:
+    def _mapped_part(self, layer: ImageLayer, result: Snapshot) -> Window | None:
+        if not is_lazy(result.image.data) and result.image.data.size <= _LARGEST_MAP:
             return None
-        return visible_region(self._viewer, layer, result.stack.input_axes, _LARGEST_EDGE).window
+        return visible_region(self._viewer, layer, result.image.axes, _LARGEST_EDGE).window
 
     def _plot(self, estimates: list[Estimate]) -> None:
         axes = self.plot.axes
         axes.clear()
         for number, (noise, intensities, variances) in enumerate(estimates):
             color, first = f"C{number}", number == 0
-            axes.plot(intensities, variances, ".", color=color, label="measured" * first)
+            axes.plot(intensities, variances, ".", color=color, label="measured" if first else "")
             along = np.sort(intensities)
-            axes.plot(along, noise.variance(along), color=color, label="noise model" * first)
+            axes.plot(
+                along, noise.variance(along), color=color, label="noise model" if first else ""
+            )
         axes.set_ylim(0, axes.get_ylim()[1] * 1.15)
         self.plot.draw("intensity", "noise variance")
 

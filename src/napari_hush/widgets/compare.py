@@ -14,13 +14,15 @@ from qtpy.QtWidgets import QAbstractItemView, QGridLayout
 from napari_hush.aliases import Array, Window
 from napari_hush.denoisers import methods
 from napari_hush.errors import HushError
-from napari_hush.image.axes import Stack
+from napari_hush.image.axes import planar
+from napari_hush.image.image import Image
 from napari_hush.layers.lineage import before_added_noise, with_identity
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import visible_region
 from napari_hush.quality.check import Verdict
+from napari_hush.quality.metrics import Scores, scores
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.run.region import Score, Trials, score
+from napari_hush.run.region import RegionRunner
 from napari_hush.tiling.scheduling import compute
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.denoise import DenoisePanel, open_settings
@@ -46,7 +48,7 @@ _NOISY = "Noisy"
 class _Row:
     pixels: Array
     verdict: Verdict
-    score: Score | None
+    score: Scores | None
     #: The noisy image has neither of these.
     recipe: Recipe | None = None
     seconds: float | None = None
@@ -57,14 +59,14 @@ class _Row:
 
     def cells(self) -> list[str]:
         seconds = "" if self.seconds is None else f"{self.seconds:.2f}"
-        scores = [f"{self.score.psnr:.2f}", f"{self.score.ssim:.3f}"] if self.score else ["", ""]
-        return [self.title, seconds, self.verdict.word, *scores]
+        shown = [f"{self.score.psnr:.2f}", f"{self.score.ssim:.3f}"] if self.score else ["", ""]
+        return [self.title, seconds, self.verdict.word, *shown]
 
     def values(self, layer: str, reference: str) -> list[str | float]:
         seconds = "" if self.seconds is None else self.seconds
         score = self.score
-        scores: list[str | float] = [score.psnr, score.ssim, score.peak] if score else ["", "", ""]
-        return [layer, self.title, seconds, self.verdict.word, reference, *scores]
+        numbers: list[str | float] = [score.psnr, score.ssim, score.peak] if score else ["", "", ""]
+        return [layer, self.title, seconds, self.verdict.word, reference, *numbers]
 
 
 class ComparePanel(LayerPanel):
@@ -124,26 +126,28 @@ class ComparePanel(LayerPanel):
             settings.recipe(name) if settings else partial(as_it_is, Recipe(name))
             for name in chosen
         ]
-        source = LayerSource.of(layer, settings.inputs.given_axes if settings else None)
-        truth = reference and LayerSource.of(reference)
-        if truth and truth.data.shape != source.data.shape:
+        source = Snapshot.of(layer, settings.inputs.given_axes if settings else None)
+        truth = reference and Snapshot.of(reference)
+        if truth and truth.image.shape != source.image.shape:
             raise HushError(
-                f"The reference has shape {truth.data.shape}, but the image has shape "
-                f"{source.data.shape}. Choose another, or none."
+                f"The reference has shape {truth.image.shape}, but the image has shape "
+                f"{source.image.shape}. Choose another, or none."
             )
-        axes = source.stack.input_axes
+        axes = source.image.axes
         window, _ = visible_region(self._viewer, layer, axes, LARGEST_EDGE)
         paint = partial(_painted, axes, tuple(layer.contrast_limits), layer.gamma, layer.colormap)
 
         def work(task: Task) -> tuple[list[_Row], dict[str, Array]]:
-            trials = Trials(source)
-            clean = compute(truth.data[window], task.progress) if truth else None
-            noisy = trials.noisy(window, task.progress)
-            found = [_judged(noisy, trials, window, clean, task)]
+            runner = RegionRunner(source.image)
+            clean = compute(truth.image.data[window], task.progress) if truth else None
+            noisy = runner.noisy(window, task.progress)
+            found = [_judged(noisy, runner, window, clean, task)]
             for recipe_for in recipes:
-                trial = trials.run_warm(recipe_for(source, task.progress), window, task.progress)
-                row = _judged(trial.pixels, trials, window, clean, task)
-                found.append(replace(row, recipe=trial.recipe, seconds=trial.seconds))
+                outcome = runner.run_warm(
+                    recipe_for(source.image, task.progress), window, task.progress
+                )
+                row = _judged(outcome.pixels, runner, window, clean, task)
+                found.append(replace(row, recipe=outcome.recipe, seconds=outcome.seconds))
             return found, {row.title: paint(row.pixels) for row in found}
 
         return Run(work, partial(self._show, layer, reference), [layer])
@@ -190,7 +194,7 @@ class ComparePanel(LayerPanel):
             return "That is the image before denoising. Pick a method to load it into Denoise."
         self._denoise = open_panel(self._viewer, "Denoise", in_front=False)
         self._denoise.image.offer(with_identity(self._compared, self._viewer.layers))
-        self._denoise.settings.fill(row.recipe)
+        self._denoise.settings.fill(replace(row.recipe, earlier=self._denoise.settings.earlier))
         return f"Loaded {row.title} into Denoise."
 
     def _export(self) -> str | None:
@@ -200,16 +204,18 @@ class ComparePanel(LayerPanel):
         return f"Wrote {path}."
 
 
-def _judged(pixels: Array, trials: Trials, window: Window, clean: Array | None, task: Task) -> _Row:
-    scored = None if clean is None else score(clean, pixels, trials.source.stack.input_axes)
-    return _Row(pixels, trials.verdict(pixels, window, task.progress), scored)
+def _judged(
+    pixels: Array, runner: RegionRunner, window: Window, clean: Array | None, task: Task
+) -> _Row:
+    scored = None if clean is None else scores(Image(clean, runner.image.axes), pixels)
+    return _Row(pixels, runner.verdict(pixels, window, task.progress), scored)
 
 
 def _painted(
     axes: str, limits: tuple[float, float], gamma: float, colormap: Colormap, pixels: Array
 ) -> Array:
     """One plane as napari would show it."""
-    plane = Stack.of(pixels, axes).data
+    plane = planar(pixels, axes)
     plane = plane.reshape(plane.shape[-3:]).astype(float)
     shares = np.nan_to_num((plane - limits[0]) / (limits[1] - limits[0])).clip(0, 1) ** gamma
     levels = np.rint(255 * shares).astype(np.uint8)

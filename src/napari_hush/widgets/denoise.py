@@ -12,9 +12,10 @@ from napari.viewer import Viewer
 from napari_hush.denoisers import methods
 from napari_hush.image.arrays import is_lazy
 from napari_hush.layers.lineage import is_result, with_identity
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.results import new_layer, run_recipe
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.run.job import Denoising
+from napari_hush.run.job import Job
 from napari_hush.run.lock import Lock
 from napari_hush.run.result import Result
 from napari_hush.widgets.docking import open_panel
@@ -119,7 +120,7 @@ class DenoisePanel(LayerPanel):
 
     def _describe(self) -> None:
         method, stack = methods()[self.method.value], self.inputs.is_stack
-        flat = " It works plane by plane." if stack and not method.volumes else ""
+        flat = " It works plane by plane." if stack and not method.volume_axes else ""
         self._description.value = method.description + flat
         self._description.tooltip = tooltip(method.citation)
         for form in self.forms.values():
@@ -132,12 +133,13 @@ class DenoisePanel(LayerPanel):
             line = f"Locked noise{lock.origin}, for every layer: {lock.noise}."
         elif record and record.derived and record.derived.noise:
             line = f"{'Given' if record.noise else 'Measured'} noise: {record.derived.noise}."
-        kept = "; ".join(f"{name} {value}" for name, value in self.settings.hidden.items())
+        steps = [f"first {step.get('method')}" for step in self.settings.earlier]
+        kept = "; ".join([*steps, *(f"{n} {value}" for n, value in self.settings.hidden.items())])
         self.noise_line.value = f"{line} From the recipe: {kept}." if kept else line
 
     def _toggle_lock(self, on: bool) -> None:
-        def lock(source: LayerSource, record: Recipe) -> str:
-            self._set_lock(Lock(record.lock(), source))
+        def lock(source: Snapshot, record: Recipe) -> str:
+            self._set_lock(Lock(record.lock(), source.image, source.name))
             # Selected layers are mostly channels, whose noise differs.
             self.inputs.all_selected.value = False
             return "Locked. Other images are now treated as this one."
@@ -167,10 +169,10 @@ class DenoisePanel(LayerPanel):
     def with_record(self, use: Callable[[Recipe], str]) -> None:
         """Work out the recipe for the chosen image, in the background, and then use it."""
         layer, recipe_for = self.image.chosen(), self.settings.recipe()
-        source = self.inputs.source(layer)
+        image = self.inputs.source(layer).image
 
         def work(task: Task) -> Recipe:
-            return Denoising(source, recipe_for(source, task.progress)).record(task.progress)
+            return Job(image, recipe_for(image, task.progress)).record(task.progress)
 
         def finish(record: Recipe) -> str:
             self._show_noise(record)
@@ -189,13 +191,13 @@ class DenoisePanel(LayerPanel):
         start = time.perf_counter()
 
         def work(task: Task) -> list[Result]:
-            recipe = recipe_for(jobs[shown][0], task.progress)
-            return [Denoising(source, recipe).run(chunks, task.progress, at) for source, at in jobs]
+            recipe = recipe_for(jobs[shown][0].image, task.progress)
+            return [run_recipe(source, recipe, chunks, task.progress, at) for source, at in jobs]
 
         def finish(results: list[Result]) -> str:
             self.preview.stop()
             added = [
-                self._viewer.add_layer(source.part(window).deliver(result))
+                self._viewer.add_layer(new_layer(source.part(window), result))
                 for (source, window), result in zip(jobs, results, strict=True)
             ]
             self._latest_result = str(added[-1].unique_id)

@@ -8,7 +8,7 @@ from napari.viewer import Viewer
 
 from napari_hush.aliases import Window
 from napari_hush.errors import HushError
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import current_plane
 from napari_hush.recipes.settings import AXES
 from napari_hush.widgets.form import tooltip
@@ -50,13 +50,13 @@ class InputFields:
     def layers(self) -> list[ImageLayer]:
         return self.selected() if self.all_selected.value else [self.image.chosen()]
 
-    def source(self, layer: ImageLayer) -> LayerSource:
-        return LayerSource.of(layer, self.given_axes)
+    def source(self, layer: ImageLayer) -> Snapshot:
+        return Snapshot.of(layer, self.given_axes)
 
     def window(self, layer: ImageLayer) -> Window | None:
         if self.planes.value == WHOLE_STACK or layer.ndim == 2:
             return None
-        return current_plane(self._viewer, layer, self.source(layer).stack.input_axes)
+        return current_plane(self._viewer, layer, self.source(layer).image.axes)
 
     def selected(self) -> list[ImageLayer]:
         return [layer for layer in self.image.choices if layer in self._viewer.layers.selection]
@@ -72,9 +72,9 @@ class InputFields:
         self.axes.native.setPlaceholderText("")
         # A layer that cannot be used says why when it is run.
         with suppress(HushError):
-            source = LayerSource.of(self.image.chosen())
-            axes = source.stack.input_axes
-            pairs = zip(axes, source.data.shape, strict=True)
+            source = Snapshot.of(self.image.chosen())
+            axes = source.image.axes
+            pairs = zip(axes, source.image.shape, strict=True)
             words = ", ".join(f"{n} {_AXIS_WORDS.get(a, a)}" for a, n in pairs if a not in "YX")
             self.axes.native.setPlaceholderText(f"{axes} ({words})" if words else axes)
             # What was typed corrects one reading, and must not override another.

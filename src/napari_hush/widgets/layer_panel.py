@@ -7,19 +7,16 @@ from typing import Any
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush.aliases import AnyArray, Progress
-from napari_hush.image.arrays import fits_in_memory
+from napari_hush.aliases import Progress
 from napari_hush.layers.lineage import ancestry, is_input, is_result, least_filtered
-from napari_hush.layers.snapshot import LayerSource
-from napari_hush.run.result import Result, Source
+from napari_hush.layers.results import new_layer
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.run.result import Result
 from napari_hush.widgets.form import note
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.selection import image_in_hand
 from napari_hush.widgets.task import Task
-
-#: Gives the result, which may be lazy.
-Operation = Callable[[Source, Progress], AnyArray]
 
 
 class LayerPanel(Panel):
@@ -61,19 +58,22 @@ class LayerPanel(Panel):
         if start == active or self.image.value not in ancestry(active, layers)[:2]:
             self.image.offer(start)
 
-    def run_on_layer(
-        self, operation: Operation, label: str, axes: str | None, others: Sequence[Layer] = ()
+    def adding_layer(
+        self,
+        make: Callable[[Snapshot, Progress], Result],
+        axes: str | None,
+        others: Sequence[Layer] = (),
     ) -> Run:
+        """A run that makes a result of the chosen layer, for which it also needs `others`."""
         layer = self.image.chosen()
-        source = LayerSource.of(layer, axes)
+        source = Snapshot.of(layer, axes)
         start = time.perf_counter()
 
         def work(task: Task) -> Result:
-            result = Result(operation(Source(source.data, source.axes), task.progress), label)
-            return result.computed(task.progress) if fits_in_memory(result.data) else result
+            return make(source, task.progress)
 
         def finish(result: Result) -> str:
-            added = self._viewer.add_layer(source.deliver(result))
+            added = self._viewer.add_layer(new_layer(source, result))
             return f"Added {added.name!r} in {time.perf_counter() - start:.1f} s."
 
         return Run(work, finish, [layer, *others])

@@ -1,7 +1,7 @@
 """The live preview: one layer on top, which follows the view and the settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,11 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hush.aliases import Array
 from napari_hush.layers.lineage import PREVIEW
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.results import new_layer
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import VisiblePart, visible_region
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.run.region import Trial, Trials
+from napari_hush.run.region import RegionResult, RegionRunner
 from napari_hush.run.result import Result
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.inputs import InputFields
@@ -48,7 +49,7 @@ class Preview(QObject):
         on_measured: Callable[[Recipe], None],
     ) -> None:
         super().__init__(panel)
-        self._viewer, self._subject, self._settings = viewer, inputs, settings
+        self._viewer, self._inputs, self._settings = viewer, inputs, settings
         self._on_measured = on_measured
         self.switch = widgets.CheckBox(
             text="Preview",
@@ -63,7 +64,7 @@ class Preview(QObject):
         )
         self.status = note()
         self.layer: ImageLayer | None = None
-        self._watched: tuple[ImageLayer, str | None, LayerSource, Trials] | None = None
+        self._watched: tuple[ImageLayer, str | None, Snapshot, RegionRunner] | None = None
         self._request: _Request | None = None
         self._task: Task | None = None
         self._pair: tuple[Array, Array, int] | None = None
@@ -120,8 +121,8 @@ class Preview(QObject):
             self._say(str(error))
 
     def _follow(self) -> None:
-        layer, source, trials = self._watch()
-        region = visible_region(self._viewer, layer, source.stack.input_axes, LARGEST_EDGE)
+        layer, source, runner = self._watch()
+        region = visible_region(self._viewer, layer, source.image.axes, LARGEST_EDGE)
         request = _Request(region, self._settings.entered())
         if self.layer is not None:
             _copy_looks(layer, self.layer)
@@ -137,29 +138,29 @@ class Preview(QObject):
             self._finish(task, source, request)
         elif task or request != self._request:
             self._request = request
-            self._task = Task(partial(_work, trials, self._settings.recipe(), region))
+            self._task = Task(partial(_work, runner, self._settings.recipe(), region))
             self._say("Updating…")
 
-    def _watch(self) -> tuple[ImageLayer, LayerSource, Trials]:
-        layer, axes = self._subject.image.value, self._subject.given_axes
+    def _watch(self) -> tuple[ImageLayer, Snapshot, RegionRunner]:
+        layer, axes = self._inputs.image.value, self._inputs.given_axes
         if self._watched is None or self._watched[:2] != (layer, axes):
             self._forget()
-            source = self._subject.source(self._subject.image.chosen())
-            self._watched = layer, axes, source, Trials(source)
+            source = self._inputs.source(self._inputs.image.chosen())
+            self._watched = layer, axes, source, RegionRunner(source.image)
             for event in self._changes_of(layer):
                 event.connect(self._forget)
         return layer, *self._watched[2:]
 
-    def _finish(self, task: Task, source: LayerSource, request: _Request) -> None:
+    def _finish(self, task: Task, source: Snapshot, request: _Request) -> None:
         if task.error:
             self._drop()
             # The same request would fail again.
             self._request = request
             self._say(str(task.error))
             return
-        noisy, trial = task.result
+        noisy, outcome = task.result
         part = source.part(request.region.window)
-        self._pair = noisy, trial.pixels, part.stack.input_axes.index("X")
+        self._pair = noisy, outcome.pixels, part.image.axes.index("X")
         if self.layer is None:
             self._add(part)
         else:
@@ -169,10 +170,10 @@ class Preview(QObject):
         self.layer.bounding_box.visible = request.region.bounded
         outlined = "Showing the outlined part. Zoom in to choose another."
         self._say(outlined if request.region.bounded else "")
-        self._on_measured(trial.recipe)
+        self._on_measured(outcome.recipe)
 
-    def _add(self, part: LayerSource) -> None:
-        self.layer = replace(part, coarse_levels=()).deliver(Result(self._wiped(), PREVIEW))
+    def _add(self, part: Snapshot) -> None:
+        self.layer = new_layer(part, Result(self._wiped(), PREVIEW))
         # Added to its source, a preview would show neither before nor after.
         self.layer.blending, self.layer.opacity = "translucent", 1
         self.layer.bounding_box.points = False
@@ -198,10 +199,10 @@ class Preview(QObject):
 
 
 def _work(
-    trials: Trials, recipe_for: RecipeFor, region: VisiblePart, task: Task
-) -> tuple[Array, Trial]:
-    trial = trials.run(recipe_for(trials.source, task.progress), region.window, task.progress)
-    return trials.noisy(region.window, task.progress), trial
+    runner: RegionRunner, recipe_for: RecipeFor, region: VisiblePart, task: Task
+) -> tuple[Array, RegionResult]:
+    outcome = runner.run(recipe_for(runner.image, task.progress), region.window, task.progress)
+    return runner.noisy(region.window, task.progress), outcome
 
 
 def _copy_looks(source: ImageLayer, preview: ImageLayer) -> None:

@@ -8,13 +8,11 @@ from napari.viewer import Viewer
 
 from napari_hush.aliases import Progress
 from napari_hush.errors import HushError
-from napari_hush.image.axes import Stack
 from napari_hush.image.image import Image
 from napari_hush.io import values
 from napari_hush.layers.lineage import is_map, likely_reference
-from napari_hush.layers.snapshot import LayerSource
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.quality import metrics
-from napari_hush.run.result import Source
 from napari_hush.widgets.form import Form, rows
 from napari_hush.widgets.layer_choice import LayerBox, LayerList
 from napari_hush.widgets.panel import Panel, Run
@@ -65,8 +63,8 @@ class QualityPanel(Panel):
         if not layers:
             raise HushError("There is no other Image layer to compare with the reference.")
         peak = self.form.values().get("data_range")
-        truth = LayerSource.of(reference)
-        sources = [(layer.name, LayerSource.of(layer)) for layer in layers]
+        truth = Snapshot.of(reference).image
+        sources = [(layer.name, Snapshot.of(layer).image) for layer in layers]
 
         def work(task: Task) -> list[_Row]:
             return [_score(name, truth, source, peak, task.progress) for name, source in sources]
@@ -80,18 +78,13 @@ class QualityPanel(Panel):
         return Run(work, finish, [reference, *layers])
 
 
-def _score(
-    name: str, truth: Source, source: Source, peak: float | None, progress: Progress
-) -> _Row:
+def _score(name: str, truth: Image, source: Image, peak: float | None, progress: Progress) -> _Row:
     row = _Row(name)
     try:
-        clean, scored = values.comparable(
-            *(Image(one.data, one.stack.input_axes, one.calibration) for one in (truth, source))
-        )
+        clean, scored = values.comparable(truth, source)
         overall = metrics.difference(clean.data, scored.data, peak, progress)
         row.psnr, row.peak = overall.psnr, overall.peak
-        stacks = (Stack.of(one.data, truth.axes) for one in (clean, scored))
-        row.ssim = metrics.similarity(next(stacks), next(stacks), overall, progress)
+        row.ssim = metrics.similarity(clean, scored.data, overall, progress)
     except HushError as error:
         row.problem = str(error)
     return row

@@ -10,7 +10,7 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication, QMenu, QWidget
 
 from napari_hush.errors import HushError
-from napari_hush.layers.origin import facts_of
+from napari_hush.layers.origin import recipe_of
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.widgets import dialogs
 
@@ -55,14 +55,15 @@ class RecipeMenu(QMenu):
         afresh = (
             " Its settings are used, and the noise and channels under derived are measured afresh."
         )
-        return f"Loaded {path.name}.{afresh * bool(recipe.derived and not recipe.locked)}"
+        said = f"Loaded {path.name}.{afresh if recipe.derived and not recipe.locked else ''}"
+        return " ".join([said, *recipe.remarks()])
 
     def _load_from_result(self) -> str:
         layer = self._viewer.layers.selection.active
-        if not (stored := isinstance(layer, ImageLayer) and facts_of(layer, ()).recipe):
+        if not (stored := isinstance(layer, ImageLayer) and recipe_of(layer)):
             raise HushError("Select a denoised layer in the layer list first.")
-        self._owner.load(Recipe.from_dict(stored))
-        return f"Loaded the recipe of {layer.name!r}."
+        self._owner.load(recipe := Recipe.from_dict(stored))
+        return " ".join([f"Loaded the recipe of {layer.name!r}.", *recipe.remarks()])
 
     def _copy(self, text_of: Callable[[Recipe], str]) -> None:
         self._owner.with_record(lambda recipe: _copied(text_of(recipe)))

@@ -6,14 +6,20 @@ from magicgui import widgets
 from napari.layers import Labels
 from napari.viewer import Viewer
 
-from napari_hush import api, restoration
-from napari_hush.aliases import AnyArray, Progress
+from napari_hush.aliases import Progress
+from napari_hush.api import pixels_of
+from napari_hush.denoisers.epll import MODEL, STRIDE
+from napari_hush.denoisers.method import SIGMA
 from napari_hush.errors import HushError
+from napari_hush.layers.results import run_recipe
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import AXES
-from napari_hush.restoration.holes import LARGEST_HOLE
+from napari_hush.restoration import RESTORE, WIDTH
+from napari_hush.restoration.holes import LARGEST_HOLE, may_have_holes
 from napari_hush.restoration.psf import LARGEST_PSF
-from napari_hush.run.result import Source, pixels_of
-from napari_hush.tiling.tiles import CHUNKS
+from napari_hush.run.result import Result
+from napari_hush.tiling.grid import CHUNKS
 from napari_hush.widgets.form import Form, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.layer_panel import LayerPanel
@@ -51,7 +57,7 @@ class RestorePanel(LayerPanel):
         self.painted = LayerBox(
             napari_viewer, "Labels", "A Labels layer, painted where the image is damaged.", Labels
         )
-        self.form = Form([*restoration.PARAMETERS, AXES, CHUNKS])
+        self.form = Form([WIDTH, SIGMA, STRIDE, MODEL, AXES, CHUNKS])
         self.form.fields["width"].native.setPlaceholderText("in pixels")
         head = rows(image, self.fill, self.painted, self.blur, self.psf)
         super().__init__(napari_viewer, "Restore", image, [head, self.form])
@@ -86,12 +92,15 @@ class RestorePanel(LayerPanel):
             painted = pixels_of(used[-1])
         fill, only_fills = self.fill.value, self.blur.value == NO_BLUR
 
-        def operation(source: Source, progress: Progress) -> AnyArray:
-            # NaN is the one value that differs from itself.
-            mask = source.data == source.data if fill == NAN else None
-            mask = mask if painted is None else painted == 0
+        chunks = options.pop("chunks", None)
+
+        def make(source: Snapshot, progress: Progress) -> Result:
+            mask = None if painted is None else painted == 0
             if mask is not None and only_fills and mask.all():
                 raise HushError(f"There are no {fill} to fill in.")
-            return api.restore(source, mask=mask, progress=progress, **options)
+            if fill == NAN and only_fills and not may_have_holes(source.image):
+                raise HushError(f"There are no {fill} to fill in.")
+            filling = {"mask": mask, "fill_nan": fill == NAN or None, "axes": axes}
+            return run_recipe(source, Recipe(RESTORE.name, options | filling), chunks, progress)
 
-        return self.run_on_layer(operation, restoration.LABEL, axes, used)
+        return self.adding_layer(make, axes, used)

@@ -6,9 +6,9 @@ from magicgui import widgets
 from napari.viewer import Viewer
 
 from napari_hush.errors import HushError
+from napari_hush.io.saving import save_image
 from napari_hush.layers.lineage import is_noisy_copy, result_for
-from napari_hush.layers.snapshot import LayerSource
-from napari_hush.run.saving import write
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
@@ -50,10 +50,12 @@ class SavePanel(Panel):
         layer, overwrite = self.image.chosen(), self.overwrite.value
         if not isinstance(path := self.output.value, Path):
             raise HushError("Choose a file under Save as.")
-        source = LayerSource.of(layer)
+        source = Snapshot.of(layer)
 
         def work(task: Task) -> str:
-            remarks = write(source, path, overwrite=overwrite, progress=task.progress)
+            remarks = save_image(
+                source.for_saving(), path, overwrite=overwrite, progress=task.progress
+            )
             return "\n".join([f"Wrote {source.name!r} to {path.absolute()}.", *remarks])
 
         return Run(work, lambda said: said, [layer], irreversible=True)

@@ -10,16 +10,19 @@ from napari_hush.aliases import Progress
 from napari_hush.denoisers import DEFAULT_METHOD
 from napari_hush.denoisers.method import Method
 from napari_hush.errors import HushError
+from napari_hush.image.image import Image
 from napari_hush.parameters import Parameter
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import COLOR, VOLUME
+from napari_hush.recipes.steps import Step
 from napari_hush.run.lock import Lock
-from napari_hush.run.result import Source
-from napari_hush.tiling.tiles import CHUNKS
+from napari_hush.tiling.grid import CHUNKS
 from napari_hush.widgets.form import Form, FormSwitch, tooltip
 from napari_hush.widgets.inputs import InputFields
 
-RecipeFor = Callable[[Source | None, Progress], Recipe]
+RecipeFor = Callable[[Image | None, Progress], Recipe]
+#: A method, its settings, the steps before it and a lock.
+Entered = tuple[str, dict[str, Any], tuple[Step, ...], Lock | None]
 _KEEP_TYPE = Parameter(
     "keep_type",
     "Keep the data type",
@@ -42,6 +45,8 @@ class SettingsFields:
         self.forms = FormSwitch(self.method, {method.name: _form(method) for method in offered})
         #: What a loaded recipe set that has no field.
         self.hidden: dict[str, Any] = {}
+        #: A loaded recipe's steps before its last.
+        self.earlier: tuple[Step, ...] = ()
         self._lock: Lock | None = None
 
     @property
@@ -59,7 +64,7 @@ class SettingsFields:
         chunks: int | None = self.forms[self.method.value].values().get("chunks")
         return chunks
 
-    def entered(self, method: str | None = None) -> tuple[str, dict[str, Any], Lock | None]:
+    def entered(self, method: str | None = None) -> Entered:
         """All that decides the recipe, without the cost of checking it."""
         method = method or self.method.value
         values = self.forms[method].values() if method in self.forms else {}
@@ -69,12 +74,12 @@ class SettingsFields:
             hidden["dtype"] = "same"
         if "sigma" in values:
             hidden.pop("noise", None)
-        return method, hidden | values | {"axes": self.inputs.given_axes}, self._lock
+        return method, hidden | values | {"axes": self.inputs.given_axes}, self.earlier, self._lock
 
     def recipe(self, method: str | None = None) -> RecipeFor:
         """The settings are checked at once. A lock is applied later, off the GUI thread."""
-        method, values, lock = self.entered(method)
-        return partial(lock.apply if lock else as_it_is, Recipe(method, values))
+        method, values, earlier, lock = self.entered(method)
+        return partial(lock.apply if lock else as_it_is, Recipe(method, values, earlier=earlier))
 
     def fill(self, recipe: Recipe) -> None:
         if recipe.method not in self.forms:
@@ -87,12 +92,14 @@ class SettingsFields:
         shown = {n: v for n, v in values.items() if n in form.fields and not isinstance(v, list)}
         form.fill(shown)
         self.hidden = {name: value for name, value in values.items() if name not in shown}
+        self.earlier = recipe.earlier
         self.method.value = recipe.method
 
 
 def _form(method: Method) -> Form:
-    return Form([*method.parameters, *[VOLUME] * method.volumes, CHUNKS, COLOR, _KEEP_TYPE])
+    volume = [VOLUME] if method.volume_axes else []
+    return Form([*method.parameters, *volume, CHUNKS, COLOR, _KEEP_TYPE])
 
 
-def as_it_is(recipe: Recipe, _source: Source | None, _progress: Progress) -> Recipe:
+def as_it_is(recipe: Recipe, _source: Image | None, _progress: Progress) -> Recipe:
     return recipe

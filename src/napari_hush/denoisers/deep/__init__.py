@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.forward import CELL, REACH, find_noise
+from napari_hush.denoisers.deep.forward import forward
 from napari_hush.denoisers.deep.inputs import MARGIN, network_inputs, unfolded
 from napari_hush.denoisers.deep.unet import UNet
-from napari_hush.denoisers.method import SIGMA, Method, model_parameter
+from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
 from napari_hush.kernels.means import box_mean, triangle_mean
+from napari_hush.noise.channel_stats import Scale
 from napari_hush.noise.profile import Profile
-from napari_hush.parameters import Options, Parameter
-from napari_hush.tiling.tile import Tile, TileFilter, unchanged
+from napari_hush.parameters import Parameter
+from napari_hush.tiling.tile import Halo, Tile, TileFilter, in_plane, unchanged
 
 #: Sums of intensity are kept over about this many pixels, but for hot pixels of this many σ.
 _SUM_RADIUS = 32
@@ -36,15 +37,16 @@ class Deep:
         return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]
 
     def _noise(self, tile: Tile) -> Array:
+        cell, reach = self.network.architecture.cell, self.network.architecture.reach + MARGIN
         # Cells lie at the same places of the whole image in every tile.
         starts, stops = np.array([[part.start, part.stop] for part in tile.core]).T + tile.origin
-        first, last = starts // CELL * CELL, -(-stops // CELL) * CELL
-        low, high = np.maximum(first - REACH - MARGIN, tile.origin), last + REACH + MARGIN
+        first, last = starts // cell * cell, -(-stops // cell) * cell
+        low, high = np.maximum(first - reach, tile.origin), last + reach
         pixels = tile.pixels[*map(slice, low - tile.origin, high - tile.origin)]
-        pixels = np.pad(pixels, [(0, -length % CELL) for length in pixels.shape], "symmetric")
+        pixels = np.pad(pixels, [(0, -length % cell) for length in pixels.shape], "symmetric")
         inputs = network_inputs(pixels, self.noise, tuple(low.tolist()))
         top, left, bottom, right = np.append(first - low, last - low).tolist()
-        noise = unfolded(find_noise(self.network, inputs, (top, left, bottom, right)))
+        noise = unfolded(forward(self.network, inputs, (top, left, bottom, right)))
         return noise[*map(slice, starts - first, stops - first)]
 
 
@@ -57,7 +59,8 @@ def _constant(pixels: Array) -> Array:
     return constant
 
 
-def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+    options = setup.options
     strength = options["strength"]
     if not (noise.typical and strength):
         return unchanged
@@ -65,6 +68,11 @@ def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
     factor = max(strength, 1)
     told = replace(noise, sigma=noise.sigma * factor, gain=noise.gain * factor**2)
     return Deep(options["model"], told, min(strength, 1))
+
+
+def _halo(setup: Setup) -> Halo:
+    architecture = setup.options["model"].architecture
+    return in_plane(_SUM_RADIUS + architecture.cell - 1 + architecture.reach + MARGIN)
 
 
 DEEP = Method(
@@ -86,6 +94,6 @@ DEEP = Method(
         SIGMA,
         model_parameter(UNet),
     ),
-    halo=lambda _: _SUM_RADIUS + CELL - 1 + REACH + MARGIN,
+    halo=_halo,
     build=_build,
 )

@@ -7,12 +7,14 @@ biases, so one set of weights serves any units and any noise level.
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.denoisers.deep.unet import INPUTS
 from napari_hush.denoisers.nlm.filter import NonLocalMeans
 from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import Profile
 from napari_hush.tiling.tile import Tile
 
+#: Where each kind of input lies among the channels.
+DETAIL, RESIDUAL, DEVIATIONS, GAIN = slice(0, 4), slice(4, 8), slice(8, 13), 13
+INPUTS = 14
 #: How far beyond a pixel its inputs look.
 MARGIN = 16
 #: Contrasts beyond this many σ are compressed, so that errors do not grow with them.
@@ -29,12 +31,11 @@ def network_inputs(pixels: Array, noise: Profile, origin: Index = (0, 0)) -> Arr
     means = _MEANS(Tile(stable, origin, Tile.whole(stable).core))
     limit = _LINEAR_RANGE * deviation
     inputs = np.empty((*halved.shape, INPUTS), np.float32)
-    inputs[..., :4] = limit * np.arcsinh(folded(pixels - background) / limit)
-    inputs[..., 4:8] = deviation * folded(stable - means)
-    inputs[..., 8:13] = deviation * np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(
-        np.float32
-    )
-    inputs[..., 13] = noise.gain
+    inputs[..., DETAIL] = limit * np.arcsinh(folded(pixels - background) / limit)
+    inputs[..., RESIDUAL] = deviation * folded(stable - means)
+    correlations = np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(np.float32)
+    inputs[..., DEVIATIONS] = deviation * correlations
+    inputs[..., GAIN] = noise.gain
     return inputs
 
 

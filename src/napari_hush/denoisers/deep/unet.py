@@ -1,51 +1,48 @@
-"""The deep method's network, as plain arrays: a U-Net of three scales without biases."""
+"""The deep method's model: a U-Net without biases, as plain arrays."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from napari_hush.aliases import Array, Index
+from napari_hush.aliases import Array
+from napari_hush.denoisers.deep.architecture import Architecture
+from napari_hush.denoisers.deep.inputs import INPUTS
 from napari_hush.errors import HushError
 from napari_hush.models.file import SHIPPED, read_model, write_model
 
-INPUTS = 14
-OUTPUTS = 4
-#: Channels at a half, a quarter and an eighth of the image's size.
-WIDTHS = (48, 80, 96)
 SHIPPED_UNET = SHIPPED / "deep.hush"
-
-
-def kernel_shapes() -> dict[str, Index]:
-    """Every layer's kernel, as rows, columns, inputs and outputs."""
-    fine, middle, coarse = WIDTHS
-    blocks = {"in0": fine, "in1": middle, "bottom": coarse, "out1": middle, "out0": fine}
-    return {
-        "head": (3, 3, INPUTS, fine),
-        **{f"{name}{half}": (3, 3, n, n) for name, n in blocks.items() for half in "ab"},
-        "down0": (2, 2, fine, middle),
-        "down1": (2, 2, middle, coarse),
-        "up1": (1, 1, coarse, 4 * middle),
-        "up0": (1, 1, middle, 4 * fine),
-        "tail": (3, 3, fine, OUTPUTS),
-    }
+#: Files of format 1 do not state theirs, since all had this one.
+_FORMAT_1 = Architecture(inputs=14, widths=(48, 80, 96), bottom_blocks=1, shortcut=4)
 
 
 @dataclass(frozen=True, eq=False)
 class UNet:
+    architecture: Architecture
     kernels: dict[str, Array]
     training: dict[str, Any] = field(default_factory=dict)
 
     METHOD: ClassVar[str] = "deep"
     SHIPPED: ClassVar[Path] = SHIPPED_UNET
+    INPUTS: ClassVar[int] = INPUTS
 
     def __post_init__(self) -> None:
-        if {name: kernel.shape for name, kernel in self.kernels.items()} != kernel_shapes():
-            raise HushError("its layers are not those of the deep method")
+        stated = self.architecture
+        shapes = {layer.name: stated.kernel_shape(layer) for layer in stated.layers}
+        if {name: kernel.shape for name, kernel in self.kernels.items()} != shapes:
+            raise HushError("its layers are not those of its architecture")
+        if stated.inputs != self.INPUTS:
+            raise HushError(f"it takes {stated.inputs} inputs, where Hush has {self.INPUTS}")
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_model(path, self.METHOD, self.kernels, {"training": self.training})
+        header = {"architecture": asdict(self.architecture), "training": self.training}
+        write_model(path, self.METHOD, self.kernels, header)
 
     @classmethod
-    def load(cls, path: str | PathLike[str] = SHIPPED_UNET) -> Self:
-        return read_model(path, cls.METHOD, lambda arrays, header: cls(arrays, header["training"]))
+    def load(cls, path: str | PathLike[str] | None = None) -> Self:
+        return read_model(path or cls.SHIPPED, cls.METHOD, cls._from_file)
+
+    @classmethod
+    def _from_file(cls, arrays: dict[str, Array], header: dict[str, Any]) -> Self:
+        stated = _FORMAT_1 if header["version"] == 1 else Architecture(**header["architecture"])
+        return cls(stated, arrays, header["training"])

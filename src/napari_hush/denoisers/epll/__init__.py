@@ -8,11 +8,11 @@ from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.epll.prior import PATCH, Prior
 from napari_hush.denoisers.epll.splitting import FIXED_BETAS, HALO, Splitting, in_steps
 from napari_hush.denoisers.epll.tables import Grain
-from napari_hush.denoisers.method import SIGMA, Method, model_parameter
-from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
+from napari_hush.noise.channel_stats import ChannelStats, Scale
 from napari_hush.noise.profile import Profile
 from napari_hush.parameters import Options, Parameter
-from napari_hush.tiling.tile import TileFilter, unchanged
+from napari_hush.tiling.tile import TileFilter, in_plane, unchanged
 
 STRIDE = Parameter(
     "stride",
@@ -55,7 +55,8 @@ def splitting(options: Options, noise: Profile) -> Splitting:
     return Splitting(step, sigma / noise.typical, sigma, (1.0, *betas))
 
 
-def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    options = setup.options
     # Halfway between the noise's true share of the contrast and a middling one validates best, and
     # a few very bright pixels or an empty field then matter little.
     derived = {"prior_sigma": in_steps(np.clip(np.sqrt(22 * stats.grey_sigma), 7, 50))}
@@ -67,8 +68,8 @@ def _tune(options: Options, stats: ChannelStats) -> dict[str, Any]:
     return derived
 
 
-def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
-    return splitting(options, noise) if noise.typical else unchanged
+def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+    return splitting(setup.options, noise) if noise.typical else unchanged
 
 
 EPLL = Method(
@@ -78,9 +79,9 @@ EPLL = Method(
     citation="Zoran and Weiss, ICCV (2011), with the patch order of Zhang, Jiang, Zheng, Wang and "
     "Xie, A new operator extracting image patch based on EPLL.",
     parameters=(SIGMA, STRIDE, _BETA, MODEL),
-    halo=lambda _: HALO,
+    halo=lambda _: in_plane(HALO),
     build=_build,
-    tune=_tune,
+    derive=_derive,
     hidden=(_PRIOR_SIGMA, *_LATER_BETAS),
     stabilised=True,
 )

@@ -3,13 +3,15 @@
 from napari_hush.denoisers.learned_nlm.filter import AGGREGATIONS, LearnedMeans, halo
 from napari_hush.denoisers.learned_nlm.interleave import WIDEST_STEP, Interleaved, steps_for
 from napari_hush.denoisers.learned_nlm.network import Network
-from napari_hush.denoisers.method import SIGMA, Method, model_parameter
+from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
+from napari_hush.noise.channel_stats import Scale
 from napari_hush.noise.profile import Profile
-from napari_hush.parameters import Options, Parameter
-from napari_hush.tiling.tile import TileFilter, unchanged
+from napari_hush.parameters import Parameter
+from napari_hush.tiling.tile import TileFilter, in_plane, unchanged
 
 
-def _build(options: Options, noise: Profile, _unit: float) -> TileFilter:
+def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+    options = setup.options
     if not noise.typical:
         return unchanged
     steps = steps_for(noise)
@@ -40,7 +42,7 @@ LEARNED_NLM = Method(
         ),
         model_parameter(Network),
     ),
-    halo=lambda options: WIDEST_STEP * (halo(options["model"]) + 1),
+    halo=lambda setup: in_plane(WIDEST_STEP * (halo(setup.options["model"]) + 1)),
     build=_build,
     stabilised=True,
 )

@@ -13,8 +13,9 @@ from napari_hush.aliases import AnyArray
 from napari_hush.image.arrays import as_blocks
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.calibration import Calibration, calibrated
-from napari_hush.image.image import Image, checked_note
+from napari_hush.image.image import Image
 from napari_hush.io import luts, samples
+from napari_hush.io.note import checked_note
 from napari_hush.io.tiff import colours as tiff_colours
 from napari_hush.io.tiff import imagej, ome_xml, vendor_headers
 

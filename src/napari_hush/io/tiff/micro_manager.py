@@ -21,6 +21,7 @@ from napari_hush.io.tiff.files import TiffFiles, pages_by_offset
 from napari_hush.io.tiff.image import FoundImage, StoredImage, from_planes
 from napari_hush.io.tiff.ome_description import OmeImage, narrowed
 from napari_hush.io.tiff.ome_sets import missing_files
+from napari_hush.io.tiff.suffixes import TIFF_SUFFIXES
 
 #: The numbers that mark the header's fields, and the index itself.
 _INDEX_FIELD, _SUMMARY_FIELD, _INDEX = 54_773_648, 2_355_492, 3_453_623
@@ -97,12 +98,10 @@ class Acquisitions:
             return []
         if folder not in self._folders:
             self._folders[folder] = defaultdict(list)
-            for other in formats.images_in(folder):
+            for other in formats.visible_in(folder):
                 # Damage is reported when that file is read, or is found to be missing.
                 with suppress(ValueError, OSError):
-                    if formats.is_named(other, formats.TIFF_SUFFIXES) and (
-                        its := self._index(other)
-                    ):
+                    if formats.is_named(other, TIFF_SUFFIXES) and (its := self._index(other)):
                         for number in its.positions:
                             self._folders[folder][its.acquisition, number].append(other)
         return self._folders[folder][index.acquisition, position]

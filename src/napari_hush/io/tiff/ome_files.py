@@ -12,6 +12,7 @@ from napari_hush.io import formats
 from napari_hush.io.tiff import ome_description
 from napari_hush.io.tiff.files import TiffFiles
 from napari_hush.io.tiff.ome_description import Description, FileReference
+from napari_hush.io.tiff.suffixes import OME_XML_SUFFIXES, TIFF_SUFFIXES
 
 _ROOT_UUID = re.compile(r"""<(?:\w+:)?OME\b[^>]*?(\sUUID\s*=\s*["']([^"']*)["'])""")
 #: The root element starts within this many characters.
@@ -70,8 +71,8 @@ class OmeFiles:
         folder = beside.parent
         if folder not in self._folders:
             self._folders[folder] = defaultdict(list)
-            for path in formats.images_in(folder):
-                if formats.is_named(path, (*formats.TIFF_SUFFIXES, *formats.OME_XML_SUFFIXES)):
+            for path in formats.visible_in(folder):
+                if formats.is_named(path, (*TIFF_SUFFIXES, *OME_XML_SUFFIXES)):
                     self._folders[folder][self.uuid(path)].append(path)
         return self._folders[folder][uuid] if uuid else []
 
@@ -91,7 +92,7 @@ class OmeFiles:
 
     def _xml(self, path: Path) -> str:
         """Without the file's own UUID, which leaves it the same in all files of a set."""
-        if formats.is_named(path, formats.OME_XML_SUFFIXES):
+        if formats.is_named(path, OME_XML_SUFFIXES):
             try:
                 xml = ElementTree.tostring(ElementTree.parse(path).getroot(), encoding="unicode")
             except ElementTree.ParseError as error:

@@ -15,6 +15,7 @@ from tifffile import TiffPage
 
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
+from napari_hush.io.stored import reading
 from napari_hush.io.tiff.files import Page, TiffFiles, page_at
 
 _UNCOMPRESSED_EDGE = 512
@@ -150,8 +151,9 @@ class PageArray:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             if len(mapped) != self._file_sizes[path]:
                 raise HushError(f"{path} has changed since it was opened. Open it again.")
-            for plane, out in wanted:
-                plane.decoder.read(mapped, plane, in_page, out)
+            with reading(path):
+                for plane, out in wanted:
+                    plane.decoder.read(mapped, plane, in_page, out)
         return pixels.reshape(shape)
 
     def _decoder(self, keyframe: TiffPage) -> _Decoder:

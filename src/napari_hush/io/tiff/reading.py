@@ -1,7 +1,8 @@
 """Reading TIFF files and sets of them, large ones by plane, strip or tile."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from math import prod
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
-from napari_hush.image.image import Image, StoredImage
+from napari_hush.image.image import Image
 from napari_hush.io import formats
+from napari_hush.io.stored import StoredImage
 from napari_hush.io.tiff import layout as tiff_layout
 from napari_hush.io.tiff import series as tiff_series
 from napari_hush.io.tiff.files import TiffFiles, pages_by_number, reopened
@@ -19,7 +21,9 @@ from napari_hush.io.tiff.micro_manager import Acquisitions
 from napari_hush.io.tiff.ome_description import Description
 from napari_hush.io.tiff.ome_files import OmeFiles
 from napari_hush.io.tiff.ome_sets import OmeSets
+from napari_hush.io.tiff.suffixes import OME_XML_SUFFIXES, TIFF_SUFFIXES
 
+SUFFIXES = (*TIFF_SUFFIXES, *OME_XML_SUFFIXES)
 #: A smaller image is read at once.
 LARGEST_READ = 2**25
 
@@ -56,7 +60,7 @@ class TiffListing:
 
     def find(self, path: Path) -> tuple[list[FoundImage], Path]:
         """The images, and the file that says what they are."""
-        if formats.is_named(path, formats.OME_XML_SUFFIXES):
+        if formats.is_named(path, OME_XML_SUFFIXES):
             return self._described_by(path), path
         if path in self._in_series:
             return self._in_series[path], path
@@ -95,7 +99,7 @@ class TiffListing:
         """For TIFFs without any OME-XML, the given companion that claims each."""
         claimed: dict[Path, tuple[Description, Path]] = {}
         for companion in self._given:
-            if not formats.is_named(companion, formats.OME_XML_SUFFIXES):
+            if not formats.is_named(companion, OME_XML_SUFFIXES):
                 continue
             # Its own turn will tell what is wrong with it.
             with suppress(ValueError, OSError):
@@ -128,8 +132,14 @@ class TiffListing:
         return {path.absolute() for path in self._given}
 
 
+def lister(given: Sequence[Path], layout_only: bool) -> Callable[[Path], list[StoredImage]]:
+    return TiffListing(given, layout_only=layout_only).list_images
+
+
 def read_note(path: Path) -> dict[str, Any]:
     """A result that has lost pixels is refused, so that it does not pass for finished."""
+    if formats.is_named(path, OME_XML_SUFFIXES):
+        return {}
     images, _ = TiffListing([path]).find(path)
     file = images[0].locate([path]).keyframe.parent
     with reopened(file):
@@ -145,4 +155,5 @@ def _open(image: FoundImage, paths: Sequence[Path], *, layout_only: bool) -> Ima
         data = stored.arrange(data)
     interpret = tiff_layout.described if layout_only else tiff_layout.interpreted
     with reopened(stored.keyframe.parent):
-        return interpret(data, stored.axes, stored.keyframe, stored.ome)
+        meant = interpret(data, stored.axes, stored.keyframe, stored.ome)
+        return replace(meant, recipe=tiff_layout.note_of(stored.keyframe.parent).get("recipe"))

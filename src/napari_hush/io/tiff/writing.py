@@ -13,6 +13,7 @@ from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
 from napari_hush.io import luts, samples
+from napari_hush.io.note import note_text
 from napari_hush.io.tiff import imagej, ome_xml
 from napari_hush.io.tiff import kinds as tiff_kinds
 from napari_hush.io.tiff.colours import COLOR_MAP_TAG, ORIENTATION_TAG
@@ -55,7 +56,7 @@ def write(
             first = {**_resolution(image), "metadata": stated}
         else:
             first = {**_resolution(image), "metadata": axes}
-        note_tag = (NOTE_TAG, "s", 0, image.note_text(note), True)
+        note_tag = (NOTE_TAG, "s", 0, note_text(image, note), True)
         first["extratags"] = [*first.get("extratags", ()), *tags, note_tag]
         first["subifds"] = len(levels) - 1
         overview = {

@@ -9,7 +9,7 @@ from typing import Any
 import zarr
 
 from napari_hush.errors import HushError
-from napari_hush.image.image import StoredImage
+from napari_hush.io.stored import StoredImage
 from napari_hush.io.zarr import reading as zarr_reading
 
 #: Segmentations and a converter's tables, which are not images to denoise.

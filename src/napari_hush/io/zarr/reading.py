@@ -14,9 +14,24 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.axes import UNNAMED, axes_from_labels, resolve_axes
 from napari_hush.image.calibration import Calibration, calibrated
-from napari_hush.image.image import NOTE, Image, checked_note
+from napari_hush.image.image import Image
+from napari_hush.io.note import NOTE, checked_note
+from napari_hush.io.stored import reading
 
 _BY_TYPE = {"time": "T", "channel": "C"}
+
+
+class _Chunks:
+    """A stored array whose damaged chunks are reported with its name."""
+
+    def __init__(self, array: Any) -> None:
+        self._array, self.paths = array, (Path(array.store.root, array.path),)
+        self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
+        self.chunks = array.chunks
+
+    def __getitem__(self, window: Any) -> Any:
+        with reading(self.paths[0]):
+            return self._array[window]
 
 
 def read_note(path: Path) -> dict[str, Any]:
@@ -35,7 +50,7 @@ def open_image(node: Any, multiscale_index: int = 0) -> Image:
         )
         named = axes_from_labels([str(label) for label in labels]) if labels else ""  # type: ignore[union-attr]
         axes = named if {"Y", "X"} <= set(named) else None
-        return Image(as_array(node), resolve_axes(axes, node.shape))
+        return Image(as_array(_Chunks(node)), resolve_axes(axes, node.shape))
     stated = _ome(node)
     if (version := stated["multiscales"][multiscale_index].get("version", "0.4")) < "0.4":
         raise HushError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
@@ -61,7 +76,8 @@ def open_image(node: Any, multiscale_index: int = 0) -> Image:
         channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
     )
     noted = Calibration(**note.get("calibration", {}))
-    return Image(as_array(node[finest.path]), axes, _completed(calibration, noted, axes))
+    data = as_array(_Chunks(node[finest.path]))
+    return Image(data, axes, _completed(calibration, noted, axes), recipe=note.get("recipe"))
 
 
 def _completed(stated: Calibration, noted: Calibration, axes: str) -> Calibration:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from napari_hush.image.image import NOTE
+from napari_hush.io.note import NOTE
 
 #: What file managers leave in any folder that they show.
 _CLUTTER = re.compile(r"\.DS_Store|\._.*|\.directory|e?h?thumbs\.db|desktop\.ini|@eaDir", re.I)

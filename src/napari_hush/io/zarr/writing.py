@@ -11,7 +11,8 @@ from yaozarrs import v05
 from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED, with_every_axis_named
-from napari_hush.image.image import NOTE, Image
+from napari_hush.image.image import Image
+from napari_hush.io.note import NOTE, full_note
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _LARGEST_SINGLE_MIRRORED = 2048
@@ -53,7 +54,7 @@ def describe(store: Path, image: Image, levels: list[Any], note: dict[str, Any])
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
         checked = v05.Image.model_validate(stated).model_dump(mode="json", exclude_none=True)
-    zarr.open_group(store, mode="a").attrs.update({"ome": checked, NOTE: image.full_note(note)})
+    zarr.open_group(store, mode="a").attrs.update({"ome": checked, NOTE: full_note(image, note)})
 
 
 def _place(image: Image, level_count: int) -> dict[str, Any]:

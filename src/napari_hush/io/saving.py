@@ -1,0 +1,39 @@
+"""Saving one image, without harm to what it is read from or to what is in its way."""
+
+from pathlib import Path
+
+from napari_hush.aliases import Progress, no_progress
+from napari_hush.errors import HushError
+from napari_hush.image.image import Image
+from napari_hush.io.atomic import drafting
+from napari_hush.io.origins import files_read
+from napari_hush.io.targets import Inputs, is_taken, require_format, require_replaceable
+from napari_hush.io.writing import write_draft
+
+
+def save_image(
+    image: Image, target: Path, *, overwrite: bool = False, progress: Progress = no_progress
+) -> list[str]:
+    """It returns sentences on what the format could not keep."""
+    target = target.expanduser()
+    require_format(target)
+    Inputs(image.paths).protect_from(target)
+    with drafting(target) as draft:
+        _require_free(target, image, overwrite)
+        written = write_draft(draft, image, {}, progress)
+        # Another program may have taken the name meanwhile.
+        require_replaceable(target, overwrite=overwrite)
+        draft.finish(written.path)
+    return written.remarks
+
+
+def _require_free(target: Path, image: Image, overwrite: bool) -> None:
+    if overwrite and is_taken(target):
+        files = files_read(image.data)
+        if files is None and not image.paths:
+            raise HushError(
+                f"Hush cannot tell which files this lazy image is read from, and {target} might be "
+                "one of them. Choose another name, or delete it yourself."
+            )
+        Inputs(files or ()).protect_from(target)
+    require_replaceable(target, overwrite=overwrite)

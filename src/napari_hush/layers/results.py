@@ -1,0 +1,103 @@
+"""Results as new layers, in the place of their source and with its look."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Image as ImageLayer
+from napari.utils.colormaps import Colormap
+
+from napari_hush.aliases import AnyArray, Progress, Window
+from napari_hush.image.arrays import is_lazy
+from napari_hush.layers.lazy import lazy_image, strided_levels
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.run.job import Job
+from napari_hush.run.result import Result, settled, stays_lazy
+
+#: A lazy result with more groups of planes than this has each measured only when it is shown.
+_MOST_GROUPS_AHEAD = 16
+RESIDUAL, STRUCTURE = "residual", "structure"
+#: The keys of `Calibration.values` that tell how an image is turned.
+_ORIENTING = ("orientation", "invert_y")
+_MAP_LOOKS: dict[str, dict[str, Any]] = {
+    RESIDUAL: {
+        "colormap": Colormap(["#2166ac", "#f7f7f7", "#b2182b"], name="blue-white-red"),
+        "contrast_limits": (-4, 4),
+    },
+    STRUCTURE: {
+        "colormap": Colormap(["#ffd00000", "#ffd00070"], name="clear-yellow"),
+        "contrast_limits": (0.95, 1.05),
+    },
+}
+
+
+def run_recipe(
+    source: Snapshot,
+    recipe: Recipe,
+    chunks: int | None,
+    progress: Progress,
+    within: Window | None = None,
+) -> Result:
+    """All the work for a layer, or for a window of it. It is safe off the main thread."""
+    job, method = Job(source.image, recipe), recipe.declaration
+    tiles = job.tiles(chunks, within)
+    lazy = stays_lazy(source.image, tiles, in_viewer=True)
+    few = math.prod(source.image.group_shape) <= _MOST_GROUPS_AHEAD
+
+    def measuring(*_: int) -> None:
+        progress(0, tiles.npartitions)
+
+    if few:
+        record = job.record(measuring)
+    else:
+        record = job.record(measuring, within, measure=not lazy or within is not None)
+    coarse = []
+    if lazy and method.verb == "denoised" and not recipe.earlier:
+        levels = source.part(within).overviews()
+        coarse = [Job(level, recipe.for_coarser_level()).tiles(chunks) for level in levels]
+    label = method.title if method.verb == "denoised" else method.verb
+    return Result(settled(source.image, tiles, progress, in_viewer=True), label, coarse, record)
+
+
+def new_layer(source: Snapshot, result: Result) -> ImageLayer:
+    """Only the main thread may make one."""
+    data, axes = result.data, source.image.axes
+    origin = replace(source.origin, made_by=result.label, made_from=source.identity).describing(
+        data.shape, axes=axes[: data.ndim], recipe=result.recipe and result.recipe.to_dict()
+    )
+    state = source.state | {
+        "name": f"{source.name} ({result.label})",
+        "visible": True,
+        "metadata": source.state["metadata"] | origin.as_metadata(),
+    }
+    if is_lazy(data):
+        layer = lazy_image(
+            [data, *(result.coarse or strided_levels(data, axes[: data.ndim]))], state
+        )
+    else:
+        layer = ImageLayer(data, **state | {"multiscale": False})
+    layer.contrast_limits_range = source.contrast_range
+    layer.contrast_limits = source.state["contrast_limits"]
+    return layer
+
+
+def map_layers(source: Snapshot, maps: AnyArray) -> tuple[ImageLayer, ImageLayer]:
+    """From the check's maps. They lie where the image does, in values and colours of their own."""
+    residual, structure = maps[RESIDUAL], maps[STRUCTURE]
+    if source.state["rgb"]:
+        # A colormap takes one value for each pixel.
+        residual, structure = residual.sum(-1) / np.float32(np.sqrt(3)), structure.max(-1)
+    known = source.origin.described.calibration
+    turned = {key: value for key, value in known.values.items() if key in _ORIENTING}
+    channels = [{"label": one["label"]} for one in known.channels if one.get("label")]
+    origin = source.origin.describing(calibration=replace(known, values=turned, channels=channels))
+
+    def layer(data: AnyArray, label: str) -> ImageLayer:
+        plain = {"rgb": False, "gamma": 1, "opacity": 1, "blending": "translucent"}
+        state = source.state | plain | _MAP_LOOKS[label]
+        like = replace(source, origin=origin, state=state, contrast_range=(-10, 10))
+        return new_layer(like, Result(data.copy(), label))
+
+    return layer(residual, RESIDUAL), layer(structure, STRUCTURE)

@@ -1,0 +1,77 @@
+"""Where an image is cut into tiles."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import dask.array as da
+
+from napari_hush.aliases import Index
+from napari_hush.errors import HushError
+from napari_hush.image.arrays import is_lazy
+from napari_hush.image.image import Image
+from napari_hush.parameters import Parameter
+from napari_hush.tiling.scheduling import worker_count
+
+#: Tiles of this edge keep a kernel's arrays in the cache, and take under a second.
+EDGE = 512
+#: The most pixels in a tile of several planes, and in all planes of the stored blocks under it.
+_TILE_PIXELS = 2**20
+_COLUMN_PIXELS = 2**28
+_FEWEST_ROWS = 128
+#: Tiles for each worker, so that none waits long for the last.
+_TILES_EACH = 8
+#: Beyond this many tiles, listing them takes longer than filtering them.
+_MOST_TILES = 10**7
+
+CHUNKS = Parameter(
+    "chunks",
+    "Tile size",
+    "The edge of a tile in pixels. It changes speed and memory, not the result.",
+    int,
+    low=1,
+    advanced=True,
+)
+
+
+def tile_sizes(
+    image: Image, spans: Sequence[range], chunks: int | None, depths: Mapping[int, int]
+) -> list[Index]:
+    """Along each axis. `depths` are the planes that a tile should hold along some, by number."""
+    lengths, y, x = list(map(len, spans)), image.axes.index("Y"), image.axes.index("X")
+    sizes = [
+        _split(length, length if name in "YXS" else depths.get(axis, 1))
+        for axis, (name, length) in enumerate(zip(image.axes, lengths, strict=True))
+    ]
+    slabs = math.prod(map(len, sizes))
+    if (chunks := CHUNKS.check(chunks)) is not None:
+        if chunks < EDGE and slabs * (lengths[y] // chunks) * (lengths[x] // chunks) > _MOST_TILES:
+            raise HushError(f"chunks={chunks} makes over {_MOST_TILES:,} tiles. Raise it.")
+        sizes[y], sizes[x] = da.core.normalize_chunks(chunks, (lengths[y], lengths[x]))
+    else:
+        edge = _edge(image, math.prod(depths.values()))
+        sizes[x] = _split(lengths[x], edge)
+        rows_for_workers = math.ceil(worker_count() / len(sizes[x]) / slabs)
+        rows = min(rows_for_workers, max(lengths[y] // _FEWEST_ROWS, 1))
+        sizes[y] = _split(lengths[y], min(edge, math.ceil(lengths[y] / rows)))
+    # A task or a file for each small frame would cost more than filtering it.
+    if series := [axis for axis, name in enumerate(image.axes) if name not in "CYXS"]:
+        axis = max(series, key=lengths.__getitem__)
+        pixels = math.prod(size[0] for size in sizes)
+        spare_tiles = math.prod(map(len, sizes)) // (_TILES_EACH * worker_count())
+        joined = max(min(EDGE**2 // pixels, spare_tiles), 1)
+        sizes[axis] = _split(lengths[axis], joined * sizes[axis][0])
+    return sizes
+
+
+def _edge(image: Image, depth: int) -> int:
+    """A tile needs all planes of the stored blocks that it touches, so deep ones narrow it too."""
+    block = image.data.chunksize if is_lazy(image.data) else [1] * len(image.axes)
+    stored = math.prod(n for name, n in zip(image.axes, block, strict=True) if name not in "YX")
+    widest = math.isqrt(min(_TILE_PIXELS // depth, _COLUMN_PIXELS // stored))
+    return min(max(widest, _FEWEST_ROWS), EDGE)
+
+
+def _split(length: int, largest: int) -> Index:
+    """Even parts of one size and a remainder, which is the only layout that Zarr can store."""
+    size = math.ceil(length / math.ceil(length / largest))
+    return tuple(min(size, length - start) for start in range(0, length, size))
