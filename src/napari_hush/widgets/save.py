@@ -9,10 +9,10 @@ from napari_hush.errors import HushError
 from napari_hush.io.saving import save_image
 from napari_hush.layers.lineage import is_noisy_copy, result_for
 from napari_hush.layers.snapshot import Snapshot
-from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.recipe_panel import RecipePanel
 from napari_hush.widgets.selection import image_in_hand, result_in_hand, selected_result
 from napari_hush.widgets.task import Task
 
@@ -43,8 +43,8 @@ class SavePanel(Panel):
     def follow_selection(self) -> None:
         self.image.offer(selected_result(self._viewer))
 
-    def follow(self, denoise: DenoisePanel) -> None:
-        self.image.offer(denoise.result())
+    def follow(self, panel: RecipePanel) -> None:
+        self.image.offer(panel.result())
 
     def prepare(self) -> Run:
         layer, overwrite = self.image.chosen(), self.overwrite.value

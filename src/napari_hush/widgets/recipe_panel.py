@@ -1,0 +1,197 @@
+"""What the panels that denoise and restore share: the preview, the lock, recipes and the run."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from magicgui import widgets
+from napari.layers import Layer
+from napari.viewer import Viewer
+
+from napari_hush.image.arrays import is_lazy
+from napari_hush.layers.lineage import with_identity
+from napari_hush.layers.results import new_layer, run_recipe
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.recipes.recipe import Recipe
+from napari_hush.run.job import Job
+from napari_hush.run.lock import Lock
+from napari_hush.run.result import Result
+from napari_hush.widgets.docking import open_panel
+from napari_hush.widgets.form import beside, button, note, tooltip
+from napari_hush.widgets.layer_panel import LayerPanel
+from napari_hush.widgets.panel import Run
+from napari_hush.widgets.preview import Preview
+from napari_hush.widgets.recipe_menu import RecipeMenu
+from napari_hush.widgets.selection import selected_result, top_result
+from napari_hush.widgets.settings import SettingsFields
+from napari_hush.widgets.task import Task
+
+#: The buttons that lead on, with the panels that they open.
+_NEXT_STEPS = {
+    "Compare": ("Compare methods", "Run several methods on the part in view, side by side."),
+    "Check": ("Check result", "See whether noise remains, or detail was removed."),
+    "Save": ("Save to disk", "Write a result of any size to OME-Zarr or TIFF."),
+    "Batch": ("Batch", "Apply these settings to a folder."),
+}
+
+
+class RecipePanel(LayerPanel):
+    """Its settings make a recipe. `title` is its name in the menu, and `action` its button's."""
+
+    def __init__(
+        self,
+        viewer: Viewer,
+        title: str,
+        action: str,
+        settings: SettingsFields,
+        fields: Sequence[Any],
+        next_steps: Sequence[str] = tuple(_NEXT_STEPS),
+    ) -> None:
+        self.title, self.settings, self.inputs = title, settings, settings.inputs
+        self.lock = widgets.CheckBox(
+            text="Lock this noise model",
+            tooltip=tooltip(
+                "Fix the noise of this image, and all that follows from it, so that control and "
+                "treated images are processed alike."
+            ),
+        )
+        self.noise_line = note()
+        self._latest_result: str | None = None
+        super().__init__(viewer, action, self.inputs.image, [*fields, self.noise_line, self.lock])
+        self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_noise)
+        layout = self.native.layout()
+        self._preview_row = beside(self.preview.switch, self.preview.wipe)
+        for widget in (self._preview_row, self.preview.status):
+            layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
+        self._add_next_steps(next_steps)
+        self.image.changed.connect(lambda: self._show_noise(None))
+        self.lock.changed.connect(self._toggle_lock)
+        self.preview.switch.changed.connect(self._stop_other_previews)
+        self.dock.left.connect(self.preview.stop)
+        self._show_noise(None)
+
+    def other_layers(self) -> list[Layer]:
+        """Those that the settings read, and so a run needs, beside the image."""
+        return []
+
+    def result(self) -> Layer | None:
+        """The one that Check and Save go on with: what the user selected, or else this panel's."""
+        selected, top = selected_result(self._viewer), top_result(self._viewer)
+        own = with_identity(self._latest_result, self._viewer.layers)
+        # napari selects each new layer, so a panel's newest result need not be the user's pick.
+        newest = [panel._latest_result for panel in recipe_panels(self._viewer)]
+        if selected is None or (selected == top and str(selected.unique_id) in newest):
+            return own or top
+        return selected
+
+    def _stop_other_previews(self, on: bool) -> None:
+        """Only one preview can be on top."""
+        for panel in recipe_panels(self._viewer):
+            if on and panel is not self:
+                panel.preview.stop()
+
+    def _add_next_steps(self, names: Sequence[str]) -> None:
+        self._next_steps = beside()
+        for name in names:
+            title, help_ = _NEXT_STEPS[name]
+            step = button(name, help_)
+            step.native.clicked.connect(partial(self._lead_to, title))
+            self._next_steps.append(step)
+        recipes = button("Recipe", "Save, load or copy these settings.")
+        recipes.native.setMenu(RecipeMenu(self.native, self._viewer, self))
+        self._next_steps.append(recipes)
+        layout = self.native.layout()
+        layout.insertWidget(layout.indexOf(self.status.native), self._next_steps.native)
+
+    def _lead_to(self, title: str, *_: Any) -> None:
+        open_panel(self._viewer, title).follow(self)
+
+    def _show_noise(self, record: Recipe | None) -> None:
+        line = "The noise is measured when you run or preview."
+        if lock := self.settings.lock:
+            line = f"Locked noise{lock.origin}, for every layer: {lock.noise}."
+        elif record and record.derived and record.derived.noise:
+            line = f"{'Given' if record.noise else 'Measured'} noise: {record.derived.noise}."
+        steps = [f"first {step.get('method')}" for step in self.settings.earlier]
+        kept = "; ".join([*steps, *(f"{n} {value}" for n, value in self.settings.hidden.items())])
+        self.noise_line.value = f"{line} From the recipe: {kept}." if kept else line
+
+    def _toggle_lock(self, on: bool) -> None:
+        def lock(source: Snapshot, record: Recipe) -> str:
+            self._set_lock(Lock(record.lock(), source.image, source.name))
+            # Selected layers are mostly channels, whose noise differs.
+            self.inputs.all_selected.value = False
+            return "Locked. Other images are now treated as this one."
+
+        self._set_lock(None)
+        if on:
+            self.attempt(
+                lambda: self.with_record(partial(lock, self.inputs.source(self.image.chosen())))
+            )
+
+    def _set_lock(self, lock: Lock | None) -> None:
+        self.settings.lock = lock
+        with self.lock.changed.blocked():
+            self.lock.value = lock is not None
+        self._show_noise(None)
+
+    def load(self, recipe: Recipe) -> None:
+        self.settings.fill(recipe)
+        self._set_lock(Lock(recipe) if recipe.locked else None)
+
+    def reset(self) -> None:
+        for form in self.settings.forms.values():
+            form.fill({})
+        self.load(Recipe(self.settings.method.value))
+
+    def with_record(self, use: Callable[[Recipe], str]) -> None:
+        """Work out the recipe for the chosen image, in the background, and then use it."""
+        layer, recipe_for = self.image.chosen(), self.settings.recipe()
+        image = self.inputs.source(layer).image
+
+        def work(task: Task) -> Recipe:
+            return Job(image, recipe_for(image, task.progress)).record(task.progress)
+
+        def finish(record: Recipe) -> str:
+            self._show_noise(record)
+            return use(record)
+
+        self.launch(Run(work, finish, [layer]))
+
+    def prepare(self) -> Run:
+        layers, recipe_for, chunks = (
+            self.inputs.layers(),
+            self.settings.recipe(),
+            self.settings.chunks,
+        )
+        jobs = [(self.inputs.source(layer), self.inputs.window(layer)) for layer in layers]
+        shown = layers.index(self.image.value) if self.image.value in layers else 0
+        start = time.perf_counter()
+
+        def work(task: Task) -> list[Result]:
+            recipe = recipe_for(jobs[shown][0].image, task.progress)
+            return [run_recipe(source, recipe, chunks, task.progress, at) for source, at in jobs]
+
+        def finish(results: list[Result]) -> str:
+            self.preview.stop()
+            added = [
+                self._viewer.add_layer(new_layer(source.part(window), result))
+                for (source, window), result in zip(jobs, results, strict=True)
+            ]
+            self._latest_result = str(added[-1].unique_id)
+            self._show_noise(results[shown].recipe)
+            names = repr(added[0].name) if len(added) == 1 else f"{len(added)} layers"
+            said = f"Added {names} in {time.perf_counter() - start:.1f} s."
+            if any(is_lazy(result.data) for result in results):
+                said = f"Added {names}, computed where you look. Save writes all of it."
+            if any(layer.visible and layer.blending == "additive" for layer in layers):
+                said += " The blending is additive, so hide the source to see the result."
+            return said
+
+        return Run(work, finish, [*layers, *self.other_layers()])
+
+
+def recipe_panels(viewer: Viewer) -> list[RecipePanel]:
+    """Those that are open."""
+    return [one for one in viewer.window.dock_widgets.values() if isinstance(one, RecipePanel)]
