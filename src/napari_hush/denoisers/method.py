@@ -61,7 +61,7 @@ class Setup:
     #: Each of its parameters. Those that it derives are None until a channel's plan fills them in.
     options: Options
     volume: Volume | None = None
-    #: What the method's `prepare` found.
+    #: What the method's `prepare` found. `derive` is not told.
     prepared: Any = None
 
     def with_values(self, values: Options) -> Self:

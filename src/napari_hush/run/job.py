@@ -113,7 +113,9 @@ class Job:
         reach = {axis: max(halo[axis] for halo in halos) for axis in halos[0]}
         dtype = output_type(method.outputs, self._dtype)
         apply = ContractFilter(method, setup, reach, dtype, self.stats.color)
-        plans = Plans(partial(_plan_group, self.stats, method, setup, self._fixed))
+        # The planner travels to workers too, and should not bring a second copy of the first pass.
+        unprepared = replace(setup, prepared=None)
+        plans = Plans(partial(_plan_group, self.stats, method, unprepared, self._fixed))
         return TileWork(image, apply.halo(image.data.dtype), plans, apply)
 
 

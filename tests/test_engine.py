@@ -1,0 +1,159 @@
+"""What the engine offers a method: further outputs, a first pass, and a halo for each axis."""
+
+from dataclasses import replace
+from functools import partial
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed.protocol.pickle import dumps
+
+import napari_hush as hush
+from napari_hush import denoisers
+from napari_hush.denoisers.method import RESULT, SIGMA, Method, Output
+from napari_hush.image.image import Image
+from napari_hush.run.job import Job
+from napari_hush.tiling.tile import in_plane
+from tests.images import noisy, photo
+
+IMAGE = noisy(photo(64) + 1000).astype(np.uint16)
+COPY = Method(
+    name="copy",
+    title="Copy",
+    description="",
+    citation="",
+    parameters=(SIGMA,),
+    halo=lambda _: in_plane(1),
+    build=lambda *_: lambda tile: tile.pixels[tile.core],
+)
+
+
+@pytest.fixture
+def declare(monkeypatch):
+    def listed(**fields):
+        monkeypatch.setattr(denoisers, "_METHODS", (*denoisers._METHODS, replace(COPY, **fields)))
+
+    return listed
+
+
+@pytest.fixture
+def with_error(declare):
+    """Outputs of a method whose error is everywhere a hundredth of the noise's σ."""
+
+    def build(_setup, noise, _scale):
+        return lambda tile: {
+            "result": tile.pixels[tile.core],
+            "error": np.full(tile.core_shape, noise.sigma / 100, np.float32),
+        }
+
+    declare(build=build, outputs=(RESULT, Output("error", "spread")))
+
+    def outputs(image, **settings):
+        return Job(Image.of(image), hush.Recipe("copy", settings)).tiles(24).compute()
+
+    return outputs
+
+
+def test_a_spread_takes_the_gain_but_neither_offset_nor_rounding(with_error):
+    found = with_error(IMAGE, sigma=20, dtype="same")
+    np.testing.assert_array_equal(found["result"], IMAGE, strict=True)
+    assert found["error"].dtype == np.float32
+    np.testing.assert_allclose(found["error"], 0.2, rtol=1e-5)
+    np.testing.assert_allclose(with_error(3.0 * IMAGE - 1e5, sigma=60)["error"], 0.6, rtol=1e-5)
+
+
+def test_a_missing_pixel_has_no_spread(with_error):
+    image = np.where(np.eye(64), -np.inf, IMAGE)
+    found = with_error(image, sigma=20)
+    np.testing.assert_array_equal(np.isnan(found["error"]), np.isinf(image))
+    np.testing.assert_allclose(found["result"], image, rtol=1e-6)
+
+
+def test_a_spread_comes_back_from_luminance_and_chrominance(with_error):
+    found = with_error(np.dstack([IMAGE, IMAGE.T, IMAGE[::-1], IMAGE]), sigma=20, color=True)
+    np.testing.assert_allclose(found["error"][..., :3], 0.2, rtol=1e-4)
+    assert not found["error"][..., 3].any()
+
+
+def subtract(pattern, tile):
+    rows = np.arange(tile.core_shape[0]) + tile.core_origin[0]
+    return tile.pixels[tile.core] - pattern[rows, np.newaxis]
+
+
+@pytest.fixture
+def passes(declare):
+    """The shapes that a method saw in its first pass, which finds a pattern of a megabyte."""
+    seen = []
+
+    def prepare(image, _options):
+        seen.append(image.shape)
+        return np.arange(2**18, dtype=np.float32)
+
+    declare(
+        prepare=prepare,
+        build=lambda setup, _noise, scale: partial(subtract, setup.prepared / scale.unit),
+    )
+    return seen
+
+
+CHANNELS = np.stack([IMAGE, IMAGE.T])
+WITHOUT_PATTERN = CHANNELS - np.arange(64)[:, np.newaxis]
+
+
+def test_the_first_pass_runs_once_for_all_tiles_and_channels(passes):
+    result = hush.denoise(CHANNELS, "copy", axes="CYX", chunks=16)
+    np.testing.assert_allclose(result, WITHOUT_PATTERN, atol=0.01)
+    assert passes == [CHANNELS.shape]
+
+
+def test_the_first_pass_waits_until_a_lazy_result_is_computed(passes):
+    result = hush.denoise(da.from_array(CHANNELS), "copy", axes="CYX", chunks=16)
+    assert passes == []
+    np.testing.assert_allclose(result[0, :20].compute(), WITHOUT_PATTERN[0, :20], atol=0.01)
+    np.testing.assert_allclose(result.compute(), WITHOUT_PATTERN, atol=0.01)
+    assert passes == [CHANNELS.shape]
+
+
+@pytest.mark.usefixtures("passes")
+def test_what_the_first_pass_found_is_in_one_node_and_in_no_tile():
+    graph = dict(hush.denoise(da.from_array(CHANNELS), "copy", axes="CYX", chunks=16).dask)
+    large = [key for key, task in graph.items() if len(dumps(task)) > 2**19]
+    assert len(large) == 1
+    assert large[0].startswith("hush-filter")
+
+
+def planes_read_for_one(dtype):
+    read = set()
+
+    def plane(block_id=None):
+        read.add(block_id[0])
+        return IMAGE[np.newaxis].astype(dtype)
+
+    stack = da.map_blocks(plane, chunks=((1,) * 99, 64, 64), meta=np.empty((0, 0, 0), dtype))
+    settings = {"axes": "ZYX", "volume": True, "width": 1, "sigma": 20}
+    job = Job(Image.of(stack, "ZYX"), hush.Recipe("gaussian", settings))
+    job.record()
+    read.clear()
+    job.tiles(within=np.s_[50:51, :, :]).compute()
+    return read
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_a_gaussian_volume_reads_only_the_planes_within_its_reach(dtype):
+    assert planes_read_for_one(dtype) == set(range(46, 55))
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"), [("gaussian", {"width": 1}), ("nlm", {"search_size": 5})]
+)
+def test_a_volume_with_holes_has_no_seams_between_its_slabs(method, settings, monkeypatch):
+    stack = noisy(photo(32) + 3 * np.arange(40)[:, np.newaxis, np.newaxis])
+    stack[np.random.default_rng(0).random(stack.shape) < 0.02] = np.nan
+    stack[11:18, 8:20, 8:20] = stack[[14, 29]] = np.nan
+    settings = {**settings, "axes": "ZYX", "volume": True, "sigma": 20}
+    lazy = hush.denoise(da.from_array(stack), method, chunks=20, **settings)
+    assert lazy.numblocks[0] > 1
+    monkeypatch.setattr("napari_hush.run.job._VOLUME_DEPTH", len(stack))
+    whole = hush.denoise(stack, method, **settings)
+    np.testing.assert_array_equal(np.isnan(whole), np.isnan(stack))
+    np.testing.assert_allclose(lazy.compute(), whole, atol=0.01)
