@@ -9,6 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 import napari_hush as hush
 from napari_hush import HushError
+from napari_hush.denoisers.deep.unet import SHIPPED_UNET
 from napari_hush.denoisers.epll.prior import SHIPPED_PRIOR, Prior
 from napari_hush.denoisers.learned_nlm.network import SHIPPED_NETWORK, Network
 from tests.images import noisy, photo
@@ -100,3 +101,31 @@ def test_a_bad_file_is_named_as_such(tmp_path, method, kind, message):
     with pytest.raises(HushError, match=message):
         hush.denoise(IMAGE, method, model=tmp_path / "a.hush")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (None, "it lacks 'architecture'"),
+        ({"widths": [48, 80]}, "its layers are not those of its architecture"),
+        ({"bottom_blocks": 2}, "its layers are not those of its architecture"),
+        ({"widths": [48, 80, 97]}, "not one that Hush can run"),
+        ({"widths": []}, "not one that Hush can run"),
+        ({"widths": 48}, "not one that Hush can run"),
+        ({"widths": [48.0, 80, 96]}, "not one that Hush can run"),
+        ({"bottom_blocks": 10**9}, "not one that Hush can run"),
+        ({"shortcut": 12}, "not one that Hush can run"),
+        ({"shortcut": ""}, "not one that Hush can run"),
+        ({"inputs": "14"}, "not one that Hush can run"),
+        ({"depth": 3}, "depth"),
+    ],
+)
+def test_a_damaged_architecture_is_explained(tmp_path, change, message):
+    with safe_open(SHIPPED_UNET, "numpy") as file:
+        header = json.loads(file.metadata()["hush"])
+    architecture = header.pop("architecture")
+    if change:
+        header["architecture"] = architecture | change
+    save_file(load_file(SHIPPED_UNET), tmp_path / "a.hush", {"hush": json.dumps(header)})
+    with pytest.raises(HushError, match=f"a.hush is damaged: .*{message}"):
+        hush.denoise(IMAGE, model=tmp_path / "a.hush")

@@ -42,10 +42,12 @@ class Architecture:
     shortcut: int | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "widths", tuple(self.widths))
-        numbers = (self.inputs, self.bottom_blocks, self.shortcut or 0, *self.widths)
+        if isinstance(self.widths, list):
+            object.__setattr__(self, "widths", tuple(self.widths))
         if not (
-            all(type(number) is int for number in numbers)
+            isinstance(self.widths, tuple)
+            and all(type(n) is int for n in (self.inputs, self.bottom_blocks, *self.widths))
+            and (self.shortcut is None or type(self.shortcut) is int)
             and 0 <= (self.shortcut or 0) <= self.inputs - SQUARE <= 256
             and 1 <= self.bottom_blocks <= 8
             and 1 <= len(self.widths) <= 4
