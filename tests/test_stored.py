@@ -1,0 +1,62 @@
+"""What released versions stored still gives the pixels that they gave.
+
+In stored/replays, INPUT-NAME-FORMAT.json is a recipe for INPUT.npy, with its result beside it. The
+inputs are crops of scikit-image's camera (CC0) with drawn noise. Format 1 was written by 0.2.0.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+import napari_hush as hush
+from napari_hush.denoisers.deep.unet import SHIPPED_UNET
+
+REPLAYS = Path(__file__).parent / "stored/replays"
+NAMES = sorted(path.stem for path in REPLAYS.glob("*.json"))
+PLANE, STACK = (np.load(REPLAYS / f"{name}.npy") for name in ("plane", "stack"))
+
+
+def assert_as_stored(result, name):
+    """The noise's σ is about 15, and processors round differently."""
+    expected = np.load(REPLAYS / f"{name}.npy")
+    np.testing.assert_allclose(result, expected, rtol=0, atol=0.02, strict=True)
+
+
+def test_every_method_has_a_stored_result():
+    assert {hush.Recipe.load(REPLAYS / f"{name}.json").method for name in NAMES} >= {
+        *hush.methods()
+    }
+
+
+@pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_recipe_gives_its_pixels_without_a_remark(name, locked):
+    recipe = hush.Recipe.load(REPLAYS / f"{name}.json")
+    assert recipe.remarks() == []
+    image = STACK if name.startswith("stack") else PLANE
+    assert_as_stored(hush.denoise(image, recipe=recipe.lock() if locked else recipe), name)
+
+
+def test_a_format_1_recipe_stays_plane_by_plane():
+    recipe = hush.Recipe.load(REPLAYS / "stack-deep-1.json").lock()
+    others_turned = np.concatenate([STACK[:1], STACK[1:, ::-1]])
+    first = hush.denoise(others_turned, recipe=recipe)[0]
+    np.testing.assert_allclose(first, np.load(REPLAYS / "stack-deep-1.npy")[0], atol=0.02)
+    assert hush.make_recipe(STACK, recipe=recipe).derived.volume is False
+
+
+def test_a_format_2_recipe_opens_whole():
+    path = REPLAYS / "plane-twice-2.json"
+    stored, loaded = json.loads(path.read_text()), hush.Recipe.load(path).to_dict()
+    derived = stored.pop("derived")
+    assert {key: loaded[key] for key in stored} == stored
+    assert {key: loaded["derived"][key] for key in derived} == derived
+
+
+def test_a_format_1_model_gives_the_pixels_that_it_gave(tmp_path):
+    header = {"version": 1, "kind": "deep", "training": {}}
+    save_file(load_file(SHIPPED_UNET), tmp_path / "mine.hush", {"hush": json.dumps(header)})
+    assert_as_stored(hush.denoise(PLANE, model=tmp_path / "mine.hush"), "plane-deep-1")
