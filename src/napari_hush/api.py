@@ -25,6 +25,7 @@ from napari_hush.quality.check import Check, Comparison
 from napari_hush.recipes.choice import AnyRecipe, choose_recipe
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import checked_spacing, given_noise
+from napari_hush.recipes.steps import recorded_spacing, steps_of
 from napari_hush.restoration import RESTORE
 from napari_hush.run.job import Job
 from napari_hush.run.result import Result, settled, stays_lazy
@@ -283,7 +284,7 @@ def _run(image: Any, recipe: Recipe, chunks: int | None, progress: Progress) -> 
         from napari_hush.layers.results import new_layer, run_recipe
         from napari_hush.layers.snapshot import Snapshot
 
-        snapshot = Snapshot.of(image, recipe.settings.get("axes"))
+        snapshot = Snapshot.of(image, recipe.axes)
         return new_layer(snapshot, run_recipe(snapshot, recipe, chunks, progress))
     source = _image_for(image, recipe)
     job = Job(source, recipe)
@@ -295,11 +296,12 @@ def _run(image: Any, recipe: Recipe, chunks: int | None, progress: Progress) -> 
 
 def _image_for(value: Any, recipe: Recipe) -> Image:
     """A bare array of the recipe's own shape is read as the recipe's image was."""
-    axes, derived = recipe.settings.get("axes"), recipe.derived
+    axes, derived = recipe.axes, recipe.derived
     image = image_of(value, axes)
     if is_layer(value) or not derived or derived.shape != list(image.shape):
         return image
-    sizes = checked_spacing(derived.spacing) if derived.spacing else ()
+    spacing = recorded_spacing(steps_of(recipe.to_dict()))
+    sizes = checked_spacing(spacing) if spacing else ()
     calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
     return replace(image.checked(axes or derived.axes), calibration=calibration)
 

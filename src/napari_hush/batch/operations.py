@@ -53,7 +53,7 @@ def _follow(
 ) -> tuple[Image, dict[str, Any]]:
     if rounded:
         recipe = replace(recipe, settings={"dtype": "same", **recipe.settings})
-    image = image.checked(recipe.settings.get("axes"))
+    image = image.checked(recipe.axes)
     job = Job(image, recipe)
     record = job.record(lambda *_: progress(0, 0))
     return replace(image, data=job.tiles(chunks), recipe=record.to_dict()), {}

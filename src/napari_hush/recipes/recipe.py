@@ -67,6 +67,12 @@ class Recipe:
             return self.derived.noise
         return settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
 
+    @property
+    def axes(self) -> str | None:
+        """As they were last set, since a result keeps the axes that its step was given."""
+        steps = (self.settings, *(step.get("settings", {}) for step in reversed(self.earlier)))
+        return next((one["axes"] for one in steps if one.get("axes")), None)
+
     def settings_without_noise(self) -> dict[str, Any]:
         return {n: value for n, value in self.settings.items() if n not in ("sigma", "noise")}
 
@@ -119,7 +125,7 @@ class Recipe:
     def python_call(self) -> str:
         """The call that replays this recipe on `image`."""
         if self.locked or any(step.get("locked") for step in self.earlier):
-            return f"hush.denoise(image, recipe={self.to_dict()!r})"
+            return text.python_replay(self.to_dict())
         return text.python_call(steps_of(self.to_dict()))
 
     def methods_sentence(self) -> str:
@@ -149,11 +155,13 @@ class Recipe:
         stored = derived.defaults.items() if derived else ()
         given = {name: value for name, value in stored if value != today.get(name)} | given
         locked = step.get("locked", False)
-        chosen, derived = _overridden(given, derived, locked, overrides or {})
+        chosen, derived = _overridden(method, given, derived, locked, overrides or {})
         return cls(method.name, chosen, derived, locked, tuple(earlier))
 
     def overridden(self, overrides: Options) -> Self:
-        given, derived = _overridden(self.settings, self.derived, self.locked, overrides)
+        given, derived = _overridden(
+            self.declaration, self.settings, self.derived, self.locked, overrides
+        )
         return replace(self, settings=given, derived=derived)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -171,7 +179,7 @@ class Recipe:
 
 
 def _overridden(
-    own: Options, derived: Derived | None, locked: bool, overrides: Options
+    method: Method, own: Options, derived: Derived | None, locked: bool, overrides: Options
 ) -> tuple[Options, Derived | None]:
     if overrides.keys() & {"sigma", "noise"}:
         if locked:
@@ -181,6 +189,8 @@ def _overridden(
         own = {name: value for name, value in own.items() if name not in ("sigma", "noise")}
     if derived and "model" in overrides:
         derived = replace(derived, model_sha256=None)
+    replaced = {p.instead_of for p in method.parameters if p.name in overrides}
+    own = {name: value for name, value in own.items() if name not in replaced}
     return {**own, **overrides}, derived
 
 
@@ -188,7 +198,7 @@ def _plain(name: str, value: Any) -> Any:
     if isinstance(value, NoiseModel):
         return value.to_dict()
     is_plain = isinstance(value, str | int | float | list)
-    return value if is_plain else f"(a {name} that was not saved)"
+    return value if is_plain else text.unsaved(name)
 
 
 def _same_level(given: NoiseModel, locked: NoiseModel) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from napari_hush.errors import HushError
 from napari_hush.parameters import refuse_unknown
-from napari_hush.recipes.derived import listed, mapping
+from napari_hush.recipes.derived import Derived, listed, mapping
 from napari_hush.recipes.migration import from_version_1
 
 FORMAT = "hush-recipe"
@@ -53,3 +53,12 @@ def as_recipe(steps: tuple[Step, ...]) -> dict[str, Any]:
 def are_alike(first: Step, second: Step) -> bool:
     """Whether they were set alike, whatever each derived."""
     return all(first.get(key) == second.get(key) for key in ("method", "settings"))
+
+
+def recorded_spacing(steps: tuple[Step, ...]) -> list[float] | None:
+    """The image's own voxel size. Only a step that went by it along Z has recorded it."""
+    for step in steps:
+        derived = Derived.from_dict(step.get("derived") or {})
+        if derived.volume == "Z" and "spacing" not in step.get("settings", {}):
+            return derived.spacing
+    return None

@@ -32,7 +32,7 @@ class Job:
     def __init__(self, image: Image, recipe: Recipe, stats: ImageStats | None = None) -> None:
         self._recipe, self._method = recipe, recipe.declaration
         settings = recipe.settings
-        self._input = image = image.checked(settings.get("axes"))
+        self._input = image = image.checked(recipe.axes)
         self._before = _job_before(image, recipe)
         if self._before:
             image = replace(image, data=self._before.tiles())
@@ -123,7 +123,12 @@ def _job_before(image: Image, recipe: Recipe) -> Job | None:
     """For a recipe's earlier steps, unless the image has been through them already."""
     if not recipe.earlier or recipe.goes_on_from(image.recipe):
         return None
-    return Job(image, recipe.previous())
+    previous = recipe.previous()
+    then, now = (one.derived.axes if one.derived else None for one in (previous, recipe))
+    # The axes were renamed between the steps, and the image comes with the later names.
+    if then and now and then != now and len(then) == len(image.axes):
+        image = image.checked(then)
+    return Job(image, previous)
 
 
 def _plan_group(
