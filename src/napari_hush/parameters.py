@@ -1,18 +1,21 @@
 """Declared parameters, from which checks, forms, command-line options and the reference come."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from napari_hush.errors import HushError
 
 Options: TypeAlias = Mapping[str, Any]
+Callback = TypeVar("Callback")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Parameter:
     advanced: bool = False
     #: Whether a value only suits one level of noise, and so not a pyramid's coarser levels.
     follows_noise: bool = False
+    #: Another parameter that says the same thing, which this one overrides in a recipe.
+    instead_of: str | None = None
     #: Turns the given value, or None, into the one that is used.
     load: Callable[[Any], Any] | None = None
 
@@ -86,6 +91,22 @@ SEED = Parameter(
     default=0,
     advanced=True,
 )
+
+
+def checked_flag(value: Any, name: str) -> bool:
+    return bool(Parameter(name, name, "", bool).check(value))
+
+
+def checked_path(value: Any, name: str = "path") -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in os.fspath(value):
+        raise HushError(f"{name} must be a file's name, not {value!r:.80}.")
+    return Path(value).expanduser()
+
+
+def checked_progress(progress: Callback | None) -> Callback | None:
+    if not (progress is None or callable(progress)):
+        raise HushError(f"progress must be a function, not {progress!r:.80}.")
+    return progress
 
 
 def spelt_plainly(name: object) -> str:

@@ -22,7 +22,7 @@ from napari_hush.io.reading import read_image
 from napari_hush.noise import synthesis
 from napari_hush.quality import metrics
 from napari_hush.recipes.choice import choose_recipe
-from napari_hush.restoration import MASK, PSF, RESTORE
+from napari_hush.restoration import MASK, PSF, RESTORE, check_settings
 from napari_hush.tiling.grid import CHUNKS
 
 #: Text, since a Path would drop the slash that marks a folder.
@@ -113,13 +113,16 @@ def restore(
     psf
         An image of the blur, in place of --width.
     mask
-        An image that is zero where pixels are to be filled in, of one plane or of all.
+        An image that is zero where pixels are to be filled in, of one plane or of all. A recipe
+        does not store it.
     """
     chunks = options.pop("chunks", None)
     files = {"psf": psf, "mask": mask}
     options |= {name: read_image(path).data for name, path in files.items() if path}
     options |= {"axes": axes, "dtype": dtype}
-    operation = operations.following(choose_recipe(RESTORE.name, recipe, options), chunks)
+    chosen = choose_recipe(RESTORE.name, recipe, options)
+    check_settings(chosen.settings)
+    operation = operations.following(chosen, chunks)
     with running_on(scheduler, workers):
         _run(inputs, output, operation, kind, overwrite)
 

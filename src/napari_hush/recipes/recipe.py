@@ -14,7 +14,7 @@ from napari_hush.errors import HushError
 from napari_hush.io.model_paths import located_in
 from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import Options, refuse_unknown
+from napari_hush.parameters import Options, checked_path, refuse_unknown
 from napari_hush.recipes import file, settings, text
 from napari_hush.recipes.derived import Derived, mapping, noise_model
 from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
@@ -37,7 +37,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", self.declaration.name)
-        object.__setattr__(self, "settings", settings.checked(self.declaration, self.settings))
+        chosen = settings.checked(self.declaration, mapping(self.settings, "settings"))
+        object.__setattr__(self, "settings", chosen)
         if isinstance(model := self.settings.get("model"), str | PathLike):
             path = Path(model).expanduser().absolute()
             object.__setattr__(self, "settings", {**self.settings, "model": str(path)})
@@ -166,12 +167,12 @@ class Recipe:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as JSON."""
-        file.write(Path(path).expanduser(), self.to_dict())
+        file.write(checked_path(path), self.to_dict())
 
     @classmethod
     def load(cls, path: str | PathLike[str], overrides: Options | None = None) -> Self:
         """From a JSON file, or from a result that Hush wrote."""
-        path = Path(path).expanduser()
+        path = checked_path(path)
         try:
             return cls.from_dict(located_in(file.read(path), path.parent), overrides)
         except HushError as error:

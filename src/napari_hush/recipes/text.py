@@ -10,6 +10,18 @@ from napari_hush.recipes.settings import find_declaration, given_noise, shipped_
 from napari_hush.recipes.steps import Step
 
 
+def unsaved(name: str) -> str:
+    """What a stored recipe has in place of a setting that is not plain data, such as a mask."""
+    return f"(a {name} that was not saved)"
+
+
+def python_replay(recipe: dict[str, Any]) -> str:
+    """A call that is given the whole recipe."""
+    function = "restore" if find_declaration(recipe["method"]).verb == "restored" else "denoise"
+    lacking = [_keyword(n, v) for n, v in recipe["settings"].items() if v == unsaved(n)]
+    return f"hush.{function}({', '.join(['image', f'recipe={recipe!r}', *lacking])})"
+
+
 def python_call(steps: Sequence[Step]) -> str:
     call = "image"
     for step in steps:
@@ -17,12 +29,19 @@ def python_call(steps: Sequence[Step]) -> str:
         settings = _as_read(derived) | step.get("settings", {})
         if "noise" in settings:
             settings["noise"] = noise_model(settings["noise"])
-        keywords = [f"{n}={'hush.' if n == 'noise' else ''}{v!r}" for n, v in settings.items()]
+        keywords = [_keyword(name, value) for name, value in settings.items()]
         if method.verb == "restored":
             call = f"hush.restore({', '.join([call, *keywords])})"
         else:
             call = f"hush.denoise({', '.join([call, repr(method.name), *keywords])})"
     return call
+
+
+def _keyword(name: str, value: Any) -> str:
+    if name == "noise":
+        return f"noise=hush.{value!r}"
+    # What was not saved is left to a variable of that name.
+    return f"{name}={name}" if value == unsaved(name) else f"{name}={value!r}"
 
 
 def _as_read(derived: Derived) -> dict[str, Any]:
@@ -62,6 +81,8 @@ def _clause(step: Step) -> str:
 def _setting(name: str, value: Any) -> str:
     if name == "model":
         return f"model {Path(value).name}"
+    if value == unsaved(name):
+        return f"with a {name}"
     if value is True:
         words = {"volume": "in 3D", "color": "in luminance and chrominance"}
         return words.get(name, name.replace("_", " "))

@@ -36,7 +36,9 @@ def _load_psf(given: Any) -> list[list[float]] | None:
     return None if given is None else checked_psf(as_array(given)).tolist()
 
 
-def _load_mask(given: Any) -> holes.Mask | None:
+def _load_mask(given: Any) -> holes.Mask | str | None:
+    if isinstance(given, str) and given == holes.UNSAVED_MASK:
+        return given
     return given if given is None or isinstance(given, holes.Mask) else holes.Mask(given)
 
 
@@ -48,6 +50,7 @@ WIDTH = Parameter(
     float,
     low=0.1,
     high=WIDEST_GAUSSIAN,
+    instead_of="psf",
 )
 PSF = Parameter(
     "psf",
@@ -55,6 +58,7 @@ PSF = Parameter(
     "A centred image of one point of light, without background, at the image's pixel size and up "
     f"to {LARGEST_PSF} pixels across.",
     np.ndarray,
+    instead_of="width",
     load=_load_psf,
 )
 MASK = Parameter(
@@ -91,10 +95,16 @@ def _fills(options: Options) -> bool:
     return options["fill_nan"] or options["mask"] is not None or _psf(options) is None
 
 
+def check_settings(settings: Options) -> None:
+    """Refuse what no image could be restored with."""
+    if settings.get("psf") is not None and settings.get("width"):
+        raise HushError("psf and width both describe the blur. Give only one.")
+    holes.require_mask(settings.get("mask"))
+
+
 def _accept(image: Image, options: Options) -> Image:
+    check_settings(options)
     if options["psf"] is not None:
-        if options["width"]:
-            raise HushError("psf and width both describe the blur. Give only one.")
         size, plane = np.shape(options["psf"]), (image.length("Y"), image.length("X"))
         if np.greater(size, np.bitwise_or(plane, 1)).any():
             raise HushError(
