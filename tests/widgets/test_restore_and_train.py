@@ -15,17 +15,17 @@ def test_deblurring_by_width_and_by_layer(viewer, open_panel, click):
     viewer.add_image(BLURRED, name="cells")
     panel = open_panel("Deblur and inpaint")
     assert "Enter the blur's width" in click(panel)
-    panel.form.fields["width"].value = "1.5"
+    panel.settings.form.fields["width"].value = "1.5"
     click(panel)
     expected = hush.restore(BLURRED, width=1.5)
     np.testing.assert_array_equal(viewer.layers["cells (restored)"].data, expected)
 
-    panel.blur.value = "PSF layer"
+    panel.settings.blur.value = "PSF layer"
     assert "image itself" in click(panel)
-    panel.psf.value = viewer.add_image(gaussian_psf(1.5))
+    panel.settings.psf.value = viewer.add_image(gaussian_psf(1.5))
     assert "Added" in click(panel)
     np.testing.assert_allclose(viewer.layers[-1].data, expected, atol=0.01)
-    panel.psf.value = viewer.add_image(np.zeros((5, 5)))
+    panel.settings.psf.value = viewer.add_image(np.zeros((5, 5)))
     assert "PSF is empty" in click(panel)
 
 
@@ -34,11 +34,11 @@ def test_inpainting_painted_and_nan_pixels(viewer, open_panel, click):
     image[5:9, 5:9] = np.nan
     viewer.add_image(image)
     panel = open_panel("Deblur and inpaint")
-    panel.blur.value, panel.fill.value = "none", "NaN pixels"
+    panel.settings.blur.value, panel.settings.holes.value = "none", "NaN pixels"
     click(panel)
     np.testing.assert_array_equal(viewer.layers[-1].data, hush.restore(image))
 
-    panel.fill.value = "painted pixels"
+    panel.settings.holes.value = "painted pixels"
     assert "Add a Labels layer" in click(panel)
     labels = viewer.add_labels(np.zeros((64, 64), np.uint8))
     assert "no painted pixels" in click(panel)

@@ -14,7 +14,7 @@ class Lock:
     """What other settings derive comes from one image too: the locked one, or else the first."""
 
     def __init__(self, recipe: Recipe, image: Image | None = None, name: str = "") -> None:
-        self.noise, self._image = recipe.noise, image
+        self.recipe, self.noise, self._image = recipe, recipe.noise, image
         self.origin = f" of {name!r}" if name else ""
         self._known = [recipe]
 

@@ -4,14 +4,18 @@ from pathlib import Path
 
 from magicgui import widgets
 from napari.viewer import Viewer
+from qtpy.QtCore import QTimer
 
 from napari_hush import batch
 from napari_hush.batch import operations
 from napari_hush.errors import HushError
 from napari_hush.io import formats
-from napari_hush.widgets.denoise import DenoisePanel, open_settings
+from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import folder_field, note, rows, tooltip
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.recipe_panel import RecipePanel, recipe_panels
+from napari_hush.widgets.restore import RestorePanel
+from napari_hush.widgets.restore_settings import PAINTED
 from napari_hush.widgets.task import Task
 
 _FORMATS = (
@@ -21,6 +25,8 @@ _FORMATS = (
     ("PNG", formats.PNG),
 )
 _MOST_LINES = 6
+_POLL_MS = 200
+_NO_SETTINGS = "Open Denoise, or Deblur and inpaint. A batch uses the settings there."
 
 
 class BatchPanel(Panel):
@@ -36,17 +42,43 @@ class BatchPanel(Panel):
             text="Overwrite",
             tooltip=tooltip("Replace results of other settings. An input never is."),
         )
-        advice = note("It uses the settings in Denoise. After Cancel, running it again goes on.")
+        self._advice = note()
         head = rows(self.folder, self.output, self.kind, self.overwrite)
-        super().__init__(napari_viewer, "Denoise the folder", [head, advice])
+        super().__init__(napari_viewer, "Denoise the folder", [head, self._advice])
         self.cancel_button.tooltip = tooltip("Stop. Finished files stay.")
         self.report = note()
         self.add_native(self.report.native)
-        self._denoise: DenoisePanel | None = None
+        self._leader: RecipePanel | None = None
         self._summary = batch.Summary()
+        # napari has no event for a panel that opens or closes.
+        self._watch = QTimer(self.native)
+        self._watch.timeout.connect(self._show_source)
+        self._watch.start(_POLL_MS)
+        self._show_source()
 
-    def follow(self, denoise: DenoisePanel) -> None:
-        self._denoise = denoise
+    def follow(self, panel: RecipePanel) -> None:
+        self._leader = panel
+        self._show_source()
+
+    def _source(self) -> RecipePanel | None:
+        """The panel that led here while it is open, or else the most general one that is."""
+        return min(recipe_panels(self._viewer), key=self._rank, default=None)
+
+    def _rank(self, panel: RecipePanel) -> tuple[bool, bool, bool]:
+        one_method = isinstance(panel, DenoisePanel) and bool(panel.only)
+        return panel is not self._leader, isinstance(panel, RestorePanel), one_method
+
+    def _show_source(self) -> None:
+        if self.running:
+            return
+        if (panel := self._source()) is None:
+            self._advice.value = _NO_SETTINGS
+            return
+        self.run_button.text = f"{panel.run_button.text} the folder"
+        advice = f"It uses the settings in {panel.title}."
+        if isinstance(panel, RestorePanel) and panel.settings.holes.value == PAINTED:
+            advice += " The same painted pixels are filled in every file."
+        self._advice.value = f"{advice} After Cancel, running it again goes on."
 
     def prepare(self) -> Run:
         folder, output = self.folder.value, self.output.value
@@ -57,8 +89,10 @@ class BatchPanel(Panel):
                 f"Results is a folder, and {output.name} would be taken for one Zarr image. "
                 "Choose a name without .zarr, and OME-Zarr under Format."
             )
-        if not (settings := open_settings(self._viewer, self._denoise)):
-            raise HushError("Open the Denoise panel, whose settings are used.")
+        self._show_source()
+        if (panel := self._source()) is None:
+            raise HushError(_NO_SETTINGS)
+        settings = panel.settings
         recipe_for, kind, overwrite = (
             settings.recipe(),
             self.kind.value or None,

@@ -1,4 +1,4 @@
-"""What the Denoise panel works on: which layers, how their axes are read, and which planes."""
+"""What a panel works on: which layers, how their axes are read, and which planes."""
 
 from contextlib import suppress
 
@@ -33,11 +33,11 @@ class InputFields:
         )
         self.fields = (self.image, self.all_selected, self.axes, self.planes)
         self._own_axes = ""
-        self.image.changed.connect(self._read_image)
+        self.image.changed.connect(self.read_image)
 
     def refresh(self) -> None:
         self.read_selection()
-        self._read_image()
+        self.read_image()
 
     @property
     def is_stack(self) -> bool:
@@ -67,7 +67,7 @@ class InputFields:
         # Selecting several is how a napari user says that all are meant.
         self.all_selected.visible = self.all_selected.value = len(selected) > 1
 
-    def _read_image(self) -> None:
+    def read_image(self) -> None:
         self.planes.visible = self.is_stack
         self.axes.native.setPlaceholderText("")
         # A layer that cannot be used says why when it is run.

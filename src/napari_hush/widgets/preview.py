@@ -53,7 +53,7 @@ class Preview(QObject):
         self._on_measured = on_measured
         self.switch = widgets.CheckBox(
             text="Preview",
-            tooltip=tooltip("Denoise only what is in view, exactly as the full run will."),
+            tooltip=tooltip("Work only on what is in view, exactly as the full run will."),
         )
         self.wipe = widgets.Slider(
             min=0,

@@ -1,4 +1,4 @@
-"""The Recipe menu of the Denoise panel."""
+"""The Recipe menu of the panels that denoise and restore."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,8 @@ from napari_hush.errors import HushError
 from napari_hush.layers.origin import recipe_of
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.widgets import dialogs
+
+_PAINT = "Choose a Labels layer that is painted where the image is damaged."
 
 
 class Owner(Protocol):
@@ -34,8 +36,8 @@ class RecipeMenu(QMenu):
             "Load recipe…": self._load,
             "Load the selected result's recipe": self._load_from_result,
             "Reset all settings": owner.reset,
-            "Copy as Python": partial(self._copy, Recipe.python_call),
-            "Copy methods sentence": partial(self._copy, Recipe.methods_sentence),
+            "Copy as Python": partial(owner.with_record, _copy_python),
+            "Copy methods sentence": partial(owner.with_record, _copy_sentence),
         }
         for title, action in actions.items():
             self.addAction(title, partial(owner.attempt, action))
@@ -56,22 +58,38 @@ class RecipeMenu(QMenu):
             " Its settings are used, and the noise and channels under derived are measured afresh."
         )
         said = f"Loaded {path.name}.{afresh if recipe.derived and not recipe.locked else ''}"
-        return " ".join([said, *recipe.remarks()])
+        return " ".join([said, *recipe.remarks(), *_mask_remarks(recipe, _PAINT)])
 
     def _load_from_result(self) -> str:
         layer = self._viewer.layers.selection.active
         if not (stored := isinstance(layer, ImageLayer) and recipe_of(layer)):
-            raise HushError("Select a denoised layer in the layer list first.")
+            raise HushError("Select a denoised or restored layer in the layer list first.")
         self._owner.load(recipe := Recipe.from_dict(stored))
-        return " ".join([f"Loaded the recipe of {layer.name!r}.", *recipe.remarks()])
-
-    def _copy(self, text_of: Callable[[Recipe], str]) -> None:
-        self._owner.with_record(lambda recipe: _copied(text_of(recipe)))
+        return " ".join(
+            [
+                f"Loaded the recipe of {layer.name!r}.",
+                *recipe.remarks(),
+                *_mask_remarks(recipe, _PAINT),
+            ]
+        )
 
 
 def _saved(path: Path, recipe: Recipe) -> str:
     recipe.save(path)
-    return f"Saved {path}."
+    return " ".join([f"Saved {path}.", *_mask_remarks(recipe, "Save the Labels layer too.")])
+
+
+def _copy_python(recipe: Recipe) -> str:
+    remarks = _mask_remarks(recipe, "In the call, mask stands for your Labels layer.")
+    return " ".join([_copied(recipe.python_call()), *remarks])
+
+
+def _copy_sentence(recipe: Recipe) -> str:
+    return _copied(recipe.methods_sentence())
+
+
+def _mask_remarks(recipe: Recipe, remedy: str) -> list[str]:
+    return [f"A recipe does not store the mask. {remedy}"] if "mask" in recipe.settings else []
 
 
 def _copied(text: str) -> str:
