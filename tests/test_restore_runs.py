@@ -62,6 +62,11 @@ def test_a_keyword_overrides_the_recipes_blur_of_either_kind():
         hush.restore(BLURRED, recipe=by_width, psf=PSF, width=1)
 
 
+def test_filling_in_luminance_and_chrominance_is_refused_and_not_left_undone():
+    with pytest.raises(hush.HushError, match="channel by channel"):
+        hush.restore(np.stack([BLURRED] * 3, -1), mask=KNOWN, color=True)
+
+
 def test_a_denoising_recipe_is_refused():
     with pytest.raises(hush.HushError, match="recipe is for median"):
         hush.restore(BLURRED, recipe=hush.Recipe("median"))

@@ -65,13 +65,22 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     for parameter in (AXES, COLOR):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
+    if settings.get("color") and method.missing(options) == "fill":
+        raise HushError(
+            "Pixels are filled in channel by channel. Leave out color, which the panel calls "
+            f"{COLOR.label!r}."
+        )
     if "volume" in settings:
         settings["volume"] = bool(VOLUME.check(settings["volume"]))
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
         settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
     if settings.get("volume") and not method.volume_axes:
-        raise HushError(f"{method.name} works plane by plane. Use nlm for a volume.")
+        raise HushError(f"{method.name} works plane by plane. Use deep for a stack.")
     if "spacing" in settings:
+        if method.stack_model:
+            raise HushError(
+                f"{method.name} finds by itself how far planes help. Leave out spacing."
+            )
         if not settings.get("volume"):
             raise HushError("spacing only matters for a volume. Pass volume=True as well.")
         settings["spacing"] = checked_spacing(settings["spacing"])

@@ -106,7 +106,7 @@ class RestoreSettings(SettingsFields):
         else:
             self.holes.value = NAN if fills_nan or self.blur.value == NO_BLUR else NOTHING
 
-    def _blurs(self, _box: widgets.ComboBox) -> list[str]:
+    def _blurs(self, _box: Any) -> list[str]:
         return [GAUSSIAN, PSF_LAYER, *([RECIPE_PSF] if self._recipe_psf else []), NO_BLUR]
 
     def _blur(self, width: float | None) -> dict[str, Any]:
