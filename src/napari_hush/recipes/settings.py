@@ -65,11 +65,8 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     for parameter in (AXES, COLOR):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
-    if settings.get("color") and method.missing(options) == "fill":
-        raise HushError(
-            "Pixels are filled in channel by channel. Leave out color, which the panel calls "
-            f"{COLOR.label!r}."
-        )
+    if settings.get("color") and method is RESTORE:
+        raise HushError("Restoring works channel by channel. Leave out color.")
     if "volume" in settings:
         settings["volume"] = bool(VOLUME.check(settings["volume"]))
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
