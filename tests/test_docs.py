@@ -1,23 +1,24 @@
 """The examples in the docs run as they stand."""
 
+import logging
 import re
 import shlex
 import shutil
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
+from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from distributed import LocalCluster
 from napari.components import ViewerModel
 
 import napari_hush as hush
-from napari_hush.cli import images, main
+from napari_hush.cli import main
 from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.denoisers.epll.prior import Prior
 from napari_hush.denoisers.learned_nlm.network import Network
@@ -36,9 +37,30 @@ def examples(page):
     ]
 
 
+class NearbyCluster(LocalCluster):
+    """In place of a SLURM cluster. Its jobs are workers in this process."""
+
+    def __init__(self, **_resources):
+        super().__init__(
+            n_workers=0,
+            threads_per_worker=1,
+            processes=False,
+            protocol="tcp://",
+            host="127.0.0.1",
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        )
+
+    def scale(self, n=0, *, jobs=0):
+        return super().scale(min(n or jobs, 2))
+
+    def tasks_done(self):
+        return sum(worker.state.executed_count for worker in self.workers.values())
+
+
 @pytest.fixture
 def names(tmp_path, monkeypatch):
-    """What the examples take for granted. Training and clusters have tests of their own."""
+    """What the examples take for granted. Training has tests of its own."""
     monkeypatch.chdir(tmp_path)
     for folder in ("plate", "clean"):
         Path(folder).mkdir()
@@ -51,9 +73,6 @@ def names(tmp_path, monkeypatch):
     for kind in (Prior, Network, UNet):
         shipped = replace(TRAINERS[kind.METHOD], fit=lambda *_, kind=kind: kind.load(kind.SHIPPED))
         monkeypatch.setitem(TRAINERS, kind.METHOD, shipped)
-    for module in ("dask_jobqueue", "dask.distributed"):
-        monkeypatch.setitem(sys.modules, module, Mock())
-    monkeypatch.setattr(images, "running_on", lambda *_: nullcontext())
     viewer = ViewerModel()
     viewer.add_image(IMAGE, name="cells")
     stack = noisy(np.broadcast_to(IMAGE, (3, 2, 48, 48)))
@@ -71,22 +90,58 @@ def names(tmp_path, monkeypatch):
     }
 
 
-@pytest.mark.parametrize(
-    ("kind", "code"),
-    [
-        pytest.param(*one, id=f"{page.stem}-{n}")
-        for page in PAGES
-        for n, one in enumerate(examples(page))
-    ],
-)
-def test_an_example_runs(kind, code, names, capsys):
-    before = dict(names)
+EXAMPLES = {
+    f"{page.stem}-{number}": example
+    for page in PAGES
+    for number, example in enumerate(examples(page))
+}
+ON_SLURM = [name for name, (_, code) in EXAMPLES.items() if "SLURMCluster" in code]
+ON_SCHEDULERS = [name for name, (_, code) in EXAMPLES.items() if "--scheduler" in code]
+
+
+def run_commands(code):
+    for line in re.findall("^hush (.*)", code, re.M):
+        main(shlex.split(line, comments=True))
+
+
+@pytest.mark.parametrize("name", [one for one in EXAMPLES if one not in ON_SLURM + ON_SCHEDULERS])
+def test_an_example_runs(name, names, capsys):
+    (kind, code), before = EXAMPLES[name], dict(names)
     if kind == "python":
         exec(code, names)
     else:
-        for line in re.findall("^hush (.*)", code, re.M):
-            main(shlex.split(line, comments=True))
+        run_commands(code)
     assert names.keys() - before.keys() - {"__builtins__"} or capsys.readouterr().out
+
+
+def assert_each_result_is_the_threaded_one(count):
+    results = [zarr.open_array(path / "0") for path in Path().glob("*.ome.zarr")]
+    np.testing.assert_allclose(results, [hush.denoise(IMAGE)] * count, atol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:Sending large graph")
+def test_the_cluster_example_runs_on_a_cluster(names, monkeypatch):
+    (name,) = ON_SLURM
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=NearbyCluster))
+    try:
+        exec(EXAMPLES[name][1], names)
+        assert names["cluster"].tasks_done()
+    finally:
+        for started in ("client", "cluster"):
+            if started in names:
+                names[started].close()
+    assert_each_result_is_the_threaded_one(1)
+
+
+@pytest.mark.usefixtures("names")
+def test_the_commands_run_on_their_schedulers():
+    (name,) = ON_SCHEDULERS
+    code = re.sub(r"--workers \d+", "--workers 1", EXAMPLES[name][1])
+    with NearbyCluster() as cluster:
+        cluster.scale(1)
+        run_commands(re.sub(r"tcp://\S+", cluster.scheduler_address, code))
+        assert cluster.tasks_done()
+    assert_each_result_is_the_threaded_one(code.count("hush denoise"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

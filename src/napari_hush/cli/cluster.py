@@ -22,8 +22,14 @@ def running_on(scheduler: str | None, workers: int | None) -> Iterator[None]:
     from distributed import Client
 
     if scheduler == "processes":
-        local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-        client = Client(n_workers=workers, threads_per_worker=1, **local)
+        client = Client(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            # Even without a dashboard, dask would claim port 8787, and warn if another run has it.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        )
     else:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
     # Small files are read here and sent to the workers, which is as it should be.
