@@ -18,6 +18,7 @@ from tests.images import gain_db, noisy, photo
 CLEAN = photo(96)
 IMAGE = hush.add_noise(CLEAN, 8, gain=1)
 STORED = Path(__file__).parent / "stored/recipe-1.json"
+TWO_STEPS = STORED.parent / "replays/plane-twice-2.json"
 
 
 @pytest.mark.parametrize("locked", [False, True])
@@ -150,16 +151,27 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.parametrize("path", [STORED, TWO_STEPS], ids=lambda path: path.stem)
 @settings(max_examples=400)
 @given(st.integers(0, 99), VALUES)
-def test_a_damaged_recipe_works_or_is_explained(place, value):
-    stored = json.loads(STORED.read_text())
+def test_a_damaged_recipe_works_or_is_explained(path, place, value):
+    stored = json.loads(path.read_text())
     holder, key = places(stored)[place % len(places(stored))]
     holder[key] = value
     with suppress(HushError):
         recipe = hush.Recipe.from_dict(stored)
         assert "Hush" in recipe.methods_sentence()
+        assert "hush." in recipe.python_call()
         assert np.isfinite(hush.denoise(IMAGE[:16, :16], recipe=recipe)).all()
+
+
+@pytest.mark.parametrize("key", ["method", "settings", "locked", "derived"])
+def test_an_earlier_step_that_lacks_a_key_works_or_is_explained(key):
+    stored = json.loads(TWO_STEPS.read_text())
+    del stored["earlier"][0][key]
+    with suppress(HushError):
+        assert "Hush" in hush.Recipe.from_dict(stored).methods_sentence()
+        assert np.isfinite(hush.denoise(IMAGE, recipe=stored)).all()
 
 
 def test_an_edit_is_followed_or_refused():

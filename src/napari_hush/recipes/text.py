@@ -80,13 +80,13 @@ def _clause(step: Step) -> str:
 
 def _setting(name: str, value: Any) -> str:
     if name == "model":
-        return f"model {Path(value).name}"
+        return f"model {Path(str(value)).name}"
     if value == unsaved(name):
         return f"with a {name}"
     if value is True:
         words = {"volume": "in 3D", "color": "in luminance and chrominance"}
         return words.get(name, name.replace("_", " "))
-    if isinstance(value, list):
+    if isinstance(value, list) and value and isinstance(value[0], list):
         return f"{name} of {len(value)} × {len(value[0])} pixels"
     return f"{name.replace('_', ' ')} {f'{value:.3g}' if isinstance(value, float) else value}"
 
