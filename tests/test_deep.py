@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from napari_hush.denoisers.deep.architecture import Architecture
 from napari_hush.denoisers.deep.forward import forward
 from napari_hush.denoisers.deep.inputs import network_inputs
 from napari_hush.denoisers.deep.unet import UNet
@@ -28,6 +29,27 @@ def test_it_computes_what_keras_does():
     inputs = network_inputs(IMAGE[:72, :104] / 25, Profile(1, 0.1, 4, 0.2, 0.3))
     expected = np.asarray(build(UNet.load().architecture, UNet.load().kernels)(inputs[None]))[0]
     np.testing.assert_allclose(forward(UNet.load(), inputs, (0, 0, 72, 104)), expected, atol=1e-3)
+
+
+def test_a_model_of_another_architecture_runs_as_its_header_says(tmp_path):
+    from napari_hush.training.keras_unet import build
+
+    architecture = Architecture(UNet.INPUTS, widths=(16, 32), bottom_blocks=2)
+    model = build(architecture)
+    kernels = {one.name: model.get_layer(one.name).get_weights()[0] for one in architecture.layers}
+    # A new network adds almost nothing, which would hide its seams.
+    kernels["tail"] *= 100
+    UNet(architecture, kernels).save(tmp_path / "small.hush")
+    loaded = UNet.load(tmp_path / "small.hush")
+    assert loaded.architecture == architecture
+
+    inputs = network_inputs(IMAGE[:72, :104] / 25, Profile(1, 0.1, 4, 0.2, 0.3))
+    expected = np.asarray(build(architecture, kernels)(inputs[None]))[0]
+    np.testing.assert_allclose(forward(loaded, inputs, (0, 0, 72, 104)), expected, atol=1e-3)
+
+    whole, tiled = (hush.denoise(IMAGE, model=loaded, chunks=edge) for edge in (192, 67))
+    assert rms(whole - IMAGE) > 5
+    np.testing.assert_allclose(tiled, whole, atol=0.01)
 
 
 @pytest.mark.parametrize("method", ["deep", "epll", "nlm", "learned_nlm", "bilateral"])
