@@ -146,14 +146,15 @@ def test_a_gaussian_volume_reads_only_the_planes_within_its_reach(dtype):
 @pytest.mark.parametrize(
     ("method", "settings"), [("gaussian", {"width": 1}), ("nlm", {"search_size": 5})]
 )
-def test_a_volume_with_holes_has_no_seams_between_its_slabs(method, settings, monkeypatch):
+def test_a_volume_with_holes_has_no_seams_between_its_slabs(method, settings):
     stack = noisy(photo(32) + 3 * np.arange(40)[:, np.newaxis, np.newaxis])
     stack[np.random.default_rng(0).random(stack.shape) < 0.02] = np.nan
     stack[11:18, 8:20, 8:20] = stack[[14, 29]] = np.nan
     settings = {**settings, "axes": "ZYX", "volume": True, "sigma": 20}
-    lazy = hush.denoise(da.from_array(stack), method, chunks=20, **settings)
-    assert lazy.numblocks[0] > 1
-    monkeypatch.setattr("napari_hush.run.job._VOLUME_DEPTH", len(stack))
-    whole = hush.denoise(stack, method, **settings)
+    job = Job(Image.of(stack, "ZYX"), hush.Recipe(method, settings))
+    # A window's slabs start where it does, so these two are cut at other planes.
+    whole, shifted = job.tiles(), job.tiles(20, within=np.s_[5:, :, :])
+    assert whole.numblocks[0] > 1
+    assert whole.chunks[0][0] != 5 + shifted.chunks[0][0]
     np.testing.assert_array_equal(np.isnan(whole), np.isnan(stack))
-    np.testing.assert_allclose(lazy.compute(), whole, atol=0.01)
+    np.testing.assert_allclose(shifted, whole[5:], atol=0.01)
