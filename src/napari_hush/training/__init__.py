@@ -7,7 +7,14 @@ from typing import Any
 
 from napari_hush.errors import HushError
 from napari_hush.models import Model
-from napari_hush.parameters import Options, Parameter, check_all, spelt_plainly
+from napari_hush.parameters import (
+    Options,
+    Parameter,
+    check_all,
+    checked_flag,
+    checked_progress,
+    spelt_plainly,
+)
 from napari_hush.training.images import TrainingInput, collect, list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Listener, Report
@@ -61,8 +68,9 @@ def train(
     progress
         Called with a `Report` of the steps done and the losses. It may raise to stop.
     """
+    overwrite = checked_flag(overwrite, "overwrite")
     target = None if output is None else ModelOutput.checked(output, overwrite=overwrite)
-    listener = progress or (lambda _: None)
+    listener = checked_progress(progress) or (lambda _: None)
     model, remarks = fit(list_inputs(images, axes), find_trainer(method), parameters, listener)
     if target and (path := target.save(model)) != target.path:
         remarks += f"\n{target.path} was taken or not writable, so the model is in {path}."

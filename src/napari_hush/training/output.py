@@ -11,6 +11,7 @@ from napari_hush.errors import HushError
 from napari_hush.io.atomic import unused_name
 from napari_hush.models import Model
 from napari_hush.models.file import SUFFIX
+from napari_hush.parameters import checked_path
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class ModelOutput:
     @classmethod
     def checked(cls, typed: str | os.PathLike[str], *, overwrite: bool) -> Self:
         """Refuse a place that cannot be written, before any time is spent on training."""
-        path = Path(typed).expanduser()
+        path = checked_path(typed, "output")
         if path.is_dir() or os.fspath(typed).endswith(("/", os.sep)):
             raise HushError(f"{path} is a folder. Name a file in it, such as model{SUFFIX}.")
         if path.suffix.lower() != SUFFIX:
