@@ -8,18 +8,19 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from napari_hush.aliases import AnyArray, Progress, no_progress
+from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.noise import synthesis
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
+from napari_hush.parameters import checked_flag, checked_path, checked_progress
 from napari_hush.quality import metrics
 from napari_hush.quality.check import Check, Comparison
 from napari_hush.recipes.choice import AnyRecipe, choose_recipe
@@ -78,7 +79,7 @@ def denoise(
     """
     common = {"axes": axes, "dtype": dtype, "color": color, "volume": volume, "spacing": spacing}
     chosen = choose_recipe(method, recipe, {"sigma": sigma, "noise": noise, **common, **parameters})
-    return _run(image, chosen, chunks, progress or no_progress)
+    return _run(image, chosen, chunks, checked_progress(progress) or no_progress)
 
 
 def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recipe:
@@ -104,8 +105,9 @@ def check(
     The noise is measured on the noisy image unless it is given. The verdict is that of the worst
     channel. For a lazy image it comes from a bounded sample.
     """
+    checked_progress(progress)
     source = image_of(noisy, axes, "noisy image")
-    stats = ImageStats(source, given_noise(sigma, noise))
+    stats = ImageStats.using_neighbours(source, given_noise(sigma, noise))
     comparison = Comparison(stats, image_of(result, role="result").data)
     verdict, maps = comparison.verdict(progress), settled(source, comparison.maps(), progress)
     if not is_layer(noisy):
@@ -151,7 +153,7 @@ def restore(
     given = {"psf": pixels_of(psf), "mask": known, "sigma": sigma, "noise": noise}
     settings = {**given, "axes": axes, "dtype": dtype, **parameters}
     chosen = choose_recipe(RESTORE.name, recipe, settings)
-    return _run(image, chosen, chunks, progress or no_progress)
+    return _run(image, chosen, chunks, checked_progress(progress) or no_progress)
 
 
 def estimate_noise(
@@ -159,9 +161,11 @@ def estimate_noise(
 ) -> NoiseModel:
     """Measure how each channel's noise grows with intensity, and how neighbours are correlated.
 
-    It reads fixed sample regions, and leaves out missing, padded and saturated areas.
+    It reads fixed sample regions, and leaves out missing, padded and saturated areas. Along T or
+    Z, the differences between neighbouring planes are used where they help.
     """
-    return ImageStats(image_of(image, axes), color=color).measure(progress)
+    stats = ImageStats.using_neighbours(image_of(image, axes), color=checked_flag(color, "color"))
+    return stats.measure(checked_progress(progress))
 
 
 def add_noise(
@@ -196,6 +200,7 @@ def add_noise(
     given = {"sigma": sigma, "gain": gain, "correlation": correlation, "salt_pepper": salt_pepper}
     # Noise is drawn on tiles of its own, so that chunks cannot change it.
     CHUNKS.check(chunks)
+    checked_progress(progress)
     source = image_of(image, axes)
     tiles = synthesis.with_noise(source, {**given, "clip": clip, "seed": seed}, dtype)
     noisy = settled(source, tiles, progress, in_viewer=is_layer(image))
@@ -243,6 +248,10 @@ def save(
     """
     from napari_hush.io.saving import save_image
 
+    target, overwrite = checked_path(path), checked_flag(overwrite, "overwrite")
+    progress = checked_progress(progress) or no_progress
+    if not isinstance(recipe, Recipe | None):
+        raise HushError(f"recipe must be a Recipe, such as make_recipe gives, not {recipe!r:.80}.")
     if is_layer(image):
         from napari_hush.layers.snapshot import Snapshot
 
@@ -251,7 +260,7 @@ def save(
         source = Image.of(image, axes)
     if recipe:
         source = replace(source, recipe=recipe.to_dict())
-    remarks = save_image(source, Path(path), overwrite=overwrite, progress=progress or no_progress)
+    remarks = save_image(source, target, overwrite=overwrite, progress=progress)
     if remarks:
         warnings.warn(" ".join(remarks), stacklevel=2)
 

@@ -103,11 +103,14 @@ class Method:
     #: A pass over the image before any tile. What it finds goes once to each worker.
     prepare: Callable[[Image, Options], Any] | None = None
     outputs: tuple[Output, ...] = (RESULT,)
-    missing: Callable[[Options], Missing] = lambda _options: "bridge"
+    missing: Callable[[Setup], Missing] = lambda _setup: "bridge"
     #: Whether the filter needs noise that is equally strong everywhere.
     stabilised: bool = False
     #: The axes along which it can use neighbouring planes.
     volume_axes: str = ""
+    #: The weights that it needs for those. A method that has some finds from the data how far the
+    #: neighbours help, and so uses them unless it is told not to.
+    stack_model: Path | None = None
     #: What it does to an image. Only denoising means the same on a coarser level of a pyramid.
     verb: Literal["denoised", "restored"] = "denoised"
 

@@ -1,6 +1,5 @@
 """Results as new layers, in the place of their source and with its look."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -44,12 +43,11 @@ def run_recipe(
     job, method = Job(source.image, recipe), recipe.declaration
     tiles = job.tiles(chunks, within)
     lazy = stays_lazy(source.image, tiles, in_viewer=True)
-    few = math.prod(source.image.group_shape) <= _MOST_GROUPS_AHEAD
 
     def measuring(*_: int) -> None:
         progress(0, tiles.npartitions)
 
-    if few:
+    if job.group_count(measuring) <= _MOST_GROUPS_AHEAD:
         record = job.record(measuring)
     else:
         record = job.record(measuring, within, measure=not lazy or within is not None)

@@ -9,9 +9,11 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.kernels.compiled import careful_kernel
 from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
+from napari_hush.noise.differences import StackNoise, measure_across
 from napari_hush.noise.estimate import Estimate, estimate, is_smooth
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.sampling import Samples
+from napari_hush.noise.sequences import Excerpt, Sequence
 
 #: Anything further from the level would overflow float32 when squared, and is passed through.
 _FURTHEST = 1e12
@@ -52,15 +54,19 @@ class ChannelStats:
     samples: Samples
     #: The noise in the channel's own units, if it is not to be measured.
     given: Profile | None
+    #: Along the axis whose neighbouring planes are used, if any are.
+    excerpts: tuple[Excerpt, ...] = ()
 
     @classmethod
-    def of(cls, samples: Samples, given: Profile | None) -> Self:
+    def of(
+        cls, samples: Samples, given: Profile | None, excerpts: tuple[Excerpt, ...] = ()
+    ) -> Self:
         chosen = samples.live or samples.regions
         values = np.concatenate([np.empty(0), *(_some_values(region) for region in chosen)])
         values = values if len(values) else np.zeros(1)
         low, level, high = np.quantile(values, [0.01, 0.5, 0.99], method="lower")
         unit = max(high - low or np.ptp(values), given.typical if given else 0) or 1
-        return cls(Scale(float(level), float(unit)), samples, given)
+        return cls(Scale(float(level), float(unit)), samples, given, excerpts)
 
     @cached_property
     def regions(self) -> list[Array]:
@@ -80,10 +86,31 @@ class ChannelStats:
             noise.rescaled(unit, level), intensities * unit + level, variances * unit**2
         )
 
+    @cached_property
+    def _within_planes(self) -> Profile:
+        return self.scale.normalise_noise(self.given or self.estimate.noise)
+
+    @cached_property
+    def sequences(self) -> list[Sequence]:
+        return [
+            Sequence.of(
+                {lag: self.scale.normalise(plane) for lag, plane in planes.items()},
+                centre,
+                self._within_planes,
+            )
+            for planes, centre in self.excerpts
+        ]
+
+    @cached_property
+    def across_planes(self) -> StackNoise:
+        return measure_across(self.sequences, self._within_planes)
+
     @property
     def own_noise(self) -> Profile:
         """In the channel's own units."""
-        return self.given or self.estimate.noise
+        if self.given or self.across_planes.noise is self._within_planes:
+            return self.given or self.estimate.noise
+        return self.across_planes.noise.rescaled(self.scale.unit, self.scale.level)
 
     @cached_property
     def noise(self) -> Profile:

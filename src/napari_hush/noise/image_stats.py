@@ -1,7 +1,8 @@
 """Measuring the channels of one image."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,30 +14,48 @@ from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.sampling import sample
+from napari_hush.noise.sequences import sample_along
 from napari_hush.tiling.scheduling import map_in_threads
 from napari_hush.tiling.windows import WindowReader
 
 #: Luminance and two chrominances. It is orthonormal, so white noise stays white.
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+#: Those that choosing an axis looks at, so that the job need not measure them again.
+_KEPT_GROUPS = 4
 
 
 class ImageStats:
     """With `color`, an RGB image's channels are its luminance and chrominances.
 
-    It keeps the last `memory` groups' statistics, for callers that try many settings on one image.
+    Neighbouring planes along the axis `across` are compared too. It keeps the last `memory` groups'
+    statistics, for callers that try many settings on one image.
     """
 
     def __init__(
-        self, image: Image, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
+        self,
+        image: Image,
+        noise: NoiseModel | None = None,
+        color: bool = False,
+        across: str | None = None,
+        memory: int = 0,
     ) -> None:
         if color and not image.rgb:
             raise HushError("color=True needs an RGB image. Name its samples S, or leave it off.")
         if noise is not None and noise.color and not color:
             raise HushError("That noise was measured with color=True. Pass that here as well.")
-        self.image, self.noise, self.color, self.memory = image, noise, color, memory
-        self._given = None if noise is None else noise.channels(image.channel_shape)
+        self.image, self.noise, self.color, self.across = image, noise, color, across
+        self.memory = memory
         self._read = WindowReader(image.data, image.group_axes)
+        self._others: dict[tuple[str, str], Self] = {}
         self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._measure_group)
+
+    @classmethod
+    def using_neighbours(
+        cls, image: Image, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
+    ) -> Self:
+        """Across T, or else Z, if the image has one."""
+        across = next((axis for axis in "TZ" if image.length(axis) > 1), None)
+        return cls(image, noise, color, None if noise else across, memory)
 
     @classmethod
     def reusing(
@@ -46,12 +65,23 @@ class ImageStats:
         if earlier is None:
             return cls(image, noise, color)
         alike = (earlier.image.axes, earlier.noise, earlier.color) == (image.axes, noise, color)
-        if alike and earlier.image.data is image.data:
+        if alike and earlier.image.data is image.data and earlier.across is None:
             return earlier
-        return cls(image, noise, color, earlier.memory)
+        return cls(image, noise, color, memory=earlier.memory)
+
+    def along(self, axes: str, across: str) -> Self:
+        """Of the same pixels under these axes, with the planes along one of them compared."""
+        if (axes, across) not in self._others:
+            image, memory = replace(self.image, axes=axes), max(self.memory, _KEPT_GROUPS)
+            self._others[axes, across] = type(self)(image, self.noise, self.color, across, memory)
+        return self._others[axes, across]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.image, self.noise, self.color)
+        return type(self), (self.image, self.noise, self.color, self.across)
+
+    @cached_property
+    def _given(self) -> list[Profile] | None:
+        return None if self.noise is None else self.noise.channels(self.image.channel_shape)
 
     def measure(self, progress: Progress | None = None) -> NoiseModel:
         groups = self.image.groups()
@@ -60,11 +90,15 @@ class ImageStats:
         return NoiseModel.of(channels, self.image.channel_shape, color=self.color)
 
     def _measure_group(self, group: Index) -> list[ChannelStats]:
-        take = partial(sample, self.image, self._read, group)
-        return [
-            ChannelStats.of(take(partial(channel, index=n, color=self.color)), given)
-            for n, given in enumerate(self._given_for(group))
-        ]
+        found = []
+        for index, given in enumerate(self._given_for(group)):
+            values = partial(channel, index=index, color=self.color)
+            excerpts = []
+            if self.across:
+                excerpts = sample_along(self.image, self._read, group, self.across, values)
+            samples = sample(self.image, self._read, group, values)
+            found.append(ChannelStats.of(samples, given, tuple(excerpts)))
+        return found
 
     def _given_for(self, group: Index) -> Sequence[Profile | None]:
         samples = self.image.samples

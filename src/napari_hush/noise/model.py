@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
+from napari_hush.parameters import checked_flag
 
 #: Squares of these still fit a float.
 _LARGEST = 1e100
@@ -58,8 +59,7 @@ class NoiseModel:
         shapes = {np.shape(getattr(self, name)) for name in _RANGES} - {()}
         if len(shapes) > 1:
             raise HushError(f"The noise model's values have different shapes: {sorted(shapes)}.")
-        if self.color not in (True, False):
-            raise HushError(f"color must be true or false, not {self.color!r}.")
+        object.__setattr__(self, "color", checked_flag(self.color, "color"))
 
     @classmethod
     def of(cls, channels: Sequence[Profile], shape: Index, *, color: bool = False) -> Self:
@@ -82,13 +82,16 @@ class NoiseModel:
         variance: Array = np.maximum(self.constant + self.gain * np.asarray(intensity), 0)
         return variance
 
-    def channels(self, shape: Index) -> list[Profile]:
-        """Each channel's noise, in row-major order."""
+    def require_shape(self, shape: Index) -> None:
         if (own := self.shape) and own != shape:
             raise HushError(
                 f"The noise (sigma) is for channels of shape {own}, but the image's have shape "
                 f"{shape}. Give one number, or one for each channel."
             )
+
+    def channels(self, shape: Index) -> list[Profile]:
+        """Each channel's noise, in row-major order."""
+        self.require_shape(shape)
         columns = [np.broadcast_to(getattr(self, name), shape).ravel().tolist() for name in _RANGES]
         return [Profile(*values) for values in zip(*columns, strict=True)]
 

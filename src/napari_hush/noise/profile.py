@@ -58,6 +58,11 @@ class Profile:
         by_distance: Array = coefficients ** (np.arange(count) ** self.falloff)
         return by_distance
 
+    def filtered_variance(self, taps: Array) -> float:
+        """The share of the variance that is left after these taps along both axes."""
+        distances = np.abs(np.subtract.outer(np.arange(len(taps)), np.arange(len(taps))))
+        return math.prod(float(taps @ c[distances] @ taps) for c in self.correlations(len(taps)))
+
     def rescaled(self, factor: float, shift: float = 0) -> Self:
         """The noise of factor × image + shift."""
         return replace(

@@ -68,16 +68,21 @@ def sample(
         for cell, piece in zip(batch, read(windows), strict=True):
             plane = planar(piece, image.axes)
             values = channel(plane.reshape(plane.shape[-3:]))
-            known = is_known(values)
-            alive = known & ~flat_areas(_only(values, known, np.finfo(float).max))
-            if alive.any():
+            known, alive = is_known(values), live_pixels(values)
+            if count_alive := int(np.count_nonzero(~np.isnan(alive))):
                 leads.append(cell)
                 regions.append(_only(values, known))
-                live.append(_only(values, alive))
-                pixels += int(np.count_nonzero(alive))
+                live.append(alive)
+                pixels += count_alive
             elif known.any() and len(blank) < batch_size:
                 blank.append(_only(values, known))
     return Samples(regions + blank, without_saturation(without_fill(regions, live)))
+
+
+def live_pixels(values: Array) -> Array:
+    """With NaN for what is missing or constant."""
+    known = is_known(values)
+    return _only(values, known & ~flat_areas(_only(values, known, np.finfo(float).max)))
 
 
 def _only(values: Array, kept: Array, others: float = np.nan) -> Array:

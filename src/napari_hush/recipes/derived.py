@@ -19,12 +19,16 @@ class Derived:
     axes: str | None = None
     #: The axis along which neighbouring planes were used, if any were.
     volume: str | Literal[False] | None = None
+    #: That axis's number, and about how many planes helped, if the method found that out.
+    volume_axis: int | None = None
+    volume_planes: int | None = None
     spacing: list[float] | None = None
     #: The result's type.
     dtype: str | None = None
     #: The parameters that were left at their defaults.
     defaults: Options = field(default_factory=dict)
     model_sha256: str | None = None
+    stack_model_sha256: str | None = None
     #: None for a lazy result of very many channels, each of which is measured when it is needed.
     noise: NoiseModel | None = None
     #: For each channel, the parameters that follow from its noise.
@@ -44,7 +48,7 @@ class Derived:
             mapping(channel, "Each of channels")
         if not all(type(length) is int for length in listed(values.get("shape", []), "shape")):
             raise HushError(f"shape must hold whole numbers, not {values['shape']!r:.80}.")
-        for name in ("hush_version", "axes", "dtype", "model_sha256"):
+        for name in ("hush_version", "axes", "dtype", "model_sha256", "stack_model_sha256"):
             if not isinstance(values.get(name, ""), str):
                 raise HushError(f"{name} must be text, not {values[name]!r:.80}.")
         return cls(**values)

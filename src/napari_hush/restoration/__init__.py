@@ -158,6 +158,6 @@ RESTORE = Method(
     derive=_derive,
     hidden=_DERIVED,
     accept=_accept,
-    missing=lambda options: "fill" if _fills(options) else "keep",
+    missing=lambda setup: "fill" if _fills(setup.options) else "keep",
     verb="restored",
 )

@@ -1,7 +1,7 @@
 """The image contract, kept once around all methods: channels, units, missing pixels and type."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,10 +49,10 @@ class ContractFilter:
         for index, plan in enumerate(plans):
             if plan.is_alpha:
                 continue
-            values = channel(tile.pixels, index, color=self.color)
-            for output, found in self._filter_channel(plan, tile.holding(values)).items():
+            before = channel(pixels, index, color=self.color)
+            for output, found in self._filter_channel(plan, tile, index, before).items():
                 if self.color:
-                    _add_colour(outputs[output][..., :3], output, index, found, values[tile.core])
+                    _add_colour(outputs[output][..., :3], output, index, found, before)
                 else:
                     outputs[output][..., index] = found
         if self.dtype.names is None:
@@ -64,19 +64,20 @@ class ContractFilter:
 
     @cached_property
     def _missing(self) -> str:
-        return self.method.missing(self.setup.options)
+        return self.method.missing(self.setup)
 
     @property
     def _bridging_reach(self) -> int:
         return max(self.reach.values())
 
-    def _filter_channel(self, plan: ChannelPlan, tile: Tile) -> dict[Output, Array]:
-        original, inner = tile.pixels[tile.core], self.method.filter(self.setup, plan)
-        if inner is unchanged:
+    def _filter_channel(
+        self, plan: ChannelPlan, tile: Tile, index: int, original: Array
+    ) -> dict[Output, Array]:
+        if (inner := self.method.filter(self.setup, plan)) is unchanged:
             return {}
-        tile = tile.holding(plan.scale.normalise(tile.pixels))
-        missing = np.isnan(tile.pixels)
-        if self._missing == "bridge" and missing.any():
+        guide = None if tile.guide is None else self._normalised(tile.guide, index, plan)
+        tile = replace(tile, pixels=self._normalised(tile.pixels, index, plan), guide=guide)
+        if self._missing == "bridge" and np.isnan(tile.pixels).any():
             found = self._across_holes(inner, tile)
         else:
             found = self._run(inner, tile)
@@ -90,9 +91,16 @@ class ContractFilter:
                     np.array(np.nan),
                 )
             if self._missing != "fill":
-                np.copyto(values, at_missing, where=missing[tile.core])
+                np.copyto(values, at_missing, where=np.isnan(tile.pixels[tile.core]))
             results[output] = values
         return results
+
+    def _normalised(self, pixels: Array, index: int, plan: ChannelPlan) -> Array:
+        """Plane by plane, since a float64 copy of a deep tile would not fit the cache."""
+        values = np.empty(pixels.shape[:-1], np.float32)
+        for plane in np.ndindex(values.shape[:-2]):
+            values[plane] = plan.scale.normalise(channel(pixels[plane], index, color=self.color))
+        return values
 
     def _run(self, inner: Filter, tile: Tile) -> Mapping[str, Array]:
         found = inner(tile.narrowed(tuple(self.reach[axis] for axis in halo_axes(self.reach))))

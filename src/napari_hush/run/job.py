@@ -3,12 +3,15 @@
 import math
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
 from napari_hush.denoisers.method import ChannelPlan, Method, Setup
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import result_type
+from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
+from napari_hush.models.file import file_hash
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
@@ -17,13 +20,15 @@ from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import method_options
 from napari_hush.recipes.steps import steps_of
 from napari_hush.run.contract import ContractFilter, output_type
-from napari_hush.run.volume import chosen_volume
+from napari_hush.run.volume import Neighbours, by_data, by_spacing, candidate_axes
 from napari_hush.tiling.graph import map_tiles
+from napari_hush.tiling.grid import PLANES, TileShape
 from napari_hush.tiling.scheduling import map_in_threads
 from napari_hush.tiling.work import Plans, TileWork
 
-#: The planes in a tile of a volume.
-_VOLUME_DEPTH = 16
+_VOLUME_TILES = TileShape(edge=256, depth=16)
+#: Their halo is wide. Each plane is worked on by itself, so depth only saves reading.
+_STACK_TILES = TileShape(edge=768, depth=4)
 
 
 class Job:
@@ -39,24 +44,31 @@ class Job:
         self._dtype = result_type(image.data.dtype, rgb=image.rgb, asked=settings.get("dtype"))
         self._options = method_options(self._method, settings)
         self._image = image = self._method.accept(image, self._options)
-        self._volume, self._spacing = chosen_volume(image, self._method, settings)
         self._fixed = recipe.fixed_channels() or [{}]
-        if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):
-            raise HushError(
-                f"The recipe is locked for {len(self._fixed)} channels, but the image has "
-                f"{channels}. If they are planes of one channel, name their axis Z or T, and lock "
-                "again."
-            )
         self.stats = ImageStats.reusing(stats, image, recipe.noise, settings.get("color", False))
+        # A method that goes by the data settles on one of these axes once it has seen some.
+        self._candidates = candidate_axes(image, recipe) if self._method.stack_model else []
+        self._told = None if self._method.stack_model else by_spacing(image, self._method, recipe)
+        if not any(image.axes[axis] == UNNAMED for axis in self._candidates):
+            self._require_fitting_channels(image)
 
     def tiles(self, chunks: int | None = None, within: Window | None = None) -> AnyArray:
         """The result, or a window of it, as a dask array. Several outputs are its fields."""
-        image = self._image
-        depths = {image.axes.index(self._volume.axis): _VOLUME_DEPTH} if self._volume else {}
+        shape = PLANES
+        if self._told:
+            shape = _VOLUME_TILES._replace(axis=self._told.axis)
+        elif self._candidates:
+            shape = _STACK_TILES._replace(
+                axis=max(self._candidates, key=self._image.shape.__getitem__)
+            )
         dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
-            image, lambda: self._work, dtype, chunks=chunks, within=within, depths=depths
+            self._image, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
         )
+
+    def group_count(self, progress: Progress) -> int:
+        """How many groups of planes are measured apart, which may take a look at the image."""
+        return math.prod(self._watched_work(progress).image.group_shape)
 
     def record(
         self,
@@ -66,7 +78,7 @@ class Job:
         measure: bool = True,
     ) -> Recipe:
         """The recipe with all that is derived from the image, or from the channels in a window."""
-        recipe, image = self._recipe, self._image
+        recipe, image = self._recipe, self._watched_work(progress).image
         earlier = steps_of(self._input.recipe)
         if self._before:
             earlier = steps_of(self._before.record(progress, within, measure=measure).to_dict())
@@ -78,9 +90,7 @@ class Job:
             noise = NoiseModel.of([plan.noise for plan in plans], shape, color=self.stats.color)
         derived = Derived(
             shape=list(image.shape),
-            axes=image.axes,
-            volume=self._volume.axis if self._volume else False,
-            spacing=self._spacing,
+            axes=self._image.axes,
             dtype=self._dtype.name,
             defaults={
                 parameter.name: parameter.default
@@ -90,6 +100,7 @@ class Job:
             model_sha256=recipe.model_hash(),
             noise=noise,
             channels=[plan.derived for plan in plans] or recipe.fixed_channels(),
+            **self._recorded_volume(),
         )
         if recipe.locked and recipe.derived and (locked := recipe.derived.noise):
             # A lock that serves any number of channels must go on doing so.
@@ -99,24 +110,70 @@ class Job:
 
     def measure(self, progress: Progress, within: Window | None = None) -> list[ChannelPlan]:
         """Plan all channels, or those in a window, now. Tiles would do it when they need to."""
-        # On a thread that is watched, a first pass can be cancelled too.
-        (work,) = map_in_threads(lambda _: self._work, [None], progress)
+        work = self._watched_work(progress)
         found = work.plans.make_all(work.image.groups(within), progress)
         return [plan for group in found for plan in group]
 
+    def _watched_work(self, progress: Progress) -> TileWork:
+        """On a thread that is watched, a first pass over the image can be cancelled too."""
+        (work,) = map_in_threads(lambda _: self._work, [None], progress)
+        return work
+
+    @cached_property
+    def _neighbours(self) -> Neighbours | None:
+        insist = bool(self._recipe.settings.get("volume")) or self._is_locked_to_a_volume
+        return self._told or by_data(self.stats, self._candidates, insist=insist)
+
+    @property
+    def _is_locked_to_a_volume(self) -> bool:
+        derived, axes = self._recipe.derived, [self._image.axes[n] for n in self._candidates]
+        return bool(
+            self._recipe.locked
+            and derived
+            and derived.volume != UNNAMED
+            and axes == [derived.volume]
+        )
+
     @cached_property
     def _work(self) -> TileWork:
-        method, image = self._method, self._image
+        method, stats, used = self._method, self.stats, self._neighbours
+        if used and not self._told:
+            stats = stats.along(used.axes, used.volume.axis)
+        image = stats.image
+        self._require_fitting_channels(image)
         prepared = method.prepare(image, self._options) if method.prepare else None
-        setup = Setup(self._options, self._volume, prepared)
+        setup = Setup(self._options, used.volume if used else None, prepared)
         halos = [method.full_halo(setup.with_values(values)) for values in ({}, *self._fixed)]
         reach = {axis: max(halo[axis] for halo in halos) for axis in halos[0]}
         dtype = output_type(method.outputs, self._dtype)
-        apply = ContractFilter(method, setup, reach, dtype, self.stats.color)
+        apply = ContractFilter(method, setup, reach, dtype, stats.color)
         # The planner travels to workers too, and should not bring a second copy of the first pass.
         unprepared = replace(setup, prepared=None)
-        plans = Plans(partial(_plan_group, self.stats, method, unprepared, self._fixed))
-        return TileWork(image, apply.halo(image.data.dtype), plans, apply)
+        plans = Plans(partial(_plan_group, stats, method, unprepared, self._fixed))
+        guide = used.guide if used else None
+        return TileWork(image, apply.halo(image.data.dtype), plans, apply, guide=guide)
+
+    def _require_fitting_channels(self, image: Image) -> None:
+        if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):
+            raise HushError(
+                f"The recipe is locked for {len(self._fixed)} channels, but the image has "
+                f"{channels}. If they are planes of one channel, name their axis Z or T, and lock "
+                "again."
+            )
+        if noise := self._recipe.noise:
+            noise.require_shape(image.channel_shape)
+
+    def _recorded_volume(self) -> dict[str, Any]:
+        if (used := self._neighbours) is None:
+            return {"volume": False}
+        weights = self._method.stack_model
+        return {
+            "volume": self._image.axes[used.axis],
+            "volume_axis": used.axis,
+            "volume_planes": used.planes,
+            "spacing": used.spacing,
+            "stack_model_sha256": weights and file_hash(weights),
+        }
 
 
 def _job_before(image: Image, recipe: Recipe) -> Job | None:

@@ -28,7 +28,8 @@ class RegionRunner:
 
     def __init__(self, image: Image) -> None:
         self.image = image
-        self._measured = self._latest_stats = ImageStats(image, memory=_MEMORY)
+        self._measured = ImageStats.using_neighbours(image, memory=_MEMORY)
+        self._latest_stats = ImageStats(image, memory=_MEMORY)
         self._latest: tuple[Recipe, Job] | None = None
 
     def noisy(self, window: Window, progress: Progress) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, chain, product
 from typing import Any
@@ -17,7 +17,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.image import Image
 from napari_hush.tiling.blocks import BlockReader
-from napari_hush.tiling.grid import tile_sizes
+from napari_hush.tiling.grid import PLANES, TileShape, tile_sizes
 from napari_hush.tiling.scheduling import COUNTED, lives_on_cluster
 from napari_hush.tiling.tile import halo_axes
 from napari_hush.tiling.work import Plans, TileWork, filter_block
@@ -32,7 +32,7 @@ def map_tiles(
     *,
     chunks: int | None = None,
     within: Window | None = None,
-    depths: Mapping[int, int] | None = None,
+    shape: TileShape = PLANES,
     beside: AnyArray | None = None,
 ) -> AnyArray:
     """Filter every tile of an image, or of the window `within`.
@@ -45,7 +45,7 @@ def map_tiles(
             f"Over {_MOST_GROUPS:,} planes would each count as a channel. Name their axis T or Z."
         )
     spans = image.spans(within)
-    sizes = tile_sizes(image, spans, chunks, depths or {})
+    sizes = tile_sizes(image, spans, chunks, shape)
     edges = [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)]
     layer = TileLayer(edges, work)
     sources = [array for array in (image.data, beside) if array is not None and is_lazy(array)]
@@ -137,7 +137,14 @@ class TileLayer(Layer):
         groups = (tuple(at[separate.index(axis)] for axis in image.group_axes) for at in planes)
         run = partial(filter_block, image.axes, halo_axes(halo), window, core)
         pieces = (read(window) for read in self._readers)
-        return Task(key, run, TaskRef(self._filter_key), List(*map(self._plan, groups)), *pieces)
+        plans = List(*map(self._plan, groups))
+        return Task(key, run, TaskRef(self._filter_key), plans, self._guide(window), *pieces)
+
+    def _guide(self, window: Window) -> Any:
+        if self.work.guide is None:
+            return None
+        fixed = dict(zip("YX", self.work.guide, strict=True))
+        return self._readers[0](tuple(map(fixed.get, self.work.image.axes, window)))
 
     def _plan(self, group: Index) -> Any:
         """A plan that is made by now goes with its tile, and its task is culled."""

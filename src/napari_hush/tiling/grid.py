@@ -1,7 +1,8 @@
 """Where an image is cut into tiles."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import dask.array as da
 
@@ -14,8 +15,7 @@ from napari_hush.tiling.scheduling import worker_count
 
 #: Tiles of this edge keep a kernel's arrays in the cache, and take under a second.
 EDGE = 512
-#: The most pixels in a tile of several planes, and in all planes of the stored blocks under it.
-_TILE_PIXELS = 2**20
+#: The most pixels in all planes of the stored blocks under a tile.
 _COLUMN_PIXELS = 2**28
 _FEWEST_ROWS = 128
 #: Tiles for each worker, so that none waits long for the last.
@@ -33,22 +33,35 @@ CHUNKS = Parameter(
 )
 
 
+class TileShape(NamedTuple):
+    """What suits a filter, unless the user sets the edge."""
+
+    edge: int
+    #: The number of the axis along which a tile holds several planes, and how many.
+    axis: int | None = None
+    depth: int = 1
+
+
+PLANES = TileShape(EDGE)
+
+
 def tile_sizes(
-    image: Image, spans: Sequence[range], chunks: int | None, depths: Mapping[int, int]
+    image: Image, spans: Sequence[range], chunks: int | None, shape: TileShape
 ) -> list[Index]:
-    """Along each axis. `depths` are the planes that a tile should hold along some, by number."""
+    """Along each axis."""
     lengths, y, x = list(map(len, spans)), image.axes.index("Y"), image.axes.index("X")
     sizes = [
-        _split(length, length if name in "YXS" else depths.get(axis, 1))
+        _split(length, length if name in "YXS" else shape.depth if axis == shape.axis else 1)
         for axis, (name, length) in enumerate(zip(image.axes, lengths, strict=True))
     ]
     slabs = math.prod(map(len, sizes))
     if (chunks := CHUNKS.check(chunks)) is not None:
         if chunks < EDGE and slabs * (lengths[y] // chunks) * (lengths[x] // chunks) > _MOST_TILES:
             raise HushError(f"chunks={chunks} makes over {_MOST_TILES:,} tiles. Raise it.")
-        sizes[y], sizes[x] = da.core.normalize_chunks(chunks, (lengths[y], lengths[x]))
+        plane = lengths[y], lengths[x]
+        sizes[y], sizes[x] = da.core.normalize_chunks(min(chunks, max(plane)), plane)
     else:
-        edge = _edge(image, math.prod(depths.values()))
+        edge = min(shape.edge, _widest_column(image))
         sizes[x] = _split(lengths[x], edge)
         rows_for_workers = math.ceil(worker_count() / len(sizes[x]) / slabs)
         rows = min(rows_for_workers, max(lengths[y] // _FEWEST_ROWS, 1))
@@ -63,12 +76,11 @@ def tile_sizes(
     return sizes
 
 
-def _edge(image: Image, depth: int) -> int:
-    """A tile needs all planes of the stored blocks that it touches, so deep ones narrow it too."""
+def _widest_column(image: Image) -> int:
+    """A tile needs all planes of the stored blocks that it touches, so deep ones narrow it."""
     block = image.data.chunksize if is_lazy(image.data) else [1] * len(image.axes)
     stored = math.prod(n for name, n in zip(image.axes, block, strict=True) if name not in "YX")
-    widest = math.isqrt(min(_TILE_PIXELS // depth, _COLUMN_PIXELS // stored))
-    return min(max(widest, _FEWEST_ROWS), EDGE)
+    return max(math.isqrt(_COLUMN_PIXELS // stored), _FEWEST_ROWS)
 
 
 def _split(length: int, largest: int) -> Index:

@@ -34,6 +34,8 @@ class Tile:
     core: tuple[slice, ...]
     #: Its index along each of the image's axes that it does not have.
     plane: Index = ()
+    #: The same planes in one window that all tiles share, for filters that align planes.
+    guide: Array | None = None
 
     @classmethod
     def whole(cls, image: Array) -> Self:
@@ -79,6 +81,8 @@ class Tile:
                 slice(part.start - kept.start, part.stop - kept.start)
                 for part, kept in zip(self.core, window, strict=True)
             ),
+            self.plane,
+            None if self.guide is None else self.guide[window[:-2]],
         )
 
     def padded(self, halo: Index, mode: Literal["reflect", "symmetric"] = "reflect") -> Array:

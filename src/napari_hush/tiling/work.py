@@ -43,6 +43,8 @@ class TileWork:
     apply: PlannedFilter
     #: An array of the image's shape, whose samples follow the image's own in each tile.
     beside: AnyArray | None = None
+    #: The rows and columns of each tile's `guide`.
+    guide: tuple[slice, slice] | None = None
 
     @property
     def separate_axes(self) -> Index:
@@ -58,6 +60,7 @@ def filter_block(
     core: Window,
     apply: PlannedFilter,
     plans: list[Any],
+    guide: Array | None,
     *pieces: Array,
 ) -> Array:
     """The result for `core`, from the pixels in `window`. There is a plan for each `plane`."""
@@ -74,7 +77,8 @@ def filter_block(
     with serial_blas():
         for index, plan in zip(np.ndindex(leading), plans, strict=True):
             plane = tuple(window[axis].start + n for axis, n in zip(separate, index, strict=True))
-            results.append(apply(plan, Tile(pixels[index], origin, own_core, plane)))
+            own_guide = None if guide is None else planar(guide, axes, together)[index]
+            results.append(apply(plan, Tile(pixels[index], origin, own_core, plane, own_guide)))
     block = results[0] if len(results) == 1 else np.stack(results)
     restored: Array = from_planar(block.reshape(*leading, *results[0].shape), axes, together)
     return restored

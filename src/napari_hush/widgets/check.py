@@ -81,7 +81,7 @@ class CheckPanel(Panel):
         mapped = _nested(shown, within)
 
         def work(task: Task) -> tuple[Verdict, Array, list[Estimate]]:
-            stats = ImageStats(noisy, memory=_MOST_CURVES)
+            stats = ImageStats.using_neighbours(noisy, memory=_MOST_CURVES)
             verdict = Comparison(stats, result.image.data, within).verdict(task.progress)
             maps = Comparison(stats, result.part(shown).image.data, mapped).maps()
             channels = (one for group in noisy.groups(mapped) for one in stats.group(group))

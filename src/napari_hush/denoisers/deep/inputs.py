@@ -22,21 +22,37 @@ _LINEAR_RANGE = 40
 _MEANS = NonLocalMeans(patch_size=5, search_size=9, alpha=3.5, h=0.8, floor=2, patchwise=True)
 
 
-def network_inputs(pixels: Array, noise: Profile, origin: Index = (0, 0)) -> Array:
-    """Planes of half the size: 2 × 2 pixels of detail and of NLM's residual, then the noise."""
-    background = triangle_mean(pixels, MARGIN)
-    halved = (pixels[::2, ::2] + pixels[::2, 1::2] + pixels[1::2, ::2] + pixels[1::2, 1::2]) / 4
-    deviation = noise.deviation(box_mean(halved, 1))[..., None]
+def network_inputs(
+    pixels: Array, noise: Profile, origin: Index = (0, 0), variance_left: Array | None = None
+) -> Array:
+    """Planes of half the size: 2 × 2 pixels of detail and of NLM's residual, then the noise.
+
+    For a mean of planes, `variance_left` is each square's share of one plane's variance.
+    """
+    background, squares = triangle_mean(pixels, MARGIN), halved(pixels)
+    deviation = noise.deviation(box_mean(squares, 1))[..., None]
+    gain: float | Array = noise.gain
     stable = noise.stabilised(pixels)
+    if variance_left is not None:
+        spread = np.sqrt(variance_left)
+        deviation, gain = deviation * spread[..., None], gain * variance_left
+        # Dividing the brightness itself by an uneven spread would draw that into the image.
+        stable = (stable - triangle_mean(stable, MARGIN // 2)) / spread.repeat(2, 0).repeat(2, 1)
     means = _MEANS(Tile(stable, origin, Tile.whole(stable).core))
     limit = _LINEAR_RANGE * deviation
-    inputs = np.empty((*halved.shape, INPUTS), np.float32)
+    inputs = np.empty((*squares.shape, INPUTS), np.float32)
     inputs[..., DETAIL] = limit * np.arcsinh(folded(pixels - background) / limit)
     inputs[..., RESIDUAL] = deviation * folded(stable - means)
     correlations = np.append(1, 2 * noise.correlations(3)[:, 1:]).astype(np.float32)
     inputs[..., DEVIATIONS] = deviation * correlations
-    inputs[..., GAIN] = noise.gain
+    inputs[..., GAIN] = gain
     return inputs
+
+
+def halved(plane: Array) -> Array:
+    """The mean of each 2 × 2 square."""
+    means: Array = (plane[::2, ::2] + plane[::2, 1::2] + plane[1::2, ::2] + plane[1::2, 1::2]) / 4
+    return means
 
 
 def folded(plane: Array) -> Array:

@@ -131,5 +131,5 @@ NLM = Method(
     build=_build,
     derive=_derive,
     stabilised=True,
-    volume_axes="ZT",
+    volume_axes="Z",
 )

@@ -1,0 +1,47 @@
+"""The deep method on one plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_hush.aliases import Array
+from napari_hush.denoisers.deep import sums
+from napari_hush.denoisers.deep.cells import Area, to_whole_cells
+from napari_hush.denoisers.deep.forward import forward
+from napari_hush.denoisers.deep.inputs import MARGIN, network_inputs, unfolded
+from napari_hush.denoisers.deep.unet import UNet
+from napari_hush.noise.profile import Profile
+from napari_hush.tiling.tile import Tile
+
+
+def reach(network: UNet) -> int:
+    """How far beyond whole cells the noise that is found depends on the pixels."""
+    cell = network.architecture.cell
+    return -(-(network.architecture.reach + MARGIN) // cell) * cell
+
+
+def halo(network: UNet) -> int:
+    return sums.RADIUS + network.architecture.cell - 1 + reach(network)
+
+
+@dataclass(frozen=True)
+class PlaneFilter:
+    network: UNet
+    noise: Profile
+    #: How much of the noise that is found is removed.
+    share: float
+
+    def __call__(self, tile: Tile) -> Array:
+        wide, cell, there = (
+            tile.widened(sums.RADIUS),
+            self.network.architecture.cell,
+            Area.of_pixels(tile),
+        )
+        wanted = Area.of_core(wide).grown(0, cell, there)
+        seen = wanted.grown(reach(self.network), cell, there)
+        pixels = to_whole_cells(seen.cut_from(tile.pixels, there), cell)
+        inputs = network_inputs(pixels, self.noise, seen.corner)
+        found = unfolded(forward(self.network, inputs, wanted.box_in(seen)))
+        found = Area.of_core(wide).cut_from(found, wanted)
+        found = sums.without_mean(found, wide.pixels[wide.core], self.noise)
+        return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]

@@ -1,0 +1,143 @@
+"""The deep method on a tile of a stack. Each plane comes out the same in any tile, or alone."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index
+from napari_hush.denoisers.deep import plane, sums
+from napari_hush.denoisers.deep.cells import Area, to_whole_cells
+from napari_hush.denoisers.deep.forward import forward
+from napari_hush.denoisers.deep.inputs import network_inputs, unfolded
+from napari_hush.denoisers.deep.stack import blending, events, refiner, runs
+from napari_hush.denoisers.deep.stack.blending import Blend
+from napari_hush.denoisers.deep.stack.runs import Runs
+from napari_hush.denoisers.deep.unet import UNet
+from napari_hush.image.missing import bridged
+from napari_hush.noise.alignment import LARGEST_SHIFT, Landmarks, Match, match
+from napari_hush.noise.profile import Profile
+from napari_hush.tiling.tile import Tile
+
+#: A plane's own holes are bridged this far. Those of its neighbours are just left out.
+_BRIDGED = 8
+#: Blocks of motion must lie alike in every tile too.
+_SMALLEST_CELL = 4
+
+
+def halo(network: UNet, second: UNet) -> int:
+    cell = _cell(network, second)
+    margins = (
+        sums.RADIUS + events.REACH,
+        _refiner_reach(second),
+        plane.reach(network),
+        blending.REACH,
+    )
+    return sum(margin + -margin % cell for margin in margins) + cell + max(LARGEST_SHIFT, _BRIDGED)
+
+
+def _cell(network: UNet, second: UNet) -> int:
+    return max(network.architecture.cell, second.architecture.cell, _SMALLEST_CELL)
+
+
+def _refiner_reach(second: UNet) -> int:
+    return second.architecture.reach + refiner.MARGIN
+
+
+class FirstPass(NamedTuple):
+    """A plane with its neighbours, and the first network's result for their mean."""
+
+    own: Array
+    runs: Runs
+    blend: Blend
+    guess: Array
+
+
+def first_pass(
+    network: UNet,
+    own: Array,
+    gathered: Runs,
+    noise: Profile,
+    shared: float,
+    areas: tuple[Area, Area, Area],
+) -> FirstPass:
+    """The areas are those of the pixels, of what the network sees, and of the result."""
+    given, seen, wanted = areas
+    blended = blending.blend(own, gathered, noise, shared)
+    mean, variance_left = (
+        seen.cut_from(blended.mean, given),
+        seen.cut_from(blended.variance_left, given, 2),
+    )
+    inputs = network_inputs(mean, noise, seen.corner, variance_left)
+    guess = wanted.cut_from(mean, seen) - unfolded(forward(network, inputs, wanted.box_in(seen)))
+
+    def cut(planes: Array, step: int = 1) -> Array:
+        return np.ascontiguousarray(wanted.cut_from(planes, given, step))
+
+    return FirstPass(
+        cut(own),
+        Runs(*map(cut, gathered)),
+        Blend(cut(blended.mean), cut(blended.variance_left, 2), cut(blended.followed)),
+        guess,
+    )
+
+
+@dataclass(frozen=True)
+class StackFilter:
+    network: UNet
+    second: UNet
+    noise: Profile
+    #: The part of the noise's variance that all planes have in common.
+    shared: float
+    #: How much of the noise that is found is removed.
+    share: float
+
+    def __call__(self, tile: Tile) -> Array:
+        """Missing pixels are NaN, and the tile's `guide` is what planes are aligned by."""
+        guide = tile.guide
+        assert guide is not None
+        landmarks = cache(lambda index: Landmarks(guide[index], self.noise))
+        planes, result = range(len(tile.pixels)), np.empty(tile.core_shape, np.float32)
+        for index, out in zip(planes[tile.core[0]], result, strict=True):
+            near = planes[max(index - runs.REACH, 0) : index + runs.REACH + 1]
+            own = landmarks(index)
+            neighbours = {
+                other - index: (tile.pixels[other], match(own, landmarks(other)))
+                for other in near
+                # A dropped frame would pass for a very quiet one.
+                if other != index and (own.is_blank or not landmarks(other).is_blank)
+            }
+            out[:] = self._plane(
+                Tile(tile.pixels[index], tile.origin[1:], tile.core[1:]), neighbours
+            )
+        return result
+
+    def _plane(self, tile: Tile, neighbours: dict[int, tuple[Array, Match]]) -> Array:
+        if (missing := np.isnan(tile.pixels)).any():
+            tile = tile.holding(bridged(tile.pixels, missing, _BRIDGED))
+        wide, cell = tile.widened(sums.RADIUS + events.REACH), _cell(self.network, self.second)
+        there, core = Area.of_pixels(tile), Area.of_core(wide)
+        refined = core.grown(0, cell, there)
+        guessed = refined.grown(_refiner_reach(self.second), cell, there)
+        seen = guessed.grown(plane.reach(self.network), cell, there)
+        blended = seen.grown(blending.REACH, cell, there)
+
+        own = np.ascontiguousarray(blended.cut_from(tile.pixels, there))
+        corner: Index = blended.box_in(there)[:2]
+        gathered = Runs(
+            *(to_whole_cells(one, cell) for one in runs.gather(own, corner, neighbours))
+        )
+        areas = blended, seen, guessed
+        first = first_pass(
+            self.network, to_whole_cells(own, cell), gathered, self.noise, self.shared, areas
+        )
+        inputs = refiner.refiner_inputs(*first, self.noise, self.shared)
+        correction = unfolded(forward(self.second, inputs, refined.box_in(guessed)))
+        result = core.cut_from(first.guess, guessed) + core.cut_from(correction, refined)
+
+        pixels = wide.pixels[wide.core]
+        around = Runs(*(core.cut_from(one, guessed) for one in first.runs))
+        result += events.lost_light(pixels, result, around, self.noise)
+        found = sums.without_mean(pixels - result, pixels, self.noise)
+        return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]

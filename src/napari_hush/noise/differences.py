@@ -1,0 +1,173 @@
+"""What neighbouring planes tell of the noise. Their differences hold it, but no still texture."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hush.aliases import Array
+from napari_hush.kernels.means import box_mean, triangle_mean
+from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
+from napari_hush.noise.sequences import Sequence, binned
+
+MOST_SHARED = 0.95
+_BLOCK, _FEWEST_BLOCKS = 8, 60
+#: Planes with more than this in common show a fine texture, not a camera's pattern.
+_LARGEST_PATTERN = 0.6
+#: Noise that next planes share by this much more than distant ones was filtered along the axis.
+_FILTERED = 0.15
+#: Differences must grow by less than this from the next plane to the second, to be noise alone.
+_STILL = 1.08
+#: A variance or a correlation within these of the first estimate's does not replace it.
+_SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
+#: Beyond this radius, a difference is taken for flicker.
+_SLOW = 16
+
+
+class StackNoise(NamedTuple):
+    noise: Profile
+    #: The part of its variance that planes have in common, and that no mean of them removes.
+    shared: float = 0
+
+
+class _Difference(NamedTuple):
+    """Of two aligned planes, scaled to the noise of one. NaN marks what either lacks."""
+
+    values: Array
+    brightness: Array
+
+    @classmethod
+    def of(cls, sequence: Sequence, lag: int) -> "_Difference":
+        first, second = sequence.first, sequence.aligned(lag)
+        known = np.isfinite(first + second)
+        # A plane that was brightened to match has more noise by about that factor.
+        values = np.where(known, first - second, 0) / math.sqrt(1 + sequence.matches[lag].gain)
+        values = np.where(known, values - triangle_mean(values, _SLOW), np.nan)
+        return cls(values, (first + second) / 2)
+
+    def in_sigmas(self, noise: Profile) -> Array:
+        brightness = box_mean(np.nan_to_num(self.brightness, nan=noise.level), 2)
+        scaled: Array = (self.values / noise.deviation(brightness)).clip(-6, 6)
+        return scaled
+
+
+def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
+    """`within` is the estimate from single planes, which stands unless this one is better."""
+    sequences = [one for one in sequences if 1 in one.others and min(one.first.shape) >= _BLOCK]
+    differences = [_Difference.of(one, 1) for one in sequences]
+    levels, powers = _blocks(differences)
+    if len(levels) < _FEWEST_BLOCKS or not within.typical:
+        return StackNoise(within)
+    common = list(_common_by_lag(sequences, within).values())
+    if common[0] > MOST_SHARED or common[0] - common[-1] > _FILTERED or not powers.any():
+        return StackNoise(within, float(np.clip(np.mean(common[:2]), 0, MOST_SHARED)))
+    changing = _with_correlation(_line(levels, powers), differences)
+    # Chance alone gives about a third of this.
+    least = 6 * math.sqrt(min(within.grain_area, 4) / len(levels)) / _BLOCK
+    shared = min(common[0], np.mean(common)) if least < common[0] < _LARGEST_PATTERN else 0
+    shared = max(float(shared), 0)
+    pattern = float(changing.variance(np.quantile(levels, 0.3))) * shared / (1 - shared)
+    found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
+    ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
+    gaps = np.abs(found.correlations(2) - within.correlations(2))
+    differs = ratio > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
+    # Whatever changes adds to the differences, so a moving scene can only lower the estimate.
+    is_better = ratio < 1 - _SAME_VARIANCE or (differs and _is_still(sequences, changing))
+    return StackNoise(found if is_better else within, shared)
+
+
+def _blocks(differences: list[_Difference]) -> Array:
+    """Two rows: each whole block's brightness, and its mean squared difference."""
+    parts = [
+        np.stack([binned(one.brightness, _BLOCK), binned(one.values**2, _BLOCK)]).reshape(2, -1)
+        for one in differences
+    ]
+    blocks: Array = np.concatenate([np.empty((2, 0)), *parts], 1)
+    return blocks[:, np.isfinite(blocks).all(0)]
+
+
+def _line(levels: Array, powers: Array) -> Profile:
+    """Variance against brightness. Blocks far above the line hold an event, and count no more."""
+    level, typical = float(levels.mean()), float(powers.mean())
+    expected = np.full_like(powers, typical)
+    for _ in range(5):
+        # The floor keeps blocks without a photon from deciding everything.
+        spread = np.maximum(expected, 0) + typical / 10
+        capped = np.minimum(powers, 4 * spread)
+        centre = np.average(levels, weights=spread**-2)
+        middle = np.average(capped, weights=spread**-2)
+        leverage = (levels - centre) / spread**2
+        gain = max(leverage @ capped / (leverage @ (levels - centre) + 1e-30), 0)
+        expected = middle + gain * (levels - centre)
+    return Profile(math.sqrt(max(expected.mean(), 0)), float(gain), level)
+
+
+def _with_correlation(noise: Profile, differences: list[_Difference]) -> Profile:
+    scaled = [one.in_sigmas(noise) for one in differences]
+
+    def covariance(down: int, across: int) -> float:
+        products = [
+            (one[down:, across:] * one[: len(one) - down, : one.shape[1] - across]).ravel()
+            for one in scaled
+        ]
+        return float(np.nanmean(np.concatenate(products)))
+
+    power = covariance(0, 0)
+    down, across = (covariance(*step) / power for step in ((1, 0), (0, 1)))
+    near = max(down, across)
+    far = covariance(*((2, 0) if down > across else (0, 2))) / power
+    falloff = math.log2(math.log(far) / math.log(near)) if 0.01 < far < near < 1 else 2
+    down, across = (min(c, HIGHEST_CORRELATION) if c > 0.03 else 0 for c in (down, across))
+    return replace(
+        noise,
+        correlation_y=round(down, 2),
+        correlation_x=round(across, 2),
+        falloff=round(float(np.clip(falloff, 1, 2)), 2) if down or across else 2,
+    )
+
+
+def _is_still(sequences: list[Sequence], noise: Profile) -> bool:
+    """Whether differences stay the same with distance, and are spread as evenly as noise is."""
+    parts = [
+        [
+            binned(binned(_Difference.of(one, lag).in_sigmas(noise), 2) ** 2, _BLOCK).ravel()
+            for lag in (1, 2)
+        ]
+        for one in sequences
+        if 2 in one.others
+    ]
+    blocks = np.concatenate([np.empty((2, 0)), *parts], 1)
+    near, far = blocks[:, np.isfinite(blocks).all(0)]
+    if len(near) < _FEWEST_BLOCKS / 4:
+        return False
+    low, high = np.quantile(near, [0.1, 0.9])
+    return bool(np.median(far) < _STILL * np.median(near) and high < 2.5 * low)
+
+
+def _common_by_lag(sequences: list[Sequence], noise: Profile) -> dict[int, float]:
+    """How alike the finest detail of two planes is, in the plainer half of the samples."""
+    products: dict[int, list[Array]] = {}
+    for one in sequences:
+        own = _finest(one.first)
+        for lag, plane in one.others.items():
+            # Picking by one plane's values would bias what the other has in common with it.
+            smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
+            detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[1:-1, 1:-1]
+            deviation = noise.deviation(smooth)[1:-1, 1:-1]
+            triple = np.stack([detail, own, _finest(plane)]) / deviation
+            products.setdefault(lag, []).append(triple[:, np.isfinite(triple).all(0)])
+    common = {}
+    for lag, parts in sorted(products.items()):
+        detail, first, second = np.concatenate(parts, 1)
+        if len(detail):
+            plain = detail <= np.median(detail)
+            first, second = first[plain].clip(-4, 4), second[plain].clip(-4, 4)
+            common[lag] = float(2 * first @ second / (first @ first + second @ second + 1e-12))
+    return common or {1: 0}
+
+
+def _finest(plane: Array) -> Array:
+    """Second differences along both axes, which white noise passes unchanged in strength."""
+    finest: Array = np.diff(np.diff(plane, 2, axis=0), 2, axis=1) / np.float32(6)
+    return finest

@@ -1,0 +1,101 @@
+"""Samples of an image along one axis: a few windows, each of planes that lie close together."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index
+from napari_hush.image.axes import planar
+from napari_hush.image.image import Image
+from napari_hush.noise.alignment import Landmarks, Match, match, moved
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.sampling import live_pixels, spread_windows
+from napari_hush.tiling.windows import WindowReader
+
+#: The distances from a sample's first plane to its others, as far as the axis is long.
+LAGS = (1, 2, 4, 8)
+_EDGE = 128
+#: Excerpts are read until they hold this many pixels, but no fewer or more than these.
+_WANTED_PIXELS, _FEWEST, _MOST = 8 * _EDGE**2, 8, 32
+#: A mostly blank stack is searched for this many times as long.
+_MOST_TRIES = 8
+
+
+class Excerpt(NamedTuple):
+    """One window of several planes, with NaN for missing and constant areas."""
+
+    #: By their lag, which is 0 for the first.
+    planes: dict[int, Array]
+    #: Its middle row and column in the image.
+    centre: Index
+
+
+def sample_along(
+    image: Image, read: WindowReader, group: Index, axis: str, channel: Callable[[Array], Array]
+) -> list[Excerpt]:
+    """Evenly spread excerpts of a group, where `channel` turns a piece into one float64 plane."""
+    along, length = image.axes_in_group.index(axis), image.length(axis)
+    area = min(image.length("Y"), _EDGE) * min(image.length("X"), _EDGE)
+    wanted = min(max(_WANTED_PIXELS // area, _FEWEST), _MOST)
+    firsts: Iterator[Any] = islice(
+        spread_windows(image.shape_in_group, _EDGE), _MOST_TRIES * wanted
+    )
+    excerpts: list[Excerpt] = []
+    while len(excerpts) < wanted / 2 and (batch := list(islice(firsts, wanted))):
+        places = [_places(first[along], length) for first in batch]
+        windows = [
+            image.window_in_group(group, (*first[:along], at, *first[along + 1 :]))
+            for first, by_lag in zip(batch, places, strict=True)
+            for at in by_lag.values()
+        ]
+        pieces = (planar(piece, image.axes) for piece in read(windows))
+        live = (live_pixels(channel(piece.reshape(piece.shape[-3:]))) for piece in pieces)
+        for first, by_lag in zip(batch, places, strict=True):
+            planes = {lag: next(live) for lag in by_lag}
+            if np.isfinite(planes[0]).any():
+                centre = tuple((part.start + part.stop) // 2 for part in first[-2:])
+                excerpts.append(Excerpt(planes, centre))
+    return excerpts
+
+
+def _places(start: int, length: int) -> dict[int, int]:
+    """The planes at each lag. Near the end, an excerpt runs backwards."""
+    way = 1 if start + LAGS[-1] < length or start < length / 2 else -1
+    return {lag: start + way * lag for lag in (0, *LAGS) if 0 <= start + way * lag < length}
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """An excerpt in normalised units, with how each of its planes lies to the first."""
+
+    first: Array
+    others: dict[int, Array]
+    matches: dict[int, Match]
+    centre: Index
+
+    @classmethod
+    def of(cls, planes: dict[int, Array], centre: Index, noise: Profile) -> Self:
+        others = {lag: plane for lag, plane in planes.items() if lag}
+        own = Landmarks(planes[0], noise)
+        matches = {lag: match(own, Landmarks(plane, noise)) for lag, plane in others.items()}
+        return cls(planes[0], others, matches, centre)
+
+    def aligned(self, lag: int) -> Array:
+        return moved(self.others[lag], self.matches[lag])
+
+    @property
+    def structure(self) -> float:
+        """How much there is to align by."""
+        steps = np.diff(binned(self.first, 4))
+        return float(np.nansum(np.abs(steps)) / max(steps.size, 1))
+
+
+def binned(plane: Array, edge: int) -> Array:
+    """The means of whole squares. One with a missing pixel is NaN."""
+    rows, columns = (length // edge for length in plane.shape)
+    squares = plane[: rows * edge, : columns * edge].reshape(rows, edge, columns, edge)
+    means: Array = np.einsum("iajb->ij", squares) / edge**2
+    return means
