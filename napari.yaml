@@ -58,6 +58,12 @@ contributions:
     - id: napari-hush.cell
       title: Noisy cell
       python_name: napari_hush.layers.samples:cell
+    - id: napari-hush.stack
+      title: Noisy Z stack
+      python_name: napari_hush.layers.samples:stack
+    - id: napari-hush.time_lapse
+      title: Noisy time-lapse
+      python_name: napari_hush.layers.samples:time_lapse
   widgets:
     - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
     - {command: napari-hush.compare, display_name: Compare methods, tabify: true}
@@ -78,6 +84,8 @@ contributions:
   sample_data:
     - {command: napari-hush.tissue, key: tissue, display_name: Noisy tissue}
     - {command: napari-hush.cell, key: cell, display_name: Noisy cell}
+    - {command: napari-hush.stack, key: stack, display_name: Noisy Z stack}
+    - {command: napari-hush.time_lapse, key: time_lapse, display_name: Noisy time-lapse}
   menus:
     napari/layers/filter:
       - command: napari-hush.denoise

@@ -1,4 +1,4 @@
-"""Sample data, from the images that scikit-image bundles: a clean layer and a noisy copy."""
+"""Sample data: a clean layer and a noisy copy. The pictures are those that scikit-image bundles."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from skimage.color import rgb2gray
 
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
+from napari_hush.layers import specimens
 from napari_hush.noise.synthesis import with_noise
 
 SIGMA = 25
@@ -16,17 +17,36 @@ LayerData = tuple[Array, dict[str, Any], str]
 
 def tissue() -> list[LayerData]:
     grey = rgb2gray(skimage.data.immunohistochemistry())
-    return _pair("tissue", np.rint(255 * grey).astype(np.uint8))
+    return _picture("tissue", np.rint(255 * grey).astype(np.uint8))
 
 
 def cell() -> list[LayerData]:
-    return _pair("cell", skimage.data.cell())
+    return _picture("cell", skimage.data.cell())
 
 
-def _pair(name: str, clean: Array) -> list[LayerData]:
+def stack() -> list[LayerData]:
+    return _counted("stack", specimens.nuclei_and_fibres(), "ZYX", (specimens.Z_STEP, 1, 1))
+
+
+def time_lapse() -> list[LayerData]:
+    return _counted("time-lapse", specimens.firing_cells(), "TYX", (1, 1, 1))
+
+
+def _picture(name: str, clean: Array) -> list[LayerData]:
     noisy = with_noise(Image.of(clean), {"sigma": SIGMA}).compute()
-    limits = {"contrast_limits": (0, 255)}
+    return _pair(name, clean, noisy, {"contrast_limits": (0, 255)})
+
+
+def _counted(name: str, photons: Array, axes: str, scale: tuple[int, ...]) -> list[LayerData]:
+    """As a camera with shot noise, and read noise of one photon, records them."""
+    clean = photons.astype(np.float32)
+    noisy = with_noise(Image.of(clean, axes), {"sigma": 1, "gain": 1}).compute()
+    looks = {"contrast_limits": (0, 30), "axis_labels": tuple(axes), "scale": scale}
+    return _pair(name, clean, noisy, looks)
+
+
+def _pair(name: str, clean: Array, noisy: Array, looks: dict[str, Any]) -> list[LayerData]:
     return [
-        (clean, {"name": name, "visible": False, **limits}, "image"),
-        (noisy, {"name": f"noisy {name}", **limits}, "image"),
+        (clean, {"name": name, "visible": False, **looks}, "image"),
+        (noisy, {"name": f"noisy {name}", **looks}, "image"),
     ]
