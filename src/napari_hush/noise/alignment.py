@@ -38,6 +38,8 @@ class Landmarks:
     def __init__(self, window: Array, noise: Profile) -> None:
         known = ~np.isnan(window)
         self.is_blank = not known.any() or np.nanmin(window) == np.nanmax(window)
+        #: Equal for copies of a plane.
+        self.fingerprint = hash(window.tobytes())
         self.is_usable = (
             not self.is_blank and known.mean() > 0.9 and min(known.shape) >= _SMALLEST_SIDE
         )

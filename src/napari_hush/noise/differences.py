@@ -23,6 +23,8 @@ _STILL = 1.08
 _SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
 #: Beyond this radius, a difference is taken for flicker.
 _SLOW = 16
+#: Correlation is fitted below this distance, with the best of these falloffs.
+_TAIL, _FALLOFFS = 5, (2, 1.8, 1.6, 1.4, 1.2, 1)
 
 
 class StackNoise(NamedTuple):
@@ -70,7 +72,7 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     pattern = float(changing.variance(np.quantile(levels, 0.3))) * shared / (1 - shared)
     found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
-    gaps = np.abs(found.correlations(2) - within.correlations(2))
+    gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
     differs = ratio > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
     # Whatever changes adds to the differences, so a moving scene can only lower the estimate.
     is_better = ratio < 1 - _SAME_VARIANCE or (differs and _is_still(sequences, changing))
@@ -115,16 +117,12 @@ def _with_correlation(noise: Profile, differences: list[_Difference]) -> Profile
 
     power = covariance(0, 0)
     down, across = (covariance(*step) / power for step in ((1, 0), (0, 1)))
-    near = max(down, across)
-    far = covariance(*((2, 0) if down > across else (0, 2))) / power
-    falloff = math.log2(math.log(far) / math.log(near)) if 0.01 < far < near < 1 else 2
-    down, across = (min(c, HIGHEST_CORRELATION) if c > 0.03 else 0 for c in (down, across))
-    return replace(
-        noise,
-        correlation_y=round(down, 2),
-        correlation_x=round(across, 2),
-        falloff=round(float(np.clip(falloff, 1, 2)), 2) if down or across else 2,
+    down, across = (
+        round(min(c, HIGHEST_CORRELATION), 2) if c > 0.03 else 0 for c in (down, across)
     )
+    tail = sum(covariance(lag, 0) + covariance(0, lag) for lag in range(2, _TAIL)) / power
+    fits = (replace(noise, correlation_y=down, correlation_x=across, falloff=f) for f in _FALLOFFS)
+    return min(fits, key=lambda fit: abs(fit.correlations(_TAIL)[:, 2:].sum() - tail))
 
 
 def _is_still(sequences: list[Sequence], noise: Profile) -> bool:
@@ -142,7 +140,8 @@ def _is_still(sequences: list[Sequence], noise: Profile) -> bool:
     if len(near) < _FEWEST_BLOCKS / 4:
         return False
     low, high = np.quantile(near, [0.1, 0.9])
-    return bool(np.median(far) < _STILL * np.median(near) and high < 2.5 * low)
+    is_even = high < low * (2 + math.sqrt(noise.grain_area) / 2)
+    return bool(is_even and np.median(far) < _STILL * np.median(near))
 
 
 def _common_by_lag(sequences: list[Sequence], noise: Profile) -> dict[int, float]:

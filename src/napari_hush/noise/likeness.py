@@ -17,6 +17,8 @@ _CHECKER = np.array([1, 1, -1, -1]) / _BIN
 _BLOCK, _TOLERANCE = 4, 1.0
 #: Below this many planes, differences might grow with distance by chance.
 _SHORTEST_CHANGING = 5
+#: From this many on, their average is enough. Rare events make them grow only here and there.
+_LONG = 16
 #: Up to this many planes are most often channels, and may not differ even in brightness.
 _USUAL_CHANNELS = 3
 #: Above this many planes, ones that are much the same are no channels.
@@ -27,6 +29,8 @@ _LARGEST_STEP = 1.4
 
 def useful_planes(sequences: list[Sequence], noise: Profile, length: int) -> float:
     """About how many planes can be averaged where the image has detail, itself included."""
+    if not any(one.others for one in sequences):
+        return 1
     counts, details = [], []
     for one in sequences:
         if min(one.first.shape) < _BIN * _BLOCK or not (one.others and noise.typical):
@@ -86,7 +90,9 @@ def is_sequence(sequences: list[Sequence], noise: Profile, length: int) -> bool:
     change = sum(pair.difference for pair in nearest) / structure
     if length > _MOST_CHANNELS and change < 0.3:
         return True
-    return length >= _SHORTEST_CHANGING and change < 0.6 and _grows(compared, length)
+    if length < _SHORTEST_CHANGING or change > 0.6:
+        return False
+    return _grows(compared, length) or (length >= _LONG and _grows_on_average(compared, error))
 
 
 def _differs_by_noise(pair: _Pair, allowance: float) -> bool:
@@ -107,6 +113,16 @@ def _grows(compared: list[dict[int, _Pair]], length: int) -> bool:
     witnesses = min(len(growths), 2 * (length - 3))
     is_steady = np.mean(growths) * math.sqrt(witnesses) > 4 * np.std(growths, ddof=1)
     return bool(is_steady and np.mean(growths) > 0.1)
+
+
+def _grows_on_average(compared: list[dict[int, _Pair]], error: float) -> bool:
+    whole = [
+        [pairs[lag].difference for lag in LAGS] for pairs in compared if len(pairs) == len(LAGS)
+    ]
+    if len(whole) < 4:
+        return False
+    totals = np.sum(whole, 0)
+    return bool((np.diff(totals) > 0).all() and totals[-1] > 2 * totals[0] + 6 * error)
 
 
 def _compared(one: Sequence, lag: int, per_grain: float) -> _Pair | None:

@@ -56,9 +56,19 @@ def sample_along(
         for first, by_lag in zip(batch, places, strict=True):
             planes = {lag: next(live) for lag in by_lag}
             if np.isfinite(planes[0]).any():
+                planes = _without_copies(planes)
                 centre = tuple((part.start + part.stop) // 2 for part in first[-2:])
                 excerpts.append(Excerpt(planes, centre))
     return excerpts
+
+
+def _without_copies(planes: dict[int, Array]) -> dict[int, Array]:
+    """Cameras repeat a frame in place of a dropped one, and a copy tells nothing of the noise."""
+    return {
+        lag: plane
+        for lag, plane in planes.items()
+        if not (lag and np.array_equal(plane, planes[0], equal_nan=True))
+    }
 
 
 def _places(start: int, length: int) -> dict[int, int]:

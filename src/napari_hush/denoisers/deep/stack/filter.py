@@ -1,5 +1,6 @@
 """The deep method on a tile of a stack. Each plane comes out the same in any tile, or alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -83,6 +84,19 @@ def first_pass(
     )
 
 
+def _informative(index: int, planes: range, landmarks: Callable[[int], Landmarks]) -> list[int]:
+    """The neighbours, but for blank planes and copies, which would pass for very quiet ones."""
+    near = planes[max(index - runs.REACH, 0) : index + runs.REACH + 1]
+    itself, *others = sorted(near, key=lambda other: abs(other - index))
+    if landmarks(itself).is_blank:
+        return others
+    nearest_of_kind = {landmarks(itself).fingerprint: itself}
+    for other in others:
+        if not landmarks(other).is_blank:
+            nearest_of_kind.setdefault(landmarks(other).fingerprint, other)
+    return list(nearest_of_kind.values())[1:]
+
+
 @dataclass(frozen=True)
 class StackFilter:
     network: UNet
@@ -100,14 +114,9 @@ class StackFilter:
         landmarks = cache(lambda index: Landmarks(guide[index], self.noise))
         planes, result = range(len(tile.pixels)), np.empty(tile.core_shape, np.float32)
         for index, out in zip(planes[tile.core[0]], result, strict=True):
-            near = planes[max(index - runs.REACH, 0) : index + runs.REACH + 1]
-            own = landmarks(index)
-            neighbours = {
-                other - index: (tile.pixels[other], match(own, landmarks(other)))
-                for other in near
-                # A dropped frame would pass for a very quiet one.
-                if other != index and (own.is_blank or not landmarks(other).is_blank)
-            }
+            own, neighbours = landmarks(index), {}
+            for other in _informative(index, planes, landmarks):
+                neighbours[other - index] = tile.pixels[other], match(own, landmarks(other))
             out[:] = self._plane(
                 Tile(tile.pixels[index], tile.origin[1:], tile.core[1:]), neighbours
             )
