@@ -56,7 +56,7 @@ def test_the_core_imports_neither_qt_nor_napari():
         (IMAGE, {"dtype": "uint8"}, "'same'"),
         (IMAGE, {"color": True}, "RGB"),
         (IMAGE, {"method": "nlm", "volume": True}, "Z axis"),
-        (IMAGE[None], {"volume": True, "axes": "ZYX"}, "plane by plane"),
+        (IMAGE[None], {"method": "epll", "volume": True, "axes": "ZYX"}, "plane by plane"),
         (IMAGE[0], {}, "two axes"),
         (IMAGE[:0], {}, "empty"),
         (IMAGE > 0, {}, "bool"),

@@ -89,7 +89,9 @@ def test_a_result_is_a_weighted_mean(height, width, search, seed):
     assert image.min() - 1e-3 <= result.min() <= result.max() <= image.max() + 1e-3
 
 
-@pytest.mark.parametrize("method", [m.name for m in hush.methods().values() if m.volume_axes])
+@pytest.mark.parametrize(
+    "method", [m.name for m in hush.methods().values() if m.volume_axes and not m.stack_model]
+)
 def test_a_volume_uses_near_planes_only_and_has_no_seams(method):
     clean = np.broadcast_to(steps(50), (15, 50, 50))
     image = noisy(clean)

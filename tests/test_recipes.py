@@ -97,8 +97,9 @@ def test_the_model_file_is_checked(tmp_path):
 def test_a_version_1_recipe_opens_whole():
     recipe = hush.Recipe.load(STORED)
     stored, migrated = json.loads(STORED.read_text()), recipe.to_dict()
-    assert migrated["settings"] == stored["settings"] | {"volume": False}
-    assert migrated["derived"] == stored["derived"] | {"volume": False, "dtype": None}
+    assert migrated["settings"] == stored["settings"]
+    added = dict.fromkeys(["dtype", "volume_axis", "volume_planes", "stack_model_sha256"])
+    assert migrated["derived"] == stored["derived"] | {"volume": False} | added
     assert (migrated["version"], migrated["locked"], migrated["earlier"]) == (2, True, [])
     assert gain_db(CLEAN, IMAGE, hush.denoise(IMAGE, recipe=recipe)) > 3
 

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from safetensors.numpy import load_file, save_file
 
 import napari_hush as hush
+from napari_hush.cli import main
 from napari_hush.denoisers.deep.unet import SHIPPED_UNET
 
 REPLAYS = Path(__file__).parent / "stored/replays"
@@ -46,6 +48,20 @@ def test_a_format_1_recipe_stays_plane_by_plane():
     first = hush.denoise(others_turned, recipe=recipe)[0]
     np.testing.assert_allclose(first, np.load(REPLAYS / "stack-deep-1.npy")[0], atol=0.02)
     assert hush.make_recipe(STACK, recipe=recipe).derived.volume is False
+
+
+def test_a_stack_that_format_1_denoised_replays_plane_by_plane(tmp_path):
+    stored = REPLAYS.parent / "result-stack-1.tif"
+    tifffile.imwrite(tmp_path / "in.tif", STACK, imagej=True, metadata={"axes": "ZYX"})
+    command = ["denoise", str(tmp_path / "in.tif"), "-o"]
+    main([*command, str(tmp_path / "replay.tif"), "--recipe", str(stored)])
+    main([*command, str(tmp_path / "today.tif")])
+    then, replay, today = map(
+        tifffile.imread, (stored, tmp_path / "replay.tif", tmp_path / "today.tif")
+    )
+    np.testing.assert_allclose(replay, then, atol=0.02)
+    assert np.abs(today - then).max() > 1
+    assert "volume=False" in hush.Recipe.load(stored).python_call()
 
 
 def test_a_format_2_recipe_opens_whole():

@@ -72,8 +72,12 @@ def denoise(
         and 8-bit RGB stay as they are.
     color
         Treat RGB as a photograph, in luminance and chrominance, and not as three channels.
-    volume, spacing
-        Use neighbouring planes along Z, or else T, too. `spacing` is a voxel's size in ZYX.
+    volume
+        Whether to use neighbouring planes. By default "deep" uses those along Z, T or an unnamed
+        axis where the data show that they help. False keeps it plane by plane, and True insists.
+        Other methods use them only with True: along Z, or, but for "nlm", along T if there is no Z.
+    spacing
+        A voxel's size in ZYX, for `volume=True` with those other methods.
     progress
         Called with the finished and total tiles of a NumPy input. It may raise to stop.
     """

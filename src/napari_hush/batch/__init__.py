@@ -16,6 +16,8 @@ from napari_hush.io import formats
 from napari_hush.io.atomic import drafting
 from napari_hush.io.targets import require_replaceable
 from napari_hush.io.writing import write_draft
+from napari_hush.recipes.neighbours import choice_sentence
+from napari_hush.recipes.steps import steps_of
 
 __all__ = ["Operation", "Summary", "run"]
 
@@ -31,7 +33,7 @@ class Summary:
     failures: list[str] = field(default_factory=list)
     #: The errors behind those failures that are Hush's own fault.
     bugs: list[Exception] = field(default_factory=list)
-    #: What a format could not keep, with the results of which that is true.
+    #: Which planes were used and what a format could not keep, with the results that each is about.
     remarks: dict[str, list[Path]] = field(default_factory=dict)
     #: The file in hand.
     current: str = ""
@@ -110,6 +112,7 @@ def _convert(
         require_replaceable(item.target, overwrite=overwrite)
         draft.finish(written.path)
     summary.written.append(item.target)
-    for remark in written.remarks:
+    choices = map(choice_sentence, steps_of(result.recipe)[-1:])
+    for remark in (*filter(None, choices), *written.remarks):
         summary.remarks.setdefault(remark, []).append(item.target)
     on_written(item.target)

@@ -12,6 +12,8 @@ from napari_hush.noise import synthesis
 from napari_hush.parameters import Options, check_all
 from napari_hush.recipes.derived import HUSH_VERSION
 from napari_hush.recipes.recipe import Recipe
+from napari_hush.recipes.settings import find_declaration, shipped_stack_hash
+from napari_hush.recipes.steps import steps_of
 from napari_hush.run.job import Job
 from napari_hush.tiling.grid import CHUNKS
 
@@ -34,10 +36,17 @@ def following(recipe: Recipe, chunks: int | None = None) -> Operation:
     settings = recipe.to_dict()["settings"] | {"model": recipe.model_hash()}
     settings |= {n: v.digest() for n, v in recipe.settings.items() if hasattr(v, "digest")}
     return Operation(
-        [HUSH_VERSION, recipe.method, settings, fixed, recipe.earlier],
+        [HUSH_VERSION, recipe.method, settings, fixed, recipe.earlier, _for_stacks(recipe)],
         partial(_follow, recipe, chunks),
         tuple(recipe.remarks()),
     )
+
+
+def _for_stacks(recipe: Recipe) -> list[Any]:
+    """What else decides a stack's result: each step's model for it, and the axis of a lock."""
+    methods = (find_declaration(step.get("method", "")) for step in steps_of(recipe.to_dict()))
+    locked = recipe.derived if recipe.locked else None
+    return [*map(shipped_stack_hash, methods), locked and (locked.axes, locked.volume)]
 
 
 def adding_noise(options: Options, axes: str | None, dtype: str | None) -> Operation:

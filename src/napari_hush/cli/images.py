@@ -72,7 +72,8 @@ def denoise(
     color
         Treat RGB as a photograph, not as three channels.
     volume
-        Use neighbouring planes along Z, or else T, too.
+        Whether to use neighbouring planes. deep decides from the data, unless --volume insists or
+        --no-volume keeps it plane by plane. Other methods use them only with --volume.
     kind
         The format of results in a folder. The default is zarr for a Zarr store, and otherwise tif.
     overwrite

@@ -54,7 +54,11 @@ def run_recipe(
     coarse = []
     if lazy and method.verb == "denoised" and not recipe.earlier:
         levels = source.part(within).overviews()
-        coarse = [Job(level, recipe.for_coarser_level()).tiles(chunks) for level in levels]
+        coarser = recipe.for_coarser_level()
+        if record.derived and not record.derived.volume:
+            # Channels that the finest level told apart may look alike on a coarser one.
+            coarser = coarser.overridden({"volume": False})
+        coarse = [Job(level, coarser).tiles(chunks) for level in levels]
     label = method.title if method.verb == "denoised" else method.verb
     return Result(settled(source.image, tiles, progress, in_viewer=True), label, coarse, record)
 

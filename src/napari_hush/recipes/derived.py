@@ -1,13 +1,15 @@
 """The part of a recipe that Hush worked out for one image."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
 from typing import Any, Literal, Self
 
 from napari_hush.errors import HushError
+from napari_hush.image.axes import UNNAMED
 from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import Options, refuse_unknown
+from napari_hush.parameters import Options, Parameter, refuse_unknown
 
 HUSH_VERSION = version("napari-hush")
 
@@ -51,7 +53,22 @@ class Derived:
         for name in ("hush_version", "axes", "dtype", "model_sha256", "stack_model_sha256"):
             if not isinstance(values.get(name, ""), str):
                 raise HushError(f"{name} must be text, not {values[name]!r:.80}.")
+        _check_neighbours(values)
         return cls(**values)
+
+
+def _check_neighbours(values: dict[str, Any]) -> None:
+    volume = values.get("volume", False)
+    if volume is not False and volume not in ("Z", "T", UNNAMED):
+        raise HushError(
+            f"volume under derived must be 'Z', 'T', '{UNNAMED}' or false, not {volume!r:.80}."
+        )
+    last_axis = len(values["shape"]) - 1 if values.get("shape") else math.inf
+    for declared in (
+        Parameter("volume_axis", "", "", int, high=last_axis),
+        Parameter("volume_planes", "", "", int, low=1),
+    ):
+        values[declared.name] = declared.check(values.get(declared.name))
 
 
 def field_names(kind: Any) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from napari_hush.parameters import spelt_plainly
+
 #: The hashes of shipped model files that were written again, with the very same weights.
 _SAME_WEIGHTS = {
     "046b895d21a53cbc61c440b8b962d31dc50836f2c2c53eb6269d613be7e76699": (
@@ -17,11 +19,12 @@ def from_version_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
     settings, derived = recipe.get("settings", {}), recipe.get("derived")
     if not isinstance(settings, Mapping):
         return migrated
-    if settings.get("volume") is None:
+    # Only deep has come to use them by itself.
+    if settings.get("volume") is None and spelt_plainly(recipe.get("method")) == "deep":
         migrated["settings"] = settings = {**settings, "volume": False}
     if isinstance(derived, Mapping):
         axis = "Z" if "Z" in str(derived.get("axes")) else "T"
-        migrated["derived"] = {**derived, "volume": axis if settings["volume"] else False}
+        migrated["derived"] = {**derived, "volume": axis if settings.get("volume") else False}
         if "model" not in settings and (
             same := _SAME_WEIGHTS.get(str(derived.get("model_sha256")))
         ):

@@ -17,6 +17,7 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options, checked_path, refuse_unknown
 from napari_hush.recipes import file, settings, text
 from napari_hush.recipes.derived import Derived, mapping, noise_model
+from napari_hush.recipes.neighbours import choice_sentence
 from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
 
 
@@ -132,6 +133,10 @@ class Recipe:
     def methods_sentence(self) -> str:
         """A sentence for a paper's methods section, with the citation."""
         return text.methods_sentence(steps_of(self.to_dict()))
+
+    def neighbours_sentence(self) -> str:
+        """Which neighbouring planes the last step used, or why none. It is empty for one plane."""
+        return choice_sentence(steps_of(self.to_dict())[-1])
 
     def to_dict(self) -> dict[str, Any]:
         step = {

@@ -33,8 +33,8 @@ COLOR = Parameter(
 VOLUME = Parameter(
     "volume",
     "3D: use neighbouring planes",
-    "Average across the planes along Z too, by the voxel size, or along T if there is no Z. It is "
-    "cleaner on finely sampled stacks, and slower.",
+    "Average across the planes along Z too, by the voxel size. It is cleaner on finely sampled "
+    "stacks, and slower. For a time-lapse choose Deep, which keeps brief events.",
     bool,
     default=False,
 )
@@ -50,6 +50,11 @@ def shipped_hash(method: Method) -> str | None:
     """Of the built-in model's file, if the method takes a model."""
     model = method_options(method, {}).get("model")
     return model and file_hash(model.SHIPPED)
+
+
+def shipped_stack_hash(method: Method) -> str | None:
+    """Of the built-in model for neighbouring planes, if the method has one."""
+    return file_hash(method.stack_model) if method.stack_model else None
 
 
 def checked(method: Method, given: Options) -> dict[str, Any]:
@@ -68,7 +73,10 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     if settings.get("color") and method is RESTORE:
         raise HushError("Restoring works channel by channel. Leave out color.")
     if "volume" in settings:
-        settings["volume"] = bool(VOLUME.check(settings["volume"]))
+        volume = bool(VOLUME.check(settings.pop("volume")))
+        # False differs from leaving it out only where the method would choose for itself.
+        if volume or method.stack_model:
+            settings["volume"] = volume
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
         settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
     if settings.get("volume") and not method.volume_axes:

@@ -55,10 +55,14 @@ def are_alike(first: Step, second: Step) -> bool:
     return all(first.get(key) == second.get(key) for key in ("method", "settings"))
 
 
+def derived_of(step: Step) -> Derived:
+    return Derived.from_dict(step.get("derived") or {})
+
+
 def recorded_spacing(steps: tuple[Step, ...]) -> list[float] | None:
     """The image's own voxel size. Only a step that went by it along Z has recorded it."""
     for step in steps:
-        derived = Derived.from_dict(step.get("derived") or {})
-        if derived.volume == "Z" and "spacing" not in step.get("settings", {}):
+        derived = derived_of(step)
+        if derived.volume == "Z" and derived.spacing and "spacing" not in step.get("settings", {}):
             return derived.spacing
     return None

@@ -5,9 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from napari_hush.image.axes import resolve_axes
+from napari_hush.parameters import Options
 from napari_hush.recipes.derived import Derived, noise_model
-from napari_hush.recipes.settings import find_declaration, given_noise, shipped_hash
-from napari_hush.recipes.steps import Step
+from napari_hush.recipes.neighbours import passed_over, planes_used
+from napari_hush.recipes.settings import (
+    find_declaration,
+    given_noise,
+    shipped_hash,
+    shipped_stack_hash,
+)
+from napari_hush.recipes.steps import Step, derived_of
 
 
 def unsaved(name: str) -> str:
@@ -25,7 +32,7 @@ def python_replay(recipe: dict[str, Any]) -> str:
 def python_call(steps: Sequence[Step]) -> str:
     call = "image"
     for step in steps:
-        method, derived = find_declaration(step.get("method", "")), _derived(step)
+        method, derived = find_declaration(step.get("method", "")), derived_of(step)
         settings = _as_read(derived) | step.get("settings", {})
         if "noise" in settings:
             settings["noise"] = noise_model(settings["noise"])
@@ -59,14 +66,16 @@ def methods_sentence(steps: Sequence[Step]) -> str:
 
 
 def _clause(step: Step) -> str:
-    method, derived = find_declaration(step["method"]), _derived(step)
+    method, derived = find_declaration(step["method"]), derived_of(step)
     settings = step.get("settings", {})
     values = {**derived.defaults, **settings}
     if len(derived.channels) == 1:
         values = {**derived.channels[0], **values}
-    named = [p.name for p in method.parameters if p.name != "sigma"] + ["volume", "color"]
-    shown = [name for name in named if values.get(name, False) is not False]
-    listed = "; ".join(_setting(name, values[name]) for name in shown)
+    named = [p.name for p in method.parameters if p.name != "sigma"] + ["color"]
+    shown = {name: values[name] for name in named if values.get(name, False) is not False}
+    worded = _restoring(shown) if method.verb == "restored" else {}
+    phrases = [*worded.values(), *(_setting(n, v) for n, v in shown.items() if n not in worded)]
+    listed = "; ".join(filter(None, [*phrases, _neighbours(step)]))
     stated = settings.get("noise")
     given = given_noise(settings.get("sigma"), stated and noise_model(stated))
     origin = "fixed for all images" if given or step.get("locked") else "measured on each image"
@@ -78,30 +87,64 @@ def _clause(step: Step) -> str:
     )
 
 
+def _neighbours(step: Step) -> str:
+    derived = derived_of(step)
+    if derived.volume and derived.volume_planes:
+        return f"with neighbours as far as they agree, here about {planes_used(derived)}"
+    if derived.volume:
+        return f"in 3D, with {planes_used(derived)}"
+    if step.get("settings", {}).get("volume"):
+        return "in 3D"
+    return "plane by plane" if passed_over(step) else ""
+
+
+def _restoring(values: Options) -> dict[str, str]:
+    """What was undone and filled in, by the parameter that says so."""
+    worded = {}
+    if "width" in values:
+        width = _number(values["width"])
+        worded["width"] = f"undoing a Gaussian blur with a standard deviation of {width} pixels"
+    if "psf" in values:
+        worded["psf"] = f"undoing the blur of a given PSF{_size(values['psf'])}"
+    if "mask" in values:
+        worded["mask"] = "filling in pixels that were marked with a mask"
+    if "fill_nan" in values or not worded:
+        worded["fill_nan"] = "filling in missing (NaN) pixels"
+    return worded
+
+
+def _size(rows: Any) -> str:
+    if isinstance(rows, list) and rows and isinstance(rows[0], list):
+        return f" of {len(rows)} × {len(rows[0])} pixels"
+    return ""
+
+
+def _number(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
 def _setting(name: str, value: Any) -> str:
     if name == "model":
         return f"model {Path(str(value)).name}"
     if value == unsaved(name):
         return f"with a {name}"
     if value is True:
-        words = {"volume": "in 3D", "color": "in luminance and chrominance"}
-        return words.get(name, name.replace("_", " "))
-    if isinstance(value, list) and value and isinstance(value[0], list):
-        return f"{name} of {len(value)} × {len(value[0])} pixels"
-    return f"{name.replace('_', ' ')} {f'{value:.3g}' if isinstance(value, float) else value}"
+        return "in luminance and chrominance" if name == "color" else name.replace("_", " ")
+    return f"{name.replace('_', ' ')} {_number(value)}"
 
 
 def other_weights(step: Step) -> str | None:
     """A line if the step ran with built-in weights that are no longer the shipped ones."""
-    method, derived = find_declaration(step.get("method", "")), _derived(step)
-    hashes = {derived.model_sha256, shipped_hash(method)}
-    if "model" in step.get("settings", {}) or None in hashes or len(hashes) == 1:
+    method, derived = find_declaration(step.get("method", "")), derived_of(step)
+    settings, pairs = step.get("settings", {}), []
+    if "model" not in settings:
+        pairs.append((derived.model_sha256, shipped_hash(method)))
+    # A model of the user's own goes with the built-in one for stacks.
+    if settings.get("volume") is not False:
+        pairs.append((derived.stack_model_sha256, shipped_stack_hash(method)))
+    if not any(then and now and then != now for then, now in pairs):
         return None
     return (
         f"The recipe was made with other built-in weights for {method.name}, those of Hush "
         f"{derived.hush_version}, so the result will differ a little."
     )
-
-
-def _derived(step: Step) -> Derived:
-    return Derived.from_dict(step.get("derived") or {})

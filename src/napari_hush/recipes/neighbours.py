@@ -1,0 +1,50 @@
+"""Which neighbouring planes a step used, in words."""
+
+from napari_hush.image.axes import UNNAMED
+from napari_hush.recipes.derived import Derived
+from napari_hush.recipes.settings import find_declaration
+from napari_hush.recipes.steps import Step, derived_of
+
+_ORDINALS = {1: "first", 2: "second", 3: "third"}
+
+
+def planes_used(derived: Derived) -> str:
+    """Such as "16 frames along T", for a step that used neighbours."""
+    count = derived.volume_planes or "neighbouring"
+    if derived.volume != UNNAMED:
+        return f"{count} {'frames' if derived.volume == 'T' else 'planes'} along {derived.volume}"
+    if derived.volume_axis is None:
+        return f"{count} planes along an unnamed axis"
+    place = derived.volume_axis + 1
+    return f"{count} planes along the unnamed {_ORDINALS.get(place, f'{place}th')} axis"
+
+
+def passed_over(step: Step) -> str:
+    """The axes of a stack that a method which chooses for itself did not use, if it used none."""
+    derived = derived_of(step)
+    if derived.volume or not find_declaration(step.get("method", "")).stack_model:
+        return ""
+    lengths = zip(derived.axes or "", derived.shape or (), strict=False)
+    return "".join(name for name, length in lengths if name in ("T", "Z", UNNAMED) and length > 1)
+
+
+def choice_sentence(step: Step) -> str:
+    """What a user is told after a run. It is empty where there was nothing to choose."""
+    if (derived := derived_of(step)).volume:
+        return f"Denoised using {planes_used(derived)}."
+    if not (axes := passed_over(step)):
+        return ""
+    settings = step.get("settings", {})
+    if settings.get("volume") is False:
+        return "Denoised plane by plane, as the settings say."
+    if step.get("locked"):
+        return "Denoised plane by plane, under the locked noise model."
+    if UNNAMED in axes and not {"T", "Z"} <= set(derived.axes or ""):
+        return (
+            "Denoised plane by plane, since an unnamed axis might be channels and the data do not "
+            "clearly show a sequence. If it is depth or time, name it Z or T in the axes."
+        )
+    named = " and ".join(axes.replace(UNNAMED, ""))
+    if not named:
+        return ""
+    return f"Denoised plane by plane, since neighbours along {named} differ too much to help."
