@@ -50,6 +50,8 @@ def test_a_volume_asks_for_the_axes(viewer, open_panel, click):
     panel.forms["nlm"].fields["volume"].native.click()
     assert "might be channels" in click(panel)
     panel.inputs.axes.value = "TYX"
+    assert "Use deep" in click(panel)
+    panel.inputs.axes.value = "ZYX"
     click(panel)
     expected = hush.denoise(STACK, "nlm", axes="ZYX", volume=True)
     np.testing.assert_array_equal(viewer.layers[-1].data, expected)

@@ -57,6 +57,10 @@ class _Row:
     def title(self) -> str:
         return self.recipe.declaration.title if self.recipe else _NOISY
 
+    @property
+    def neighbours(self) -> str:
+        return self.recipe.neighbours_sentence() if self.recipe else ""
+
     def cells(self) -> list[str]:
         seconds = "" if self.seconds is None else f"{self.seconds:.2f}"
         shown = [f"{self.score.psnr:.2f}", f"{self.score.ssim:.3f}"] if self.score else ["", ""]
@@ -162,7 +166,9 @@ class ComparePanel(LayerPanel):
         self.export_button.enabled = True
         self._docked_views().fill(pictures)
         peak = f" The peak is {found.peak:g}." if (found := self._rows[0].score) else ""
-        return f"Pick a row or a picture to load that method into Denoise.{peak}"
+        choices = [f"{row.title}: {said}" for row in self._rows if (said := row.neighbours)]
+        advice = f"Pick a row or a picture to load that method into Denoise.{peak}"
+        return "\n".join([advice, *choices])
 
     def _docked_views(self) -> LinkedViews:
         window = self._viewer.window

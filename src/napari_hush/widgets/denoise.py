@@ -30,6 +30,9 @@ class DenoisePanel(RecipePanel):
         super().__init__(napari_viewer, title, "Denoise", settings, fields)
         for signal in (self.method.changed, self.image.changed):
             signal.connect(self._describe)
+        volumes = [one.fields["volume"] for one in self.forms.values() if "volume" in one.fields]
+        for field in (self.method, *volumes):
+            field.changed.connect(self.forget_neighbours)
         inputs.all_selected.changed.connect(self.show_caution)
         inputs.refresh()
         self._describe()
@@ -61,7 +64,7 @@ class DenoisePanel(RecipePanel):
         self._description.tooltip = tooltip(method.citation)
         for form in self.forms.values():
             if volume := form.fields.get("volume"):
-                volume.visible = stack or volume.value
+                volume.visible = stack or form.is_set("volume")
 
 
 def open_settings(viewer: Viewer, preferred: DenoisePanel | None) -> SettingsFields | None:

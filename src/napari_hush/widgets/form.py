@@ -45,6 +45,12 @@ class Form(widgets.Container[Any]):
         entered = {p.name: _read(p, self.fields[p.name].value) for p in self._parameters}
         return {name: value for name, value in entered.items() if value is not None}
 
+    def is_set(self, name: str) -> bool:
+        """Whether a box or a choice was changed from its default."""
+        return any(
+            p.name == name and self.fields[name].value != p.default for p in self._parameters
+        )
+
     def fill(self, values: Options) -> None:
         """Show these values, and the default for all others."""
         for parameter in self._parameters:

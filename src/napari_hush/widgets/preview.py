@@ -46,7 +46,7 @@ class Preview(QObject):
         viewer: Viewer,
         inputs: InputFields,
         settings: SettingsFields,
-        on_measured: Callable[[Recipe], None],
+        on_measured: Callable[[Recipe | None], None],
     ) -> None:
         super().__init__(panel)
         self._viewer, self._inputs, self._settings = viewer, inputs, settings
@@ -118,7 +118,7 @@ class Preview(QObject):
         except Exception as error:
             self._drop()
             self._task = self._task if self._task and self._task.running else None
-            self._say(str(error))
+            self._fail(error)
 
     def _follow(self) -> None:
         layer, source, runner = self._watch()
@@ -156,7 +156,7 @@ class Preview(QObject):
             self._drop()
             # The same request would fail again.
             self._request = request
-            self._say(str(task.error))
+            self._fail(task.error)
             return
         noisy, outcome = task.result
         part = source.part(request.region.window)
@@ -192,6 +192,10 @@ class Preview(QObject):
         mixed = np.array(after)
         mixed[left] = before[left]
         return mixed
+
+    def _fail(self, error: BaseException) -> None:
+        self._say(str(error))
+        self._on_measured(None)
 
     def _say(self, text: str) -> None:
         self.status.value = text

@@ -1,7 +1,7 @@
 """What the panels that denoise and restore share: the preview, the lock, recipes and the run."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -57,19 +57,24 @@ class RecipePanel(LayerPanel):
             ),
         )
         self.noise_line = note()
+        self.neighbours_line = note()
         self._latest_result: str | None = None
-        super().__init__(viewer, action, self.inputs.image, [*fields, self.noise_line, self.lock])
-        self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_noise)
+        found = [self.neighbours_line, self.noise_line, self.lock]
+        super().__init__(viewer, action, self.inputs.image, [*fields, *found])
+        self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_record)
         layout = self.native.layout()
         self._preview_row = beside(self.preview.switch, self.preview.wipe)
         for widget in (self._preview_row, self.preview.status):
             layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
         self._add_next_steps(next_steps)
         self.image.changed.connect(lambda: self._show_noise(None))
+        for field in (self.image, self.inputs.axes, self.lock):
+            field.changed.connect(self.forget_neighbours)
         self.lock.changed.connect(self._toggle_lock)
         self.preview.switch.changed.connect(self._stop_other_previews)
         self.dock.left.connect(self.preview.stop)
         self._show_noise(None)
+        self.forget_neighbours()
 
     def other_layers(self) -> list[Layer]:
         """Those that the settings read, and so a run needs, beside the image."""
@@ -106,6 +111,26 @@ class RecipePanel(LayerPanel):
 
     def _lead_to(self, title: str, *_: Any) -> None:
         open_panel(self._viewer, title).follow(self)
+
+    def forget_neighbours(self) -> None:
+        """What was chosen may not hold for other settings. A preview will say it again."""
+        if not self.preview.switch.value:
+            self._show_neighbours({})
+
+    def _show_neighbours(self, records: Mapping[str, Recipe | None]) -> None:
+        """By the layers' names, which are only shown if their choices differ."""
+        said = {name: record.neighbours_sentence() for name, record in records.items() if record}
+        lines = set(said.values())
+        text = "".join(lines)
+        if len(lines) > 1:
+            text = "\n".join(f"{name!r}: {line}" for name, line in said.items() if line)
+        self.neighbours_line.value = text
+        self.neighbours_line.native.setVisible(bool(text))
+
+    def _show_record(self, record: Recipe | None) -> None:
+        if record:
+            self._show_noise(record)
+        self._show_neighbours({"": record})
 
     def _show_noise(self, record: Recipe | None) -> None:
         line = "The noise is measured when you run or preview."
@@ -154,7 +179,7 @@ class RecipePanel(LayerPanel):
             return Job(image, recipe_for(image, task.progress)).record(task.progress)
 
         def finish(record: Recipe) -> str:
-            self._show_noise(record)
+            self._show_record(record)
             return use(record)
 
         self.launch(Run(work, finish, [layer]))
@@ -181,6 +206,8 @@ class RecipePanel(LayerPanel):
             ]
             self._latest_result = str(added[-1].unique_id)
             self._show_noise(results[shown].recipe)
+            pairs = zip(jobs, results, strict=True)
+            self._show_neighbours({source.name: result.recipe for (source, _), result in pairs})
             names = repr(added[0].name) if len(added) == 1 else f"{len(added)} layers"
             said = f"Added {names} in {time.perf_counter() - start:.1f} s."
             if any(is_lazy(result.data) for result in results):

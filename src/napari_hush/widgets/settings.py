@@ -31,6 +31,18 @@ _KEEP_TYPE = Parameter(
     default=False,
     advanced=True,
 )
+#: What each choice means for `volume`, where the method can decide by itself.
+_VOLUMES = {"automatic": None, "plane by plane": False, "always": True}
+_NEIGHBOURS = Parameter(
+    VOLUME.name,
+    "Neighbours",
+    "Whether a stack's neighbouring planes or frames are used. Automatic uses them where the data "
+    "show that they help. Always also takes an unnamed axis for depth or time, so never choose it "
+    "for unnamed channels.",
+    str,
+    default="automatic",
+    choices=tuple(_VOLUMES),
+)
 
 
 class SettingsFields:
@@ -69,7 +81,12 @@ class SettingsFields:
         method = method or self.method.value
         values = self.forms[method].values() if method in self.forms else {}
         values.pop("chunks", None)
-        hidden = {n: v for n, v in self.hidden.items() if n != "spacing" or values.get("volume")}
+        hidden = dict(self.hidden)
+        # Only the methods with a box to tick go by the spacing.
+        if values.get("volume") is not True:
+            hidden.pop("spacing", None)
+        if values.get("volume") in _VOLUMES:
+            values["volume"] = _VOLUMES[values["volume"]]
         if values.pop("keep_type", False):
             hidden["dtype"] = "same"
         if "sigma" in values:
@@ -88,6 +105,8 @@ class SettingsFields:
         self.inputs.axes.value = values.pop("axes", "")
         if values.get("dtype") == "same":
             values["keep_type"] = bool(values.pop("dtype"))
+        if recipe.declaration.stack_model and "volume" in values:
+            values["volume"] = next(n for n, v in _VOLUMES.items() if v is values["volume"])
         form = self.forms[recipe.method]
         shown = {n: v for n, v in values.items() if n in form.fields and not isinstance(v, list)}
         form.fill(shown)
@@ -97,7 +116,7 @@ class SettingsFields:
 
 
 def _form(method: Method) -> Form:
-    volume = [VOLUME] if method.volume_axes else []
+    volume = [_NEIGHBOURS if method.stack_model else VOLUME] if method.volume_axes else []
     return Form([*method.parameters, *volume, CHUNKS, COLOR, _KEEP_TYPE])
 
 
