@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from scipy.ndimage import gaussian_filter
 from skimage.color import rgb2gray
 from skimage.io import imread
@@ -13,6 +14,7 @@ from napari_hush.aliases import Array
 from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
 
 _ONE_IN = 8
+_HELD_OUT_VOLUMES = {"neubias_nuclei_3d", "plantseg_nuclei_small"}
 
 
 def read_grey(path: Path) -> Array:
@@ -44,6 +46,18 @@ def split(data: Path, name: str, *, validation: bool) -> list[Array]:
         for path in image_files(folder)
         if (zlib.crc32(groups.get(path.name, path.name).encode()) % _ONE_IN == 0) == validation
     ]
+
+
+def clean_volumes(data: Path, *, validation: bool) -> list[Array]:
+    """One side of the training volumes, each channel by itself, from 0 to about 1."""
+    volumes = []
+    for path in image_files(data / "train/stacks/clean"):
+        if (path.stem in _HELD_OUT_VOLUMES) == validation:
+            stack = tifffile.imread(path).astype(np.float32)
+            for volume in stack.swapaxes(0, 1) if stack.ndim == 4 else [stack]:
+                low, high = np.percentile(volume, [0.1, 99.9])
+                volumes.append(((volume - low) / (high - low)).clip(0))
+    return volumes
 
 
 def drawn_specimens(count: int, seed: int, size: int = 256) -> list[Array]:

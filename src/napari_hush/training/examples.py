@@ -46,7 +46,7 @@ class Examples:
         if kind < 0.38 and self.photographs:
             plane = self.photographs[int(rng.integers(len(self.photographs)))]
             zoom = 1 if rng.random() < 0.4 else rng.uniform(0.45, 1)
-            scene = _busier_crop(plane, zoom, rng)
+            scene = busier_crop(plane, EDGE, zoom, rng)
             scene, white = (1 - scene if rng.random() < 0.3 else scene), 0.85
         elif kind < 0.84:
             scene, white = self._micrograph(rng), 0.08
@@ -57,7 +57,9 @@ class Examples:
     def _micrograph(self, rng: Random) -> Array:
         plane = self.micrographs[int(rng.integers(len(self.micrographs)))]
         zoom = log_uniform(rng, 0.5, 2)
-        scene: Array = gaussian_filter(_busier_crop(plane, zoom, rng), rng.uniform(0, 0.7)).clip(0)
+        scene: Array = gaussian_filter(
+            busier_crop(plane, EDGE, zoom, rng), rng.uniform(0, 0.7)
+        ).clip(0)
         if rng.random() < 0.5:
             scene = (scene - scene.min() * rng.random()) / max(scene.max(), 0.1)
         if rng.random() < 0.25:
@@ -66,9 +68,9 @@ class Examples:
         return scene
 
 
-def _busier_crop(plane: Array, zoom: float, rng: Random) -> Array:
+def busier_crop(plane: Array, edge: int, zoom: float, rng: Random) -> Array:
     """Much of any image is background, which teaches little."""
-    crops = (scenes.crop(plane, EDGE, zoom, rng) for _ in range(2))
+    crops = (scenes.crop(plane, edge, zoom, rng) for _ in range(2))
     return max(crops, key=np.std) / MODEL_CONTRAST
 
 
@@ -86,10 +88,10 @@ def _camera_shot(scene: Array, rng: Random) -> Shot:
     peak = np.exp(np.interp(rng.random(), (0, 0.1, 0.85, 1), np.log([1, 8, 400, 10_000])))
     photons = peak * (scene.clip(0) + log_uniform(rng, 0.002, 0.5))
     noisy, clean, noise = Camera.random(photons, rng).shoot(photons, rng)
-    return Shot(noisy, clean, _as_measured(noise, noisy - clean, clean, rng))
+    return Shot(noisy, clean, as_measured(noise, noisy - clean, clean, rng))
 
 
-def _as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
+def as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
     """The noise as an estimate might give it, so that the network learns how far to trust one."""
     level = float(np.quantile(clean, 0.2))
     sigma = math.sqrt(max(float(noise.variance(np.array(level))), noise.sigma**2))

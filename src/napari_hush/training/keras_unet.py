@@ -1,8 +1,9 @@
-"""The deep method's network in Keras, on TensorFlow. Importing this takes seconds."""
+"""The deep method's networks in Keras, on TensorFlow. Importing this takes seconds."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import keras
@@ -16,8 +17,9 @@ from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.errors import HushError
 from napari_hush.training.examples import Examples
 from napari_hush.training.report import Listener, Report
+from napari_hush.training.scenes import Random
 
-_BATCH = 8
+BATCH = 8
 _VALIDATION_BATCHES = 24
 _WARM_UP = 100
 #: The learning rate falls to zero over this last share of the steps.
@@ -27,6 +29,9 @@ _WEIGHT_DECAY = 0.03
 #: An error below this share of the noise's variance is not worth chasing.
 _ERROR_FLOOR = 0.04
 
+#: Of a Keras model, a batch's inputs and its targets.
+Loss = Callable[[Any, Any, Any], Any]
+
 
 @dataclass(frozen=True)
 class UNetSettings:
@@ -34,6 +39,16 @@ class UNetSettings:
     steps_per_epoch: int
     learning_rate: float
     seed: int
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a network is to learn. A batch is its inputs and its targets."""
+
+    kind: type[UNet]
+    loss: Loss
+    draw_batch: Callable[[Random], tuple[Array, Array]]
+    held_out: Sequence[tuple[Array, Array]]
 
 
 def build(
@@ -77,14 +92,27 @@ def fit_unet(
     first_epoch: int = 0,
 ) -> UNet:
     """Train on from a network, or a new one. Each epoch's report holds the network so far."""
+    rng = np.random.default_rng(settings.seed)
+    held_out = [validation.batch(BATCH, rng) for _ in range(_VALIDATION_BATCHES)]
+    objective = Objective(UNet, _loss, partial(training.batch, BATCH), held_out)
+    return fit(objective, settings, listener, start, first_epoch)
+
+
+def fit(
+    objective: Objective,
+    settings: UNetSettings,
+    listener: Listener,
+    start: UNet | Architecture,
+    first_epoch: int,
+) -> UNet:
+    if first_epoch >= settings.epochs:
+        raise HushError(f"The network has had {first_epoch} epochs already. Ask for more.")
     if isinstance(start, UNet):
         architecture, model = start.architecture, build(start.architecture, start.kernels)
     else:
         architecture, model = start, build(start, seed=settings.seed)
-    step = _training_step(model)
-    score = tf.function(lambda inputs, noise: _loss(model, inputs, noise))
-    rng = np.random.default_rng(settings.seed)
-    held_out = [validation.batch(_BATCH, rng) for _ in range(_VALIDATION_BATCHES)]
+    step = _training_step(model, objective.loss)
+    score = tf.function(lambda inputs, targets: objective.loss(model, inputs, targets))
     total = settings.epochs * settings.steps_per_epoch
     for epoch in range(first_epoch, settings.epochs):
         rng, losses = np.random.default_rng([settings.seed, epoch + 1]), []
@@ -92,12 +120,13 @@ def fit_unet(
             listener(Report(epoch, settings.epochs))
             warmth = (done + 1 - first_epoch * settings.steps_per_epoch) / _WARM_UP
             rate = settings.learning_rate * min(warmth, 1, (1 - done / total) / _COOLING)
-            losses.append(float(step(*training.batch(_BATCH, rng), np.array(rate, np.float32))))
+            losses.append(float(step(*objective.draw_batch(rng), np.array(rate, np.float32))))
         if not math.isfinite(loss := float(np.mean(losses))):
             raise HushError("The training diverged. Lower the learning rate.")
         kernels = {n.name: model.get_layer(n.name).get_weights()[0] for n in architecture.layers}
-        network = UNet(architecture, kernels, {**asdict(settings), "epochs_done": epoch + 1})
-        held_out_loss = float(np.mean([score(*batch) for batch in held_out]))
+        record = {**asdict(settings), "epochs_done": epoch + 1}
+        network = objective.kind(architecture, kernels, record)
+        held_out_loss = float(np.mean([score(*batch) for batch in objective.held_out]))
         listener(Report(epoch + 1, settings.epochs, loss, held_out_loss, network))
     return network
 
@@ -113,14 +142,14 @@ def _loss(model: Any, inputs: Any, noise: Any) -> Any:
     return 10 / math.log(10) * tf.reduce_mean(tf.math.log(errors + 4 * shifts + _ERROR_FLOOR))
 
 
-def _training_step(model: Any) -> Callable[..., Any]:
+def _training_step(model: Any, loss_of: Loss) -> Callable[..., Any]:
     """Muon (Jordan et al., 2024): momentum, with each kernel's update made orthogonal."""
     kernels = [variable.value for variable in model.trainable_variables]
     momenta = [tf.Variable(tf.zeros_like(kernel)) for kernel in kernels]
 
-    def step(inputs: Any, noise: Any, rate: Any) -> Any:
+    def step(inputs: Any, targets: Any, rate: Any) -> Any:
         with tf.GradientTape() as tape:
-            loss = _loss(model, inputs, noise)
+            loss = loss_of(model, inputs, targets)
         gradients, _ = tf.clip_by_global_norm(tape.gradient(loss, kernels), 1.0)
         for kernel, momentum, gradient in zip(kernels, momenta, gradients, strict=True):
             momentum.assign(_MOMENTUM * momentum + gradient)

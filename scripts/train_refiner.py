@@ -1,0 +1,58 @@
+"""Retrain the shipped network for stacks: python -m scripts.train_refiner DATA"""
+
+from pathlib import Path
+
+import cyclopts
+import tensorflow as tf
+
+from napari_hush.denoisers.deep.architecture import Architecture
+from napari_hush.denoisers.deep.stack.refiner import Refiner
+from napari_hush.denoisers.deep.unet import UNet
+from napari_hush.training.keras_refiner import fit_refiner
+from napari_hush.training.keras_unet import UNetSettings
+from napari_hush.training.report import Report
+from napari_hush.training.stack_examples import StackExamples
+from scripts.datasets import at_model_contrast, clean_volumes, split
+
+ARCHITECTURE = Architecture(Refiner.INPUTS, widths=(32, 48), bottom_blocks=2)
+
+
+def examples(data: Path, *, validation: bool) -> StackExamples:
+    photos, micrographs = (
+        at_model_contrast(split(data, name, validation=validation))
+        for name in ("photos", "microscopy")
+    )
+    volumes = clean_volumes(data, validation=validation)
+    return StackExamples(UNet.load(), photos, micrographs, volumes)
+
+
+def main(
+    data: Path,
+    output: Path = Refiner.SHIPPED,
+    *,
+    epochs: int = 60,
+    steps_per_epoch: int = 1000,
+    learning_rate: float = 1.5e-3,
+    resume: bool = False,
+    bfloat16: bool = False,
+) -> None:
+    """Train on DATA/train, behind the shipped first network, and save after every epoch.
+
+    --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
+    """
+    tf.config.optimizer.set_experimental_options({"auto_mixed_precision_onednn_bfloat16": bfloat16})
+
+    def checkpoint(report: Report) -> None:
+        if report.best:
+            print(report, flush=True)
+            report.best.save(output)
+
+    start = Refiner.load(output) if resume else None
+    training, validation = (examples(data, validation=side) for side in (False, True))
+    settings = UNetSettings(epochs, steps_per_epoch, learning_rate, seed=1)
+    first_epoch = start.training["epochs_done"] if start else 0
+    fit_refiner(training, validation, settings, checkpoint, start or ARCHITECTURE, first_epoch)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,79 @@
+"""A clean stack through a simulated camera, with the noise as Hush might have measured it."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hush.aliases import Array, Index
+from napari_hush.noise.profile import Profile
+from napari_hush.training.cameras import Camera
+from napari_hush.training.examples import as_measured
+from napari_hush.training.scenes import Random, log_uniform
+
+
+class StackShot(NamedTuple):
+    """Around a mean of 0, in units of the noise that is told."""
+
+    noisy: Array
+    clean: Array
+    noise: Profile
+    #: The part of the noise's variance that all planes are said to have in common.
+    shared: float
+
+
+def shoot_stack(frames: Array, rng: Random) -> StackShot:
+    photons = _lit(frames, rng)
+    plain = rng.random() < 0.45
+    camera = Camera(log_uniform(rng, 0.02, 4)) if plain else Camera.random(photons, rng)
+    shots = [camera.shoot(plane, rng) for plane in photons]
+    noisy = np.stack([shot.noisy for shot in shots])
+    clean = np.stack([shot.clean for shot in shots])
+
+    errors, width = noisy - clean, clean.shape[-1]
+    told = as_measured(camera.noise(), errors.reshape(-1, width), clean.reshape(-1, width), rng)
+    # Differences between planes give the level of the noise better than one plane does.
+    found = np.mean(errors**2 / told.deviation(clean) ** 2) * rng.lognormal(0, 0.05)
+    correction = 1 if camera.hot_pixels else float(np.clip(found, 0.5, 2))
+
+    shared = 0.0
+    if rng.random() < 0.2:
+        true_share = log_uniform(rng, 0.01, 0.35)
+        deviation = told.deviation(clean.mean(0))
+        if rng.random() >= 0.4:
+            # A pattern of offsets does not grow with the light, as one of gains does.
+            deviation = np.quantile(deviation, 0.3)
+        strength = math.sqrt(correction * true_share / (1 - true_share))
+        noisy = noisy + _fixed_pattern(clean.shape[1:], rng) * deviation * strength
+        correction /= 1 - true_share
+        shared = min(true_share * rng.lognormal(0, 0.3), 0.5)
+    elif rng.random() < 0.1:
+        # An estimate may find a little where there is none.
+        shared = log_uniform(rng, 0.003, 0.05)
+    told = replace(told, sigma=told.sigma * math.sqrt(correction), gain=told.gain * correction)
+
+    unit, level = math.sqrt(np.mean(told.deviation(clean) ** 2)), float(clean.mean())
+    noisy, clean = (((stack - level) / unit).astype(np.float32) for stack in (noisy, clean))
+    return StackShot(noisy, clean, told.rescaled(1 / unit, -level / unit), shared)
+
+
+def _lit(frames: Array, rng: Random) -> Array:
+    """In photons, on a background, and at times under a lamp that flickers."""
+    if rng.random() < 0.2:
+        frames = frames * rng.lognormal(0, log_uniform(rng, 0.005, 0.08), (len(frames), 1, 1))
+    peak = np.exp(np.interp(rng.random(), (0, 0.15, 0.9, 1), np.log([0.7, 3, 100, 3000])))
+    photons: Array = peak * (frames.clip(0) + log_uniform(rng, 0.005, 0.5))
+    return photons
+
+
+def _fixed_pattern(shape: Index, rng: Random) -> Array:
+    """Of about unit variance: uneven pixels, columns or rows, and a few outliers."""
+    height, width = shape
+    spread = rng.uniform(0, 0.6)
+    pattern = rng.normal(size=shape) * rng.lognormal(-(spread**2), spread, shape)
+    stripes = rng.uniform(0, 0.35)
+    pattern += stripes * rng.normal(size=(1, width) if rng.random() < 0.7 else (height, 1))
+    outliers = rng.random(shape) < log_uniform(rng, 1e-4, 2e-2)
+    pattern += np.where(outliers, rng.choice([-1, 1]) * rng.uniform(2, 8, shape), 0)
+    return pattern
