@@ -1,5 +1,7 @@
 """Local means within a plane, whose sums do not depend on where a tile begins."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy import uint64
 
@@ -23,27 +25,36 @@ def triangle_taps(radius: int) -> Array:
 
 def _separable(planes: Array, taps: Array) -> Array:
     """Filter the last two axes, mirrored at their ends, so that every sum is kept."""
-    radius = len(taps) // 2
-    flat = planes.reshape(-1, *planes.shape[-2:]).astype(np.float32, copy=False)
-    padded = np.pad(flat, [(0, 0), (radius, radius), (radius, radius)], "symmetric")
-    result = _filter(np.ascontiguousarray(padded), taps.astype(np.float32))
-    return result.reshape(planes.shape)
+    flat = np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
+    rows, columns = (_mirrored(length, len(taps) // 2) for length in flat.shape[1:])
+    return _filter(flat, taps.astype(np.float32), rows, columns).reshape(planes.shape)
+
+
+@lru_cache(maxsize=256)
+def _mirrored(length: int, radius: int) -> Array:
+    return np.pad(np.arange(length, dtype=np.uint64), radius, "symmetric")
 
 
 @kernel
-def _filter(padded: Array, taps: Array) -> Array:
-    depth, height, width = padded.shape
-    result = np.zeros((depth, height - len(taps) + 1, width - len(taps) + 1), np.float32)
-    row = np.empty(width, np.float32)
+def _filter(planes: Array, taps: Array, rows: Array, columns: Array) -> Array:
+    """`rows` and `columns` say where those of the padded plane lie in the plane."""
+    depth, height, width = planes.shape
+    radius = uint64(len(taps) // 2)
+    result = np.zeros(planes.shape, np.float32)
+    row = np.empty(len(columns), np.float32)
     for z in range(depth):
-        for y in range(result.shape[1]):
+        for y in range(height):
             row[:] = 0
             for k in range(len(taps)):
-                tap = taps[k]
-                for x in range(width):
-                    row[x] += tap * padded[z, uint64(y + k), x]
+                tap, source = taps[k], rows[y + k]
+                for x in range(uint64(width)):
+                    row[radius + x] += tap * planes[z, source, x]
+            for before in range(radius):
+                after = radius + uint64(width) + before
+                row[before] = row[radius + columns[before]]
+                row[after] = row[radius + columns[after]]
             for k in range(len(taps)):
                 tap = taps[k]
-                for x in range(uint64(result.shape[2])):
+                for x in range(uint64(width)):
                     result[z, y, x] += tap * row[x + uint64(k)]
     return result

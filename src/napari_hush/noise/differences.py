@@ -21,6 +21,7 @@ _FILTERED = 0.15
 _STILL = 1.08
 #: A variance or a correlation within these of the first estimate's does not replace it.
 _SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
+_MOST_RAISED = 1.3
 #: Beyond this radius, a difference is taken for flicker.
 _SLOW = 16
 #: Correlation is fitted below this distance, with the best of these falloffs.
@@ -63,7 +64,7 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
         return StackNoise(within)
     common = list(_common_by_lag(sequences, within).values())
     if common[0] > MOST_SHARED or common[0] - common[-1] > _FILTERED or not powers.any():
-        return StackNoise(within, float(np.clip(np.mean(common[:2]), 0, MOST_SHARED)))
+        return StackNoise(within, float(np.clip(common[0], 0, MOST_SHARED)))
     changing = _with_correlation(_line(levels, powers), differences)
     # Chance alone gives about a third of this.
     least = 6 * math.sqrt(min(within.grain_area, 4) / len(levels)) / _BLOCK
@@ -72,11 +73,24 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     pattern = float(changing.variance(np.quantile(levels, 0.3))) * shared / (1 - shared)
     found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
-    gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
-    differs = ratio > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
-    # Whatever changes adds to the differences, so a moving scene can only lower the estimate.
-    is_better = ratio < 1 - _SAME_VARIANCE or (differs and _is_still(sequences, changing))
+    if ratio < 1 - _SAME_VARIANCE:
+        # Whatever changes adds to the differences, so the noise is no more than they show.
+        return StackNoise(_no_grainier(found, within), shared)
+    is_better = _is_safe_correction(found, within, ratio) and _is_still(sequences, changing)
     return StackNoise(found if is_better else within, shared)
+
+
+def _no_grainier(found: Profile, within: Profile) -> Profile:
+    if found.grain_area <= within.grain_area:
+        return found
+    return replace(within, sigma=found.sigma, gain=found.gain, level=found.level)
+
+
+def _is_safe_correction(found: Profile, within: Profile, ratio: float) -> bool:
+    """Much more correlated noise may be a texture that is new in each plane, and must stay."""
+    gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
+    is_safe = found.white or (ratio < _MOST_RAISED and gaps[:, 1].max() < _SAME_CORRELATION)
+    return bool(is_safe and (ratio > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION))
 
 
 def _blocks(differences: list[_Difference]) -> Array:
@@ -145,11 +159,13 @@ def _is_still(sequences: list[Sequence], noise: Profile) -> bool:
 
 
 def _common_by_lag(sequences: list[Sequence], noise: Profile) -> dict[int, float]:
-    """How alike the finest detail of two planes is, in the plainer half of the samples."""
+    """How alike the finest detail of next and of distant planes is, where they are plain."""
     products: dict[int, list[Array]] = {}
+    furthest = max(max(one.others) for one in sequences)
     for one in sequences:
         own = _finest(one.first)
-        for lag, plane in one.others.items():
+        for lag in {1, furthest} & one.others.keys():
+            plane = one.others[lag]
             # Picking by one plane's values would bias what the other has in common with it.
             smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
             detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[1:-1, 1:-1]

@@ -39,7 +39,7 @@ def sample_along(
     """Evenly spread excerpts of a group, where `channel` turns a piece into one float64 plane."""
     along, length = image.axes_in_group.index(axis), image.length(axis)
     area = min(image.length("Y"), _EDGE) * min(image.length("X"), _EDGE)
-    wanted = min(max(_WANTED_PIXELS // area, _FEWEST), _MOST)
+    wanted = max(min(_WANTED_PIXELS // area, length // 2, _MOST), _FEWEST)
     firsts: Iterator[Any] = islice(
         spread_windows(image.shape_in_group, _EDGE), _MOST_TRIES * wanted
     )

@@ -23,7 +23,7 @@ from napari_hush.run.contract import ContractFilter, output_type
 from napari_hush.run.volume import Neighbours, by_data, by_spacing, candidate_axes
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.grid import PLANES, TileShape
-from napari_hush.tiling.scheduling import map_in_threads
+from napari_hush.tiling.scheduling import map_in_threads, worker_count
 from napari_hush.tiling.work import Plans, TileWork
 
 _VOLUME_TILES = TileShape(edge=256, depth=16)
@@ -58,9 +58,10 @@ class Job:
         if self._told:
             shape = _VOLUME_TILES._replace(axis=self._told.axis)
         elif self._candidates:
-            shape = _STACK_TILES._replace(
-                axis=max(self._candidates, key=self._image.shape.__getitem__)
-            )
+            axis = max(self._candidates, key=self._image.shape.__getitem__)
+            # Sharing out planes costs less than cutting them up.
+            each = math.ceil(len(self._image.spans(within)[axis]) / worker_count())
+            shape = _STACK_TILES._replace(axis=axis, depth=min(_STACK_TILES.depth, each))
         dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
             self._image, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape

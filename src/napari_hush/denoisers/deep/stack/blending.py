@@ -38,7 +38,7 @@ class Blend(NamedTuple):
 
 def blend(own: Array, runs: Runs, noise: Profile, shared: float) -> Blend:
     """`shared` is the part of the noise's variance that all planes have in common."""
-    followed = np.stack([motion.followed(own, plane, noise) for plane in runs.means[:, 0]])
+    followed = motion.followed(own, runs.means[:, 0], noise)
     total, weights, squares = own.copy(), np.ones_like(own), np.ones_like(own)
     own_squares = halved(own)
     for side, nearest in enumerate(followed):

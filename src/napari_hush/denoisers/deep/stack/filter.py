@@ -147,6 +147,6 @@ class StackFilter:
 
         pixels = wide.pixels[wide.core]
         around = Runs(*(core.cut_from(one, guessed) for one in first.runs))
-        result += events.lost_light(pixels, result, around, self.noise)
+        result += events.correction(pixels, result, around, self.noise)
         found = sums.without_mean(pixels - result, pixels, self.noise)
         return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]

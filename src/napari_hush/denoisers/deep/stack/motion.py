@@ -23,14 +23,19 @@ _MOVES = np.array(list(product(range(-_FURTHEST, _FURTHEST + 1), repeat=2)))
 _NOISE_MISMATCH = 2 * _BLOCK**2 * float(np.sum(triangle_taps(1) ** 2)) ** 2
 
 
-def followed(own: Array, other: Array, noise: Profile) -> Array:
-    """`other` with its parts moved to where they are in `own`. Whole pixels keep its noise."""
-    smooth, smooth_other = (triangle_mean(noise.stabilised(plane), 1) for plane in (own, other))
-    mismatches = _mismatches(smooth, np.pad(smooth_other, _FURTHEST, "symmetric"))
-    mismatches = triangle_mean(mismatches, _CONTEXT)
+def followed(own: Array, others: Array, noise: Profile) -> Array:
+    """Each of `others` with its parts moved to where they are in `own`.
+
+    Moves of whole pixels keep the noise as it is.
+    """
+    smooth, result = triangle_mean(noise.stabilised(own), 1), np.empty_like(others)
     unexplained = _NOISE_MISMATCH * min(noise.grain_area, 4)
-    mismatches[len(_MOVES) // 2] -= np.float32(_RELUCTANCE * unexplained)
-    return _moved(np.pad(other, _FURTHEST, "symmetric"), mismatches, _MOVES)
+    for other, out in zip(others, result, strict=True):
+        padded = np.pad(triangle_mean(noise.stabilised(other), 1), _FURTHEST, "symmetric")
+        mismatches = triangle_mean(_mismatches(smooth, padded), _CONTEXT)
+        mismatches[len(_MOVES) // 2] -= np.float32(_RELUCTANCE * unexplained)
+        out[:] = _moved(np.pad(other, _FURTHEST, "symmetric"), mismatches, _MOVES)
+    return result
 
 
 @kernel
