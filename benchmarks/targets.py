@@ -6,7 +6,8 @@ from pathlib import Path
 import cyclopts
 import psutil
 
-from benchmarks import chart, growth, kernels, quality, scale, speed, trust, viewer
+from benchmarks import chart, growth, kernels, quality, scale, speed, stacks, trust, viewer
+from benchmarks.events import events
 from benchmarks.protocol import Figure, processor, table
 from benchmarks.restoration import restoration
 
@@ -14,6 +15,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(quality.white_noise, quality.real_noise, quality.learned, quality.tiles, restoration),
+        *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
         *(trust.noise_level, trust.objects, trust.pure_noise, trust.verdicts),
         *(speed.peers, speed.threads, speed.volume, speed.start, kernels.kernels),
         *(scale.scale, growth.growth, viewer.viewer, chart.chart),
