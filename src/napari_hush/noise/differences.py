@@ -75,9 +75,24 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
     if ratio < 1 - _SAME_VARIANCE:
         # Whatever changes adds to the differences, so the noise is no more than they show.
-        return StackNoise(_no_grainier(found, within), shared)
-    is_better = _is_safe_correction(found, within, ratio) and _is_still(sequences, changing)
-    return StackNoise(found if is_better else within, shared)
+        found = _no_grainier(found, within)
+    elif not (_is_safe_correction(found, within, ratio) and _is_still(sequences, changing)):
+        found = within
+    return StackNoise(_enough_in_the_dark(found, differences), shared)
+
+
+def _enough_in_the_dark(noise: Profile, differences: list[_Difference]) -> Profile:
+    """Rounding to a few levels bends the line. Noise above it would pass for change, and stay."""
+    finest = [_Difference(_finest(one.values), one.brightness[1:-1, 1:-1]) for one in differences]
+    levels, powers = _blocks(finest)
+    if not noise.white or len(levels) < _FEWEST_BLOCKS:
+        return noise
+    dark, bright = map(float, np.quantile(levels, [0.1, 0.95]))
+    measured = float(np.median(powers[levels <= np.quantile(levels, 0.2)]))
+    at_dark, at_bright = noise.deviation(np.array([dark, bright])) ** 2
+    if measured < _MOST_RAISED * at_dark or bright == dark:
+        return noise
+    return Profile(math.sqrt(measured), max(float(at_bright) - measured, 0) / (bright - dark), dark)
 
 
 def _no_grainier(found: Profile, within: Profile) -> Profile:
