@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from tests import stacks
@@ -75,3 +76,15 @@ def test_the_recipe_says_how_many_planes_help():
 def test_unrelated_planes_go_one_by_one():
     clean = np.stack([stacks.scene(seed=seed) for seed in range(6)])
     assert chosen(photographed(clean), axes="ZYX").volume is False
+
+
+def test_a_few_very_bright_spots_do_not_hide_a_still_scene():
+    clean = stacks.still(8, 128) / 10
+    clean[:, 20::40, 30::40] = 3000
+    assert chosen(photographed(gaussian_filter(clean, (0, 1.5, 1.5)))).volume == "?"
+
+
+def test_insisting_on_planes_that_a_lock_took_for_channels_names_the_lock():
+    noisy = photographed(stacks.stains(3, 0, 64))
+    with pytest.raises(hush.HushError, match="unlock"):
+        hush.denoise(noisy, recipe=hush.make_recipe(noisy).lock(), volume=True)

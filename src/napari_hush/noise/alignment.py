@@ -96,7 +96,9 @@ def _mismatch(own: Array, other: Array, down: int, across: int, row_step: int) -
             step = own[uint64(y), left + x] - other[uint64(y + down), other_left + x]
             row_total += step
             row_squares += step * step
-        total, squares, count = total + row_total, squares + row_squares, count + columns
+        total += float(row_total)
+        squares += float(row_squares)
+        count += float(columns)
     return squares / count - (total / count) ** 2
 
 

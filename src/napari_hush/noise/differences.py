@@ -9,7 +9,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
-from napari_hush.noise.sequences import Sequence, binned
+from napari_hush.noise.sequences import Sequence, binned, finest
 
 MOST_SHARED = 0.95
 _BLOCK, _FEWEST_BLOCKS = 8, 60
@@ -68,8 +68,8 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     changing = _with_correlation(_line(levels, powers), differences)
     # Chance alone gives about a third of this.
     least = 6 * math.sqrt(min(within.grain_area, 4) / len(levels)) / _BLOCK
-    shared = min(common[0], np.mean(common)) if least < common[0] < _LARGEST_PATTERN else 0
-    shared = max(float(shared), 0)
+    is_pattern = least < common[0] < _LARGEST_PATTERN
+    shared = float(np.clip(np.mean(common), 0, common[0])) if is_pattern else 0.0
     pattern = float(changing.variance(np.quantile(levels, 0.3))) * shared / (1 - shared)
     found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
@@ -83,8 +83,8 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
 
 def _enough_in_the_dark(noise: Profile, differences: list[_Difference]) -> Profile:
     """Rounding to a few levels bends the line. Noise above it would pass for change, and stay."""
-    finest = [_Difference(_finest(one.values), one.brightness[1:-1, 1:-1]) for one in differences]
-    levels, powers = _blocks(finest)
+    detail = [_Difference(finest(one.values), one.brightness[1:-1, 1:-1]) for one in differences]
+    levels, powers = _blocks(detail)
     if not noise.white or len(levels) < _FEWEST_BLOCKS:
         return noise
     dark, bright = map(float, np.quantile(levels, [0.1, 0.95]))
@@ -178,14 +178,14 @@ def _common_by_lag(sequences: list[Sequence], noise: Profile) -> dict[int, float
     products: dict[int, list[Array]] = {}
     furthest = max(max(one.others) for one in sequences)
     for one in sequences:
-        own = _finest(one.first)
+        own = finest(one.first)
         for lag in {1, furthest} & one.others.keys():
             plane = one.others[lag]
             # Picking by one plane's values would bias what the other has in common with it.
             smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
             detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[1:-1, 1:-1]
             deviation = noise.deviation(smooth)[1:-1, 1:-1]
-            triple = np.stack([detail, own, _finest(plane)]) / deviation
+            triple = np.stack([detail, own, finest(plane)]) / deviation
             products.setdefault(lag, []).append(triple[:, np.isfinite(triple).all(0)])
     common = {}
     for lag, parts in sorted(products.items()):
@@ -195,9 +195,3 @@ def _common_by_lag(sequences: list[Sequence], noise: Profile) -> dict[int, float
             first, second = first[plain].clip(-4, 4), second[plain].clip(-4, 4)
             common[lag] = float(2 * first @ second / (first @ first + second @ second + 1e-12))
     return common or {1: 0}
-
-
-def _finest(plane: Array) -> Array:
-    """Second differences along both axes, which white noise passes unchanged in strength."""
-    finest: Array = np.diff(np.diff(plane, 2, axis=0), 2, axis=1) / np.float32(6)
-    return finest

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.profile import Profile
-from napari_hush.noise.sequences import LAGS, Sequence, binned
+from napari_hush.noise.sequences import LAGS, Sequence, binned, finest
 
 _BIN = 4
 #: Taps that leave about as much white noise as a bin's mean does, and little else.
@@ -85,7 +86,9 @@ def is_sequence(sequences: list[Sequence], noise: Profile, length: int) -> bool:
     is_short = length <= _USUAL_CHANNELS
     if is_short and any(match.gain != 1 for one in sequences for match in one.matches.values()):
         return False
-    if all(_differs_by_noise(pair, 0 if is_short else 0.01) for pair in everything):
+    # A living specimen stirs here and there.
+    allowance, fewest = (0, 1) if is_short else (0.02, 0.8)
+    if np.mean([_differs_by_noise(pair, allowance) for pair in everything]) >= fewest:
         return True
     change = sum(pair.difference for pair in nearest) / structure
     if length > _MOST_CHANNELS and change < 0.3:
@@ -138,12 +141,11 @@ def _compared(one: Sequence, lag: int, per_grain: float) -> _Pair | None:
     first, second, noise = first[known], second[known], float(grains.mean())
     levels = [np.nanmean(np.abs(np.diff(plane))) for plane in (one.first, one.others[lag])]
     step = max(levels) / (min(levels) + 1e-30)
-    # Brighter bins are noisier, so each is held against the bins of about its brightness.
-    order = np.argsort(first + second)
-    bands = np.array_split(order, min(max(len(order) // 64, 1), 8))
-    outlier = max(
-        np.abs(first - second)[b].max() / np.sqrt(grains[b].mean() + 1e-30) for b in bands
-    )
+    # Noise is uneven, so each bin is held against the roughness around it, if that is higher.
+    steps = np.nan_to_num(np.pad(finest(planes[0] - planes[1]), 1, "edge"))
+    roughness = triangle_mean(binned(steps**2, _BIN), 1)[known]
+    local_noise = noise * np.maximum(roughness / (roughness.mean() + 1e-30), 1)
+    outlier = np.max(np.abs(first - second) / np.sqrt(local_noise + 1e-30))
     return _Pair(
         float(np.mean((first - second) ** 2)) - noise,
         float(first.var() + second.var()) - noise,

@@ -109,3 +109,9 @@ def binned(plane: Array, edge: int) -> Array:
     squares = plane[: rows * edge, : columns * edge].reshape(rows, edge, columns, edge)
     means: Array = np.einsum("iajb->ij", squares) / edge**2
     return means
+
+
+def finest(plane: Array) -> Array:
+    """Second differences along both axes, which white noise passes unchanged in strength."""
+    detail: Array = np.diff(np.diff(plane, 2, axis=0), 2, axis=1) / np.float32(6)
+    return detail

@@ -66,6 +66,11 @@ def candidate_axes(image: Image, recipe: Recipe) -> list[int]:
     unnamed = [n for n, name in enumerate(image.axes) if name == UNNAMED and image.shape[n] > 1]
     # Noise that is given for each plane says that they are channels.
     by_plane = recipe.noise and recipe.noise.shape == image.channel_shape
+    if asked and by_plane and unnamed and not named:
+        raise HushError(
+            "The noise is given or locked for each plane, which makes the planes channels. To use "
+            "neighbours, give one noise for all planes, or unlock the recipe."
+        )
     if by_plane or set("TZ") <= set(image.axes) or (asked and named):
         unnamed = []
     if asked and not (unnamed or set("TZ") & set(image.axes)):
