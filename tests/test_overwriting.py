@@ -78,6 +78,40 @@ def test_nothing_is_replaced_for_an_image_that_might_read_anything():
     assert (tifffile.imread("b.tif") == 1).all()
 
 
+def load(_block):
+    return tifffile.imread("a.tif")
+
+
+@pytest.mark.parametrize(
+    "open_",
+    [
+        lambda: da.zeros(IMAGE.shape).map_blocks(load, meta=IMAGE[:0, :0]),
+        lambda: da.arange(1).map_blocks(load, new_axis=1, chunks=IMAGE.shape, meta=IMAGE[:0, :0]),
+        lambda: from_planes([dask.delayed("{}.tif".format)("a")]),
+    ],
+)
+def test_a_loader_that_starts_from_an_index_might_read_anything(open_, folder):
+    before = contents(folder)
+    with pytest.raises(HushError, match="cannot tell"):
+        hush.save(hush.denoise(open_(), "gaussian"), "a.tif", overwrite=True)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    "open_",
+    [
+        lambda: da.from_array(IMAGE, 20).map_blocks(lambda block: block + 1),
+        lambda: from_planes(["a.tif"]).map_blocks(lambda block: block + 1),
+        lambda: (da.ones(IMAGE.shape, chunks=20)[1:] * 2).rechunk(30).astype("f4"),
+        lambda: da.random.default_rng(0).normal(size=IMAGE.shape) + 1,
+    ],
+)
+def test_arithmetic_on_known_pixels_does_not_forbid_overwriting(open_):
+    Path("b.tif").touch()
+    hush.save(open_(), "b.tif", overwrite=True)
+    np.testing.assert_array_equal(tifffile.imread("b.tif"), open_())
+
+
 @pytest.mark.parametrize("added", ["labels", "0/notes.txt", "the attribute stain", "zarr.json"])
 def test_a_store_with_others_work_in_it_is_not_replaced(added, folder):
     hush.save(IMAGE, "b.zarr")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from graphlib import TopologicalSorter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,31 +13,41 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from napari_hush.aliases import AnyArray
 from napari_hush.image.arrays import is_lazy
+from napari_hush.tiling.graph import TileLayer
 
 #: Their functions open no file unless they are given its name.
-_KNOWN_PACKAGES = {"builtins", "dask", "napari_hush", "numpy"}
+_KNOWN_PACKAGES = {"_operator", "builtins", "dask", "napari_hush", "numpy"}
 
 
 def files_read(array: AnyArray) -> set[Path] | None:
     """The files and stores behind an array, or None if some of its pixels may come from any."""
     if not is_lazy(array):
         return _files_of(array)
+    graph = array.dask
     files: set[Path] = set()
-    for task in _first_tasks(array):
-        parts = list(_parts(task))
-        found = {path for part in parts for path in _files_of(part)}
-        if not found and any(map(_is_opaque, parts)):
-            return None
-        files |= found
+    # Indices, names and templates of zeros hold no pixels, so the step after them may read a file.
+    with_pixels: set[str] = set()
+    for name in TopologicalSorter(graph.dependencies).static_order():
+        layer, sources = graph.layers[name], graph.dependencies[name]
+        if sources & with_pixels or (sources and isinstance(layer, TileLayer)):
+            with_pixels.add(name)
+            continue
+        for task in layer.values():
+            if not sources and getattr(task, "dependencies", ()):
+                continue
+            parts = list(_parts(task))
+            found = {path for part in parts for path in _files_of(part)}
+            if not found and any(map(_is_opaque, parts)):
+                return None
+            if found or any(map(_holds_pixels, parts)):
+                with_pixels.add(name)
+            files |= found
     return files
 
 
-def _first_tasks(array: AnyArray) -> Iterator[Any]:
-    """Those that start from no other task's result."""
-    graph = array.dask
-    for name, layer in graph.layers.items():
-        if not graph.dependencies[name]:
-            yield from (task for task in layer.values() if not getattr(task, "dependencies", ()))
+def _holds_pixels(part: Any) -> bool:
+    shape = getattr(part, "shape", None)
+    return isinstance(shape, tuple) and len(shape) > 1 and all(shape)
 
 
 def _parts(task: Any) -> Iterator[Any]:
