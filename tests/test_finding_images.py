@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 import napari_hush as hush
 from napari_hush import HushError
+from napari_hush.image.calibration import calibrated
+from napari_hush.image.image import Image
 from napari_hush.io.origins import files_read
 from napari_hush.io.reading import (
     images_in,
@@ -19,6 +21,7 @@ from napari_hush.io.reading import (
     read_layout,
     read_note,
 )
+from napari_hush.io.saving import save_image
 from napari_hush.io.tiff import reading as tiff_reading
 from napari_hush.io.tiff.reading import TiffListing
 from tests.tiff_sets import PLANE, assert_image, listed, pixels, write
@@ -233,6 +236,22 @@ def test_each_multiscale_of_a_group_is_an_image(tmp_path):
         assert entry.part == str(n)
         assert_image(entry, "YX", pixels(2)[n])
     assert n == 1
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_level_of_an_ome_zarr_has_its_own_pixel_size(level, tmp_path):
+    known = calibrated({"Z": (1.5, "µm"), "Y": (0.2, "µm"), "X": (0.2, "µm")})
+    save_image(Image(np.ones((3, 64, 64), np.uint8), "ZYX", known), tmp_path / "a.zarr")
+    image = read_image(tmp_path / f"a.zarr/{level}")
+    assert image.shape == (3, 64 >> level, 64 >> level)
+    assert [image.calibration.microns(axis) for axis in "ZX"] == [1.5, 0.2 * 2**level]
+
+
+def test_the_array_of_an_older_ome_zarr_can_be_named(tmp_path):
+    group = zarr.open_group(tmp_path / "a.zarr", zarr_format=2)
+    group.create_array("0", data=pixels())
+    group.attrs["multiscales"] = [{"version": "0.2", "datasets": [{"path": "0"}]}]
+    np.testing.assert_array_equal(read_image(tmp_path / "a.zarr/0").data, pixels())
 
 
 def test_a_plates_image_names_only_its_own_folder(tmp_path):

@@ -17,9 +17,12 @@ _NO_IMAGES = ("labels", "tables", "OME")
 
 
 def list_images(path: Path) -> list[StoredImage]:
-    found = list(_images(zarr.open(path.absolute(), mode="r")))
+    root = zarr.open(path.absolute(), mode="r")
+    found = list(_images(root))
     if not found:
         raise HushError("it holds no image.")
+    if isinstance(root, zarr.Array):
+        return [StoredImage(partial(zarr_reading.open_array, path.resolve(), root), (path,))]
     entries = []
     for node, index, name in found:
         part = name.strip("/").replace("/", "_") if len(found) > 1 else ""

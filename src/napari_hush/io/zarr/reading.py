@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,19 @@ def _ome(group: Any) -> dict[str, Any]:
     return dict(group.attrs.get("ome", group.attrs))
 
 
-def open_image(node: Any, multiscale_index: int = 0) -> Image:
+def open_array(path: Path, array: Any) -> Image:
+    """A level of an OME-Zarr has its axes and calibration in the group around it."""
+    # Naming the array is also the way into a store whose description Hush cannot read.
+    with suppress(LookupError, TypeError, ValueError, OSError):
+        group = zarr.open_group(path.parent, mode="r")
+        for index, multiscale in enumerate(_ome(group)["multiscales"]):
+            names = [dataset["path"] for dataset in multiscale["datasets"]]
+            if path.name in names:
+                return open_image(group, index, names.index(path.name))
+    return open_image(array)
+
+
+def open_image(node: Any, multiscale_index: int = 0, level: int = 0) -> Image:
     if isinstance(node, zarr.Array):
         labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get(
             "_ARRAY_DIMENSIONS"
@@ -58,15 +71,15 @@ def open_image(node: Any, multiscale_index: int = 0) -> Image:
     multiscale = stated["multiscales"][multiscale_index]
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
-        image = model.model_validate({**multiscale, "datasets": multiscale["datasets"][:1]})
-    finest = image.datasets[0]
+        image = model.model_validate({**multiscale, "datasets": [multiscale["datasets"][level]]})
+    (dataset,) = image.datasets
     note = checked_note(dict(node.attrs.get(NOTE, {})))
     axes = _axes(image.axes)
     if len(noted_axes := note.get("axes", "")) == len(axes):
         pairs = zip(noted_axes, axes, strict=True)
         axes = "".join(UNNAMED if noted == UNNAMED else name for noted, name in pairs)
     sizes, origins = np.ones(len(axes)), np.zeros(len(axes))
-    for step in (*finest.coordinateTransformations, *(image.coordinateTransformations or ())):
+    for step in (*dataset.coordinateTransformations, *(image.coordinateTransformations or ())):
         factors = getattr(step, "scale", 1)
         sizes, origins = sizes * factors, origins * factors + getattr(step, "translation", 0)
     placed = [n for n, name in enumerate(axes) if name in "TZYX"]
@@ -76,7 +89,7 @@ def open_image(node: Any, multiscale_index: int = 0) -> Image:
         channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
     )
     noted = Calibration(**note.get("calibration", {}))
-    data = as_array(_Chunks(node[finest.path]))
+    data = as_array(_Chunks(node[dataset.path]))
     return Image(data, axes, _completed(calibration, noted, axes), recipe=note.get("recipe"))
 
 
