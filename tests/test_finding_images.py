@@ -7,6 +7,7 @@ import tifffile
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image as Pillow
 
 import napari_hush as hush
 from napari_hush import HushError
@@ -48,7 +49,16 @@ def test_a_tiff_is_read_under_any_of_its_names(suffix, tmp_path):
     assert_image(entry, "YX", pixels())
 
 
-@pytest.mark.parametrize("name", ["a.jp2", "a.VSI", "a.oib", "a.ims", "a.dv", "a.mrc", "a.nii.gz"])
+@pytest.mark.parametrize("name", ["a.jpe", "a.jfif"])
+def test_a_jpeg_is_read_under_any_of_its_names(name, tmp_path):
+    Pillow.fromarray(SLIDE).save(tmp_path / name, "JPEG")
+    (path,) = images_in(tmp_path)
+    assert read_image(path).shape == SLIDE.shape
+
+
+@pytest.mark.parametrize(
+    "name", ["a.jp2", "a.VSI", "a.oib", "a.ims", "a.dv", "a.mrc", "a.nii.gz", "a.ome.tif.gz"]
+)
 def test_an_image_that_cannot_be_read_is_named(name, tmp_path):
     for other in (name, "notes.txt", "table.csv"):
         (tmp_path / other).touch()

@@ -18,7 +18,7 @@ OTHER_SUFFIXES = (
     *(".mha", ".mhd", ".fits", ".fit", ".fts", ".h5", ".hdf5", ".n5", ".klb", ".ozx", ".zarr.zip"),
     *(".jp2", ".j2k", ".jpx", ".jxl", ".jxr", ".avif", ".heic", ".heif", ".psd", ".exr", ".tga"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
-    *(".avi", ".mov", ".mp4"),
+    *(".avi", ".mov", ".mp4", ".tif.gz", ".tiff.gz", ".mrc.gz", ".fits.gz"),
 )
 
 

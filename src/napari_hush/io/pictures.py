@@ -35,6 +35,8 @@ _READERS: dict[str, type[PillowFile]] = {
     ".apng": PngImageFile,
     ".jpg": JpegImageFile,
     ".jpeg": JpegImageFile,
+    ".jpe": JpegImageFile,
+    ".jfif": JpegImageFile,
     ".bmp": BmpImageFile,
     ".gif": GifImageFile,
     ".webp": WebPImageFile,
