@@ -16,7 +16,7 @@ from napari_hush.io.tiff.pixels import PageArray
 
 
 @dataclass(frozen=True)
-class StoredImage:
+class LocatedImage:
     pixels: PageArray
     #: In tifffile's letters.
     axes: str
@@ -29,7 +29,7 @@ class StoredImage:
 @dataclass(frozen=True)
 class FoundImage:
     #: It is given all the files that the image is read from.
-    locate: Callable[[Sequence[Path]], StoredImage]
+    locate: Callable[[Sequence[Path]], LocatedImage]
     #: The files that hold its pixels.
     files: tuple[Path, ...]
     #: What its file or set calls it: a number, or a position.

@@ -18,7 +18,7 @@ import numpy as np
 from napari_hush.io import formats
 from napari_hush.io.tiff.acquired import Block, Place, named_blocks
 from napari_hush.io.tiff.files import TiffFiles, pages_by_offset
-from napari_hush.io.tiff.image import FoundImage, StoredImage, from_planes
+from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 from napari_hush.io.tiff.ome_description import OmeImage, narrowed
 from napari_hush.io.tiff.ome_sets import missing_files
 from napari_hush.io.tiff.suffixes import TIFF_SUFFIXES
@@ -161,7 +161,7 @@ def _locate(
     image: OmeImage | None,
     missing: Sequence[str],
     paths: Sequence[Path],
-) -> StoredImage:
+) -> LocatedImage:
     if missing:
         raise missing_files(missing)
     kept = dict(zip("TZC", block, strict=True))
@@ -169,7 +169,7 @@ def _locate(
     pages = (acquired[Place(*place)] for place in product(*block))
     planes = dict(zip(np.ndindex(*lengths.values()), pages, strict=True))
     pixels, axes, first = from_planes(files, planes, lengths, pages_by_offset, paths)
-    return StoredImage(pixels, axes, first, _element(image, kept) if image else None)
+    return LocatedImage(pixels, axes, first, _element(image, kept) if image else None)
 
 
 def _element(image: OmeImage, kept: dict[str, tuple[int, ...]]) -> Element:

@@ -10,7 +10,7 @@ import numpy as np
 from napari_hush.aliases import Index
 from napari_hush.errors import HushError
 from napari_hush.io.tiff.files import TiffFiles, pages_by_number
-from napari_hush.io.tiff.image import FoundImage, StoredImage, from_planes
+from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 from napari_hush.io.tiff.ome_description import Description, FileReference, OmeImage, narrowed
 from napari_hush.io.tiff.ome_files import OmeFiles, OmeSet
 
@@ -65,7 +65,7 @@ class _Planes:
         self._found = {file: path.absolute() for file, path in found.items()}
         self._table: tuple[dict[str, int], dict[Index, tuple[Path, int]]] | None = None
 
-    def locate(self, shares: dict[str, slice], paths: Sequence[Path]) -> StoredImage:
+    def locate(self, shares: dict[str, slice], paths: Sequence[Path]) -> LocatedImage:
         """`shares` are those of Z, C and T that make up one of the element's images."""
         self._table = self._table or self._tabulate()
         lengths, table = self._table
@@ -79,7 +79,7 @@ class _Planes:
         if not self._image.describes(first):
             raise HushError(f"the planes in {first.parent.filename} do not fit its OME-XML.")
         element = narrowed(self._image, kept) if shares else self._image.element
-        return StoredImage(pixels, axes, first, element)
+        return LocatedImage(pixels, axes, first, element)
 
     def _tabulate(self) -> tuple[dict[str, int], dict[Index, tuple[Path, int]]]:
         image = self._image

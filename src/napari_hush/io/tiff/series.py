@@ -13,7 +13,7 @@ from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
 from napari_hush.io.tiff.acquired import Place, named_blocks
 from napari_hush.io.tiff.files import Page, TiffFiles
-from napari_hush.io.tiff.image import FoundImage, StoredImage
+from napari_hush.io.tiff.image import FoundImage, LocatedImage
 from napari_hush.io.tiff.ome_description import OmeImage
 from napari_hush.io.tiff.pixels import PageArray
 
@@ -132,7 +132,7 @@ def _locate(
     choice: _Choice,
     ome: ElementTree.Element | None,
     paths: Sequence[Path],
-) -> StoredImage:
+) -> LocatedImage:
     with files.opened(path) as file:
         series = _series(file)[number]
         numbers = _page_numbers(series, choice)
@@ -150,7 +150,7 @@ def _locate(
         data = data[..., *(choice.get(axis, slice(None)) for axis in own)]
         return series.transform(data) if series.transform else data
 
-    return StoredImage(pixels, axes, series.keyframe, ome, arrange)
+    return LocatedImage(pixels, axes, series.keyframe, ome, arrange)
 
 
 def _page_numbers(series: TiffPageSeries, choice: Mapping[int, int | Index]) -> Array:
