@@ -33,7 +33,7 @@ def files_read(array: AnyArray) -> set[Path] | None:
             with_pixels.add(name)
             continue
         for task in layer.values():
-            if not sources and getattr(task, "dependencies", ()):
+            if not sources and getattr(task, "dependencies", None):
                 continue
             parts = list(_parts(task))
             found = {path for part in parts for path in _files_of(part)}
