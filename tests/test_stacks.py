@@ -166,3 +166,14 @@ def test_differences_mend_a_noise_model_that_is_too_low_in_the_dark():
     sequences = [Sequence.of(planes, (64, 64), too_steep) for planes in excerpts]
     found = measure_across(sequences, too_steep).noise
     assert found.variance(np.array(0)) == pytest.approx(1, rel=0.15)
+
+
+def test_bright_objects_that_come_and_go_are_not_taken_for_noise():
+    spots = 300.0 * (np.random.default_rng(6).random((8, 160, 160)) < 4e-4)
+    noisy = photographed(2 + gaussian_filter(spots, (0, 1.5, 1.5))) + np.random.default_rng(
+        7
+    ).normal(0, 1.5, spots.shape)
+    apart, insisted = (
+        hush.make_recipe(noisy, axes="ZYX", volume=volume).derived.noise for volume in (False, True)
+    )
+    assert insisted.variance(20) <= 1.1 * apart.variance(20)

@@ -88,3 +88,9 @@ def test_insisting_on_planes_that_a_lock_took_for_channels_names_the_lock():
     noisy = photographed(stacks.stains(3, 0, 64))
     with pytest.raises(hush.HushError, match="unlock"):
         hush.denoise(noisy, recipe=hush.make_recipe(noisy).lock(), volume=True)
+
+
+def test_planes_that_share_only_their_coarse_shape_go_one_by_one():
+    fine = np.stack([stacks.scene(seed=seed) for seed in range(6)])
+    clean = 30 + 4 * gaussian_filter(stacks.scene(seed=9), 10) + fine
+    assert chosen(photographed(clean), axes="ZYX").volume is False

@@ -22,6 +22,8 @@ _STILL = 1.08
 #: A variance or a correlation within these of the first estimate's does not replace it.
 _SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
 _MOST_RAISED = 1.3
+#: Differences that hold more than this many times their finest detail's power are not white.
+_WHITE = 1.15
 #: Beyond this radius, a difference is taken for flicker.
 _SLOW = 16
 #: Correlation is fitted below this distance, with the best of these falloffs.
@@ -49,6 +51,9 @@ class _Difference(NamedTuple):
         values = np.where(known, values - triangle_mean(values, _SLOW), np.nan)
         return cls(values, (first + second) / 2)
 
+    def finest(self) -> "_Difference":
+        return _Difference(finest(self.values), self.brightness[1:-1, 1:-1])
+
     def in_sigmas(self, noise: Profile) -> Array:
         brightness = box_mean(np.nan_to_num(self.brightness, nan=noise.level), 2)
         scaled: Array = (self.values / noise.deviation(brightness)).clip(-6, 6)
@@ -60,10 +65,11 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     sequences = [one for one in sequences if 1 in one.others and min(one.first.shape) >= _BLOCK]
     differences = [_Difference.of(one, 1) for one in sequences]
     levels, powers = _blocks(differences)
-    if len(levels) < _FEWEST_BLOCKS or not within.typical:
+    detail = _blocks([one.finest() for one in differences])
+    if detail.shape[1] < _FEWEST_BLOCKS or not within.typical:
         return StackNoise(within)
     common = list(_common_by_lag(sequences, within).values())
-    if common[0] > MOST_SHARED or common[0] - common[-1] > _FILTERED or not powers.any():
+    if common[0] > MOST_SHARED or common[0] - common[-1] > _FILTERED or not detail[1].any():
         return StackNoise(within, float(np.clip(common[0], 0, MOST_SHARED)))
     changing = _with_correlation(_line(levels, powers), differences)
     # Chance alone gives about a third of this.
@@ -73,19 +79,41 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     pattern = float(changing.variance(np.quantile(levels, 0.3))) * shared / (1 - shared)
     found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
+    bright = np.quantile(levels, 0.98)
+    # What changes is brighter than the rest, and smoother than white noise.
+    is_white = changing.white and changing.variance(bright) < _WHITE * _line(*detail).variance(
+        bright
+    )
     if ratio < 1 - _SAME_VARIANCE:
-        # Whatever changes adds to the differences, so the noise is no more than they show.
-        found = _no_grainier(found, within)
-    elif not (_is_safe_correction(found, within, ratio) and _is_still(sequences, changing)):
+        found = found if is_white else _at_most(found, within, bright)
+    elif not (_is_correction(found, within, bright, is_white) and _is_still(sequences, changing)):
         found = within
-    return StackNoise(_enough_in_the_dark(found, differences), shared)
+    return StackNoise(_enough_in_the_dark(found, *detail), shared)
 
 
-def _enough_in_the_dark(noise: Profile, differences: list[_Difference]) -> Profile:
+def _at_most(found: Profile, within: Profile, bright: Array) -> Profile:
+    """Whatever changes adds to the differences, so they may lower the estimate but not raise it."""
+    steepest = (within.variance(bright) - found.sigma**2) / max(bright - found.level, 1e-9)
+    grain = min(found, within, key=lambda one: one.grain_area)
+    gain = max(min(found.gain, float(steepest)), 0)
+    return replace(grain, sigma=found.sigma, gain=gain, level=found.level)
+
+
+def _is_correction(found: Profile, within: Profile, bright: Array, is_white: bool) -> bool:
+    """Much more correlated noise may be a texture that is new in each plane, and must stay."""
+    levels = np.array([found.level, bright])
+    ratios = (found.deviation(levels) / within.deviation(levels)) ** 2
+    gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
+    is_small = (
+        not within.white and ratios.max() < _MOST_RAISED and gaps[:, 1].max() < _SAME_CORRELATION
+    )
+    matters = ratios[0] > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
+    return bool(matters and (is_white or is_small))
+
+
+def _enough_in_the_dark(noise: Profile, levels: Array, powers: Array) -> Profile:
     """Rounding to a few levels bends the line. Noise above it would pass for change, and stay."""
-    detail = [_Difference(finest(one.values), one.brightness[1:-1, 1:-1]) for one in differences]
-    levels, powers = _blocks(detail)
-    if not noise.white or len(levels) < _FEWEST_BLOCKS:
+    if not noise.white:
         return noise
     dark, bright = map(float, np.quantile(levels, [0.1, 0.95]))
     measured = float(np.median(powers[levels <= np.quantile(levels, 0.2)]))
@@ -93,19 +121,6 @@ def _enough_in_the_dark(noise: Profile, differences: list[_Difference]) -> Profi
     if measured < _MOST_RAISED * at_dark or bright == dark:
         return noise
     return Profile(math.sqrt(measured), max(float(at_bright) - measured, 0) / (bright - dark), dark)
-
-
-def _no_grainier(found: Profile, within: Profile) -> Profile:
-    if found.grain_area <= within.grain_area:
-        return found
-    return replace(within, sigma=found.sigma, gain=found.gain, level=found.level)
-
-
-def _is_safe_correction(found: Profile, within: Profile, ratio: float) -> bool:
-    """Much more correlated noise may be a texture that is new in each plane, and must stay."""
-    gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
-    is_safe = found.white or (ratio < _MOST_RAISED and gaps[:, 1].max() < _SAME_CORRELATION)
-    return bool(is_safe and (ratio > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION))
 
 
 def _blocks(differences: list[_Difference]) -> Array:
