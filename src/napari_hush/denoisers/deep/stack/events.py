@@ -11,7 +11,7 @@ from napari_hush.denoisers.deep.stack.runs import Runs
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.profile import Profile
 
-_RISE_WINDOW, _GHOST_WINDOW = 7, 5
+_RISE_WINDOW, _GHOST_WINDOW = 10, 5
 REACH = _RISE_WINDOW + 1
 #: In σ, how far a plane must lie above its neighbours for a rise, and below one for a ghost.
 _LEAST_RISE, _LEAST_GHOST = 0.5, 0.7
@@ -19,8 +19,8 @@ _LEAST_RISE, _LEAST_GHOST = 0.5, 0.7
 _HALF_SHAPE, _HALF_REMOVED = 5, 0.3
 #: A shape as plain as this is hardly shrunk, and a fit to it would mostly bring noise back.
 _HALF_PLAIN = 120
-#: A rise is blurred, so a fit of its shape falls short of a small object by about this factor.
-_SHORTFALL = 1.25
+#: A rise is blurred and its fit is damped, so the fit falls short by about this factor.
+_SHORTFALL = 1.6
 
 
 def correction(own: Array, result: Array, runs: Runs, noise: Profile) -> Array:
