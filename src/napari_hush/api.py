@@ -257,14 +257,17 @@ def save(
     if not isinstance(recipe, Recipe | None):
         raise HushError(f"recipe must be a Recipe, such as make_recipe gives, not {recipe!r:.80}.")
     if is_layer(image):
+        from napari_hush.layers.saving import protect_open_files
         from napari_hush.layers.snapshot import Snapshot
 
-        source = Snapshot.of(image, axes).for_saving()
+        snapshot = Snapshot.of(image, axes)
+        protect_open_files(snapshot, target)
+        source, losses = snapshot.for_saving(), snapshot.origin.losses
     else:
-        source = Image.of(image, axes)
+        source, losses = Image.of(image, axes), ()
     if recipe:
         source = replace(source, recipe=recipe.to_dict())
-    remarks = save_image(source, target, overwrite=overwrite, progress=progress)
+    remarks = [*losses, *save_image(source, target, overwrite=overwrite, progress=progress)]
     if remarks:
         warnings.warn(" ".join(remarks), stacklevel=2)
 

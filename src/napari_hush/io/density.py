@@ -1,6 +1,6 @@
 """ImageJ's density calibration: a function from stored integers to the values that it measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -62,9 +62,24 @@ class DensityFunction:
         """Whether it is just ImageJ's way to hold signed 16-bit pixels."""
         return self.is_line and self.coefficients == [-SIGNED_OFFSET, 1]
 
+    def for_sum(self, count: int) -> Self:
+        """Of a line: from a sum of `count` stored values to the sum of the measured ones."""
+        offset, slope = self.coefficients
+        at_zero = offset + slope * self._shift
+        return replace(self, coefficients=[offset + (count - 1) * at_zero, slope])
+
+    def for_spread(self) -> Self:
+        """Of a line: for a standard deviation, which takes the slope and no offset."""
+        slope = abs(self.coefficients[1])
+        return replace(self, coefficients=[-slope * self._shift, slope])
+
+    @property
+    def _shift(self) -> int:
+        return SIGNED_OFFSET if self.stored_type == "int16" else 0
+
     def __call__(self, stored: Array) -> Array:
         """Takes the fractions that denoising gives, and keeps missing pixels missing."""
-        raw = stored.astype(np.float64) + (SIGNED_OFFSET if self.stored_type == "int16" else 0)
+        raw = stored.astype(np.float64) + self._shift
         if self.is_line:
             measured = self.coefficients[0] + self.coefficients[1] * raw
         else:

@@ -16,11 +16,14 @@ class Inputs:
         self._inodes = set(map(_inode, self._paths))
         self._folders = {folder for path in self._paths for folder in path.parents}
 
-    def protect_from(self, target: Path) -> None:
+    def overlap(self, target: Path) -> bool:
         place = target.resolve()
         around = self._paths.intersection(place.parents)
         is_input = place.exists() and (around or _inode(place) in self._inodes)
-        if is_input or any(map(formats.is_zarr, around)) or place in self._folders:
+        return bool(is_input or any(map(formats.is_zarr, around)) or place in self._folders)
+
+    def protect_from(self, target: Path) -> None:
+        if self.overlap(target):
             raise HushError(
                 f"{target} is an input or overlaps one, and an input is never replaced. Choose "
                 "another output."

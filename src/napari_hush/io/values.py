@@ -14,7 +14,7 @@ orientation   TIFF's and EXIF's code for how a viewer should turn the image
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ import numpy as np
 from napari_hush.aliases import AnyArray, Array
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_blocks, convert
+from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, samples
 from napari_hush.io.density import DensityFunction
@@ -69,10 +70,31 @@ def measured(image: Image) -> Image:
 
 def comparable(first: Image, second: Image) -> tuple[Image, Image]:
     """In the same units: as they are stored if one function holds for both, and else measured."""
-    own, other = first.calibration.values, second.calibration.values
-    if all(own.get(key) == other.get(key) for key in _CODINGS):
+    if are_coded_alike(first.calibration, second.calibration):
         return first, second
     return measured(first), measured(second)
+
+
+def are_coded_alike(first: Calibration, second: Calibration) -> bool:
+    return all(first.values.get(key) == second.values.get(key) for key in _CODINGS)
+
+
+def projected(image: Image, mode: str, count: int) -> tuple[Image, bool]:
+    """What a projection of `count` planes' stored values means, and whether nothing was lost."""
+    if mode not in ("sum", "std"):
+        return image, True
+    channels = [
+        {key: value for key, value in channel.items() if key != "window"}
+        for channel in image.calibration.channels
+    ]
+    image = replace(image, calibration=replace(image.calibration, channels=channels))
+    function = function_of(image)
+    if function and function.is_line:
+        function = function.for_sum(count) if mode == "sum" else function.for_spread()
+        return with_values(image, function=asdict(function)), True
+    if any(key in image.calibration.values for key in _CODINGS):
+        return with_values(image, function=None, unit=None, ycbcr=None), False
+    return image, True
 
 
 def _as_signed(function: DensityFunction, stored: Array) -> Array:

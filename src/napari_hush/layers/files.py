@@ -6,7 +6,7 @@ import math
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari.components import LayerList
 from napari.layers import Image as ImageLayer
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 from napari.utils.history import get_open_history
 
 from napari_hush.aliases import AnyArray, Array, Index
@@ -30,6 +30,9 @@ from napari_hush.io.reading import is_image, list_images, read_layout
 
 #: What napari adds to a name in Split Stack, in Duplicate, and to keep names apart.
 _ADDED_TO_NAME = re.compile(r"( layer \d+| copy| \[\d+\])+$")
+_PROJECTED = re.compile(r" [a-z]+-proj.*")
+#: How dask names what it cut out of other arrays, or stacked of them.
+_REARRANGED = ("getitem", "stack")
 #: The latest files of the viewers that are watched.
 _opened: deque[Path] = deque(maxlen=100)
 
@@ -58,7 +61,10 @@ def _remember(event: Any) -> None:
         _opened.appendleft(path)
 
 
-def files_of(layer: ImageLayer) -> LayerFiles:
+def files_of(layer: Layer) -> LayerFiles:
+    if not isinstance(layer, ImageLayer):
+        read = files_read(finest_data(layer)) if isinstance(layer, Labels) else None
+        return LayerFiles(None, (*filter(None, [_named_path(layer)]), *(read or ())))
     if layer not in _found or _found[layer][0] != id(layer.data):
         _found[layer] = id(layer.data), _search(layer)
     return _found[layer][1]
@@ -70,7 +76,7 @@ def original_of(layer: ImageLayer) -> ImageLayer:
     return original_of(parent) if isinstance(parent, ImageLayer) else layer
 
 
-def finest_data(layer: ImageLayer) -> AnyArray:
+def finest_data(layer: ImageLayer | Labels) -> AnyArray:
     return layer.data[0] if layer.multiscale else layer.data
 
 
@@ -81,8 +87,40 @@ def whole_of(data: AnyArray) -> Array | None:
     return data.base if isinstance(data.base, np.ndarray) else data
 
 
-def _named_path(layer: ImageLayer) -> Path | None:
-    name = layer.source.path or original_of(layer).source.path
+def layers_in_memory() -> list[ImageLayer]:
+    """A layer that left its viewer stays in memory for a while, and nothing else lists it."""
+    return [
+        one for one in gc.get_referrers(ImageLayer) if type(one) is ImageLayer and _is_built(one)
+    ]
+
+
+def likely_files(layer: ImageLayer) -> Iterator[Path]:
+    """Where a layer that names no file may have come from."""
+    read = _image_among(list(files_of(layer).paths))
+    return iter(_each_once([*filter(None, [read]), *namesakes(layer), *_opened]))
+
+
+def namesakes(layer: ImageLayer) -> list[Path]:
+    stem = _ADDED_TO_NAME.sub("", _PROJECTED.sub("", layer.name))
+    return [*(path for path in _opened if path.stem == stem), *_recent_files(stem)]
+
+
+def beside(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files of the same type in the same folders."""
+    for folder, suffix in dict.fromkeys((path.parent, path.suffix) for path in paths):
+        yield from (path.resolve() for path in sorted(folder.glob(f"*{glob.escape(suffix)}")))
+
+
+def shape_in(path: Path) -> Index:
+    """It is empty if the file cannot be read."""
+    with suppress(HushError, OSError):
+        return _shape_of(path, path.stat().st_mtime_ns)
+    return ()
+
+
+def _named_path(layer: Layer) -> Path | None:
+    name = original_of(layer).source.path if isinstance(layer, ImageLayer) else None
+    name = layer.source.path or name
     return Path(name).resolve() if name and Path(name).exists() else None
 
 
@@ -91,7 +129,7 @@ def _search(layer: ImageLayer) -> LayerFiles:
     data = finest_data(layer)
     read = sorted(files_read(data) or ()) if is_lazy(data) else []
     opened = _named_path(layer) or _traced(layer)
-    if opened is None and read and (_was_copied(layer) or data.name.startswith("getitem")):
+    if opened is None and read and (_was_copied(layer) or data.name.startswith(_REARRANGED)):
         opened = _image_among(read)
     if opened is None:
         return LayerFiles(None, tuple(read))
@@ -108,7 +146,7 @@ def _search(layer: ImageLayer) -> LayerFiles:
         paths += [path.resolve() for path in list_images(opened)[0].paths]
     if len(read) < 2 and not _could_fill(opened, data.shape):
         # A reader plugin made a stack, and any of these may be its planes.
-        paths += [path.resolve() for path in opened.parent.glob(f"*{glob.escape(opened.suffix)}")]
+        paths += beside([opened])
     return LayerFiles(opened, _each_once(paths), stacked)
 
 
@@ -145,12 +183,8 @@ def _traced(layer: ImageLayer) -> Path | None:
     whole = whole_of(data)
     if whole is None or not (_was_copied(layer) or whole.size > data.size):
         return None
-    # A layer that left its viewer stays in memory for a while, and nothing else lists it.
-    others = [
-        one for one in gc.get_referrers(ImageLayer) if type(one) is ImageLayer and _is_built(one)
-    ]
     paths = []
-    for other in others:
+    for other in layers_in_memory():
         if path := _named_path(other):
             if whole_of(finest_data(other)) is whole:
                 return path

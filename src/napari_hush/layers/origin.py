@@ -1,10 +1,12 @@
 """Where a layer came from: its file, or the step before. That tells what it does not show."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Image as ImageLayer
@@ -16,10 +18,12 @@ from napari_hush.image import planes
 from napari_hush.image.axes import UNNAMED, axes_from_labels
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
+from napari_hush.io import values as stored_values
 from napari_hush.io.note import NewerNoteError
 from napari_hush.io.reading import read_layout
 from napari_hush.layers import files as layer_files
-from napari_hush.layers import splits
+from napari_hush.layers import sources, splits
+from napari_hush.layers.viewers import layers_beside
 
 _KEY = "hush"
 
@@ -38,6 +42,14 @@ class Origin:
     corner: Index = ()
     #: The colormap that napari chose when it split the layer off.
     split_colormap: str | None = None
+    #: Sentences on what its file stated and no longer holds. Saving passes them on.
+    losses: tuple[str, ...] = ()
+
+    def having_lost(self, sentence: str) -> Self:
+        return replace(self, losses=(*self.losses, sentence))
+
+    def also_from(self, paths: Iterable[Path]) -> Self:
+        return self.describing(paths=tuple(dict.fromkeys([*self.described.paths, *paths])))
 
     def describing(self, shape: Index | None = None, **changes: Any) -> Self:
         data = self.described.data if shape is None else _stand_in(shape)
@@ -75,6 +87,12 @@ class Origin:
         return moved.describing(tuple(map(len, spans)), calibration=known)
 
 
+#: For a layer that napari projected or merged, with the shape that it had then.
+_derived: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
+#: The id of a layer's data when it was last found to be neither.
+_underived: WeakKeyDictionary[Layer, int] = WeakKeyDictionary()
+
+
 def _stand_in(shape: Index) -> Array:
     return np.broadcast_to(np.uint8(0), shape)
 
@@ -96,8 +114,18 @@ def recipe_of(layer: ImageLayer) -> dict[str, Any] | None:
     return _of_whole(layer).described.recipe
 
 
+def paths_of(layer: Layer) -> tuple[Path, ...]:
+    """The files that any kind of layer came from, or was made from."""
+    if isinstance(layer, ImageLayer):
+        return _of_source(layer).described.paths
+    stored = layer.metadata.get(_KEY, {}).get("paths", ())
+    return (*layer_files.files_of(layer).paths, *map(Path, stored))
+
+
 def origin_of(layer: ImageLayer, shape: Index) -> Origin:
-    origin = _of_whole(layer)
+    # From now on Hush knows the layer's viewer, and so the files that are open in it.
+    layers_beside(layer)
+    origin = _of_derived(layer) or _of_whole(layer)
     whole = origin.described
     if whole.shape == shape:
         return origin
@@ -117,6 +145,87 @@ def _of_whole(layer: ImageLayer) -> Origin:
         described = _described_by(files.first, files.first.stat().st_mtime_ns)
     origin = Origin(described or Image(_stand_in(()), "")).describing(paths=files.paths)
     return _stacked(origin, files.stacked) if described and files.stacked > 1 else origin
+
+
+def _of_source(source: sources.Source) -> Origin:
+    if isinstance(source, ImageLayer):
+        return origin_of(source, tuple(layer_files.finest_data(source).shape))
+    described = _described_by(source, source.stat().st_mtime_ns)
+    return Origin(described or Image(_stand_in(()), "")).also_from([source])
+
+
+def _of_derived(layer: ImageLayer) -> Origin | None:
+    """Of a layer that napari projected or merged. It is kept, since the sources may go."""
+    if layer in _derived:
+        return _derived[layer]
+    if layer.source.path or _underived.get(layer) == id(layer.data):
+        return None
+    _underived[layer] = id(layer.data)
+    if (original := layer_files.original_of(layer)) is not layer:
+        return _of_derived(original)
+    own, data = _of_whole(layer), layer_files.finest_data(layer)
+    in_memory = layer_files.whole_of(data)
+    if own.described.shape == data.shape or (in_memory is not None and in_memory.size > data.size):
+        return None
+    if merged := sources.merged_from(layer):
+        _derived[layer] = _merged(layer, own, merged)
+    elif projection := sources.projection_of(layer):
+        _derived[layer] = _projected(layer, own, projection)
+    return _derived.get(layer)
+
+
+def _projected(layer: ImageLayer, own: Origin, projection: sources.Projection) -> Origin:
+    shape = tuple(layer_files.finest_data(layer).shape)
+    stack = own if projection.source is None else _of_source(projection.source)
+    whole = stack.described
+    if whole.shape[1:] != shape:
+        if projection.source is None:
+            stack = stack.also_from(layer_files.namesakes(layer)).having_lost(
+                "Hush could not find the stack behind this projection, so any calibration that "
+                "its file has is left out."
+            )
+        return replace(stack, corner=()).describing(shape, axes="", calibration=Calibration())
+    if not whole.axes:
+        return stack.describing(shape)
+    flat = replace(_split_off(stack, {0: None}), split_colormap=None)
+    image, holds = stored_values.projected(flat.described, projection.mode, whole.shape[0])
+    flat = replace(flat, described=image).also_from(own.described.paths)
+    if holds:
+        return flat
+    return flat.having_lost(
+        f"The file's calibration of values does not hold for a {projection.mode} projection. "
+        "These values come from the stored ones, not from those that ImageJ measures."
+    )
+
+
+def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None]) -> Origin:
+    """It has what its sources agree on."""
+    parts = [_of_source(source) for source in merged if source is not None]
+    paths = [*own.described.paths, *(path for part in parts for path in part.described.paths)]
+    if None in merged:
+        paths += layer_files.beside([path for path in paths if path.is_file()])
+    first = parts[0].also_from(paths)
+    known, others = first.described.calibration, [part.described.calibration for part in parts]
+    if any((one.sizes, one.units) != (known.sizes, known.units) for one in others):
+        known = replace(known, sizes={}, units={}, origins={}, directions={})
+        first = first.having_lost("The merged layers differ in pixel size, so it is left out.")
+    if not all(stored_values.are_coded_alike(one, known) for one in others):
+        known = replace(known, values={}, channels=[])
+        first = first.having_lost(
+            "The merged layers differ in their calibration of values. These are the stored "
+            "values, not those that ImageJ measures."
+        )
+    if any(one.channels != known.channels for one in others):
+        values = {key: value for key, value in known.values.items() if key != "luts"}
+        known = replace(known, channels=[], values=values)
+    first = first.describing(calibration=known)
+    if any(part.described.recipe != first.described.recipe for part in parts):
+        first = first.describing(recipe=None)
+    shape, axes = tuple(layer_files.finest_data(layer).shape), first.described.axes
+    if not axes:
+        return first.describing(shape)
+    stack = _stacked(first, len(merged))
+    return stack if sources.merged_axis(layer) == 0 else stack.describing(shape, axes=axes + "S")
 
 
 def _stacked(origin: Origin, count: int) -> Origin:

@@ -8,6 +8,7 @@ from napari.viewer import Viewer
 from napari_hush.errors import HushError
 from napari_hush.io.saving import save_image
 from napari_hush.layers.lineage import is_noisy_copy, result_for
+from napari_hush.layers.saving import protect_open_files
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
@@ -51,11 +52,13 @@ class SavePanel(Panel):
         if not isinstance(path := self.output.value, Path):
             raise HushError("Choose a file under Save as.")
         source = Snapshot.of(layer)
+        protect_open_files(source, path)
 
         def work(task: Task) -> str:
             remarks = save_image(
                 source.for_saving(), path, overwrite=overwrite, progress=task.progress
             )
-            return "\n".join([f"Wrote {source.name!r} to {path.absolute()}.", *remarks])
+            wrote = f"Wrote {source.name!r} to {path.absolute()}."
+            return "\n".join([wrote, *source.origin.losses, *remarks])
 
         return Run(work, lambda said: said, [layer], irreversible=True)

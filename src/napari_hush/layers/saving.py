@@ -1,0 +1,23 @@
+"""Saving a layer, without harm to any file that is open in a viewer."""
+
+from pathlib import Path
+
+from napari_hush.errors import HushError
+from napari_hush.io.targets import Inputs, is_taken
+from napari_hush.layers.origin import paths_of
+from napari_hush.layers.snapshot import Snapshot
+from napari_hush.layers.viewers import open_layers
+
+
+def protect_open_files(source: Snapshot, target: Path) -> None:
+    """A script or another plugin may have made `source` from any layer. For the main thread."""
+    target = target.expanduser()
+    if not is_taken(target):
+        return
+    Inputs(source.image.paths).protect_from(target)
+    for layer in open_layers():
+        if Inputs(paths_of(layer)).overlap(target):
+            raise HushError(
+                f"{target} is an input of the layer {layer.name!r}, and an input is never "
+                "replaced. Choose another name, or delete that layer first."
+            )

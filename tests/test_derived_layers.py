@@ -1,0 +1,127 @@
+"""A layer keeps its files and their calibration when it is projected, merged or changed."""
+
+import gc
+from collections import deque
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+from napari.layers import Image
+from napari.layers._layer_actions import _merge_stack, _project
+
+import napari_hush as hush
+from napari_hush import HushError
+from napari_hush.io import values
+from napari_hush.io.reading import read_image
+from napari_hush.layers import files as layer_files
+from tests.placed import opened
+
+SIGNED = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
+
+
+@pytest.fixture(autouse=True)
+def _alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(layer_files, "get_open_history", list)
+    monkeypatch.setattr(layer_files, "_opened", deque())
+
+
+def write(name, shape=(3, 48, 64), per_micron=5, header=SIGNED):
+    """It returns the values that ImageJ measures if they are signed."""
+    data = np.random.default_rng(list(name.encode())).normal(32568, 5, shape).astype(np.uint16)
+    metadata = {"axes": "ZYX"[-len(shape) :], "unit": "um", "spacing": 2, **header}
+    tifffile.imwrite(name, data, imagej=True, resolution=(per_micron,) * 2, metadata=metadata)
+    return data - 32768.0
+
+
+def saved(layer):
+    hush.save(hush.denoise(layer, "gaussian", sigma=5), "out.tif")
+    return values.measured(read_image(Path("out.tif")))
+
+
+def assert_protects(layer, *names):
+    for name in names:
+        with pytest.raises(HushError, match="an input"):
+            hush.save(hush.denoise(layer, "gaussian", sigma=5), name, overwrite=True)
+
+
+def project(layers, mode):
+    layers.selection.active = layers[-1]
+    _project(layers, mode=mode)
+    return layers[-1]
+
+
+def merge(layers):
+    layers.select_all()
+    _merge_stack(layers)
+    return layers[0]
+
+
+@pytest.mark.parametrize("mode", ["max", "min", "mean", "median", "sum", "std"])
+@pytest.mark.parametrize("then", ["nothing", "renamed", "source deleted", "lazy"])
+def test_a_projection_measures_as_one_of_the_measured_values(mode, then):
+    truth = getattr(np, mode)(write("a.tif"), axis=0)
+    layers = opened("a.tif")
+    if then == "lazy":
+        layers[0].data = da.from_array(layers[0].data)
+    layer = project(layers, mode)
+    if then == "renamed":
+        layer.name = "flat"
+    if then == "source deleted":
+        del layers[0]
+        gc.collect()
+    image = saved(layer)
+    assert image.calibration.microns("X") == pytest.approx(0.2)
+    assert float(image.data.mean()) == pytest.approx(truth.mean(), abs=0.2)
+    assert_protects(layer, "a.tif")
+
+
+def test_the_sum_of_a_result_is_in_measured_values():
+    truth = write("a.tif").sum(0)
+    layers = opened("a.tif")
+    layers.append(hush.denoise(layers[0], "gaussian"))
+    assert saved(project(layers, "sum")).data.mean() == pytest.approx(truth.mean(), abs=0.2)
+
+
+def test_a_curve_does_not_hold_for_a_sum_and_saving_says_so():
+    write("a.tif", header=SIGNED | {"cf": 1, "c2": 0.5})
+    layers = opened("a.tif")
+    with pytest.warns(UserWarning, match="does not hold for a sum"):
+        assert saved(project(layers, "sum")).data.mean() == pytest.approx(3 * 32567.5, abs=1)
+
+
+@pytest.mark.parametrize("collected", [False, True])
+def test_a_merged_stack_knows_all_its_files(collected):
+    for name in ("a.tif", "b.tif", "other.tif"):
+        write(name, (48, 64))
+    layer = merge(layers := opened(["a.tif", "b.tif"]))
+    if collected:
+        gc.collect()
+    image = saved(layer)
+    assert image.calibration.microns("X") == pytest.approx(0.2)
+    assert image.data.mean() == pytest.approx(-200.5, abs=0.2)
+    layers.clear()
+    assert_protects(layer, "a.tif", "b.tif")
+    hush.save(layer, "other.tif", overwrite=True)
+
+
+def test_what_merged_layers_disagree_on_is_left_out_and_named():
+    write("a.tif", (48, 64))
+    write("b.tif", (48, 64), per_micron=2, header={})
+    layers = opened(["a.tif", "b.tif"])
+    with pytest.warns(UserWarning, match="differ in pixel size.*differ in their calibration"):
+        image = saved(merge(layers))
+    assert not image.calibration.microns("X")
+    assert image.data.mean() == pytest.approx(32567.5, abs=0.2)
+
+
+def test_no_file_that_is_open_in_the_viewer_is_replaced():
+    write("a.tif")
+    layers = opened("a.tif")
+    layers.append(doubled := Image(layers[0].data * 2.0))
+    with pytest.raises(HushError, match="an input of the layer 'a'"):
+        hush.save(doubled, "a.tif", overwrite=True)
+    del layers[0]
+    hush.save(doubled, "a.tif", overwrite=True)
