@@ -125,3 +125,15 @@ def test_no_file_that_is_open_in_the_viewer_is_replaced():
         hush.save(doubled, "a.tif", overwrite=True)
     del layers[0]
     hush.save(doubled, "a.tif", overwrite=True)
+
+
+@pytest.mark.parametrize("setting", ["mask", "psf"])
+def test_a_restored_layer_protects_the_file_of_its_mask_or_psf(setting):
+    tifffile.imwrite("given.tif", np.ones((32, 32) if setting == "mask" else (3, 3), np.uint8))
+    layers = opened("given.tif")
+    if setting == "mask":
+        layers = opened("given.tif", layer_type="labels")
+        layers[0].data[2:] = layers[0].data[:, 2:] = 0
+    image = Image(np.random.default_rng(0).normal(100, 5, (32, 32)))
+    result = hush.restore(image, sigma=5, **{setting: layers.pop()})
+    assert_protects(result, "given.tif")

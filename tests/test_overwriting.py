@@ -182,3 +182,18 @@ def test_an_interrupted_replacement_loses_nothing_and_leaves_nothing(when, how):
     main([*command, "--overwrite"])
     np.testing.assert_array_equal(zarr.open_array("b.zarr/0"), hush.denoise(IMAGE, "gaussian"))
     assert sorted(os.listdir()) == ["a.tif", "b.zarr"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize("option", ["--mask", "--psf", "--recipe"])
+def test_a_file_that_a_setting_came_from_is_an_input(folder, capsys, option):
+    command = ["restore", "a.tif", "-o", "given.tif", "--overwrite", option, "given.tif"]
+    if option == "--recipe":
+        main(["denoise", "a.tif", "-o", "given.tif", "--method", "gaussian"])
+        command = ["denoise", *command[1:], "--sigma", "3"]
+    else:
+        tifffile.imwrite("given.tif", np.ones(IMAGE.shape if option == "--mask" else (3, 3), "u1"))
+    before = contents(folder)
+    with pytest.raises(SystemExit) as stopped:
+        main(command)
+    assert "is an input" in f"{stopped.value}{capsys.readouterr().err}"
+    assert contents(folder) == before

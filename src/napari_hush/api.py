@@ -157,7 +157,8 @@ def restore(
     given = {"psf": pixels_of(psf), "mask": known, "sigma": sigma, "noise": noise}
     settings = {**given, "axes": axes, "dtype": dtype, **parameters}
     chosen = choose_recipe(RESTORE.name, recipe, settings)
-    return _run(image, chosen, chunks, checked_progress(progress) or no_progress)
+    layers = list(filter(is_layer, (psf, mask)))
+    return _run(image, chosen, chunks, checked_progress(progress) or no_progress, layers)
 
 
 def estimate_noise(
@@ -293,14 +294,20 @@ def pixels_of(value: Any) -> AnyArray | None:
     return None if value is None else as_array(value)
 
 
-def _run(image: Any, recipe: Recipe, chunks: int | None, progress: Progress) -> Any:
+def _run(
+    image: Any,
+    recipe: Recipe,
+    chunks: int | None,
+    progress: Progress,
+    other_layers: Sequence[Any] = (),
+) -> Any:
     for remark in recipe.remarks():
         warnings.warn(remark, stacklevel=3)
     if is_layer(image):
         from napari_hush.layers.results import new_layer, run_recipe
         from napari_hush.layers.snapshot import Snapshot
 
-        snapshot = Snapshot.of(image, recipe.axes)
+        snapshot = Snapshot.of(image, recipe.axes).also_from(other_layers)
         return new_layer(snapshot, run_recipe(snapshot, recipe, chunks, progress))
     source = _image_for(image, recipe)
     job = Job(source, recipe)

@@ -188,3 +188,17 @@ def test_a_batch_uses_the_panel_that_led_to_it(viewer, panel, labels, open_panel
     button(median, "Batch").click()
     assert "settings in Median." in words_on(batch)
     button(batch, "Denoise the folder")
+
+
+def test_a_batch_never_replaces_the_file_of_its_mask(
+    viewer, panel, labels, open_panel, click, tmp_path
+):
+    tifffile.imwrite(tmp_path / "a.tif", BLURRED)
+    (tmp_path / "masks").mkdir()
+    tifffile.imwrite(mask := tmp_path / "masks/a.tif", labels.data)
+    (panel.settings.painted.value,) = viewer.open(mask, plugin="napari", layer_type="labels")
+    batch = open_panel("Batch")
+    batch.folder.value, batch.output.value, batch.overwrite.value = tmp_path, mask.parent, True
+    click(batch)
+    assert "is an input" in batch.report.value
+    np.testing.assert_array_equal(tifffile.imread(mask), labels.data)

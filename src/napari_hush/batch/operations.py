@@ -1,9 +1,10 @@
 """What a batch can do to each image."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from napari_hush.aliases import Progress
@@ -27,9 +28,11 @@ class Operation:
     apply: Callable[[Image, str, bool, Progress], tuple[Image, dict[str, Any]]]
     #: What the user should be told once.
     remarks: tuple[str, ...] = ()
+    #: The files that its settings came from, such as a mask. They are inputs too.
+    paths: tuple[Path, ...] = ()
 
 
-def following(recipe: Recipe, chunks: int | None = None) -> Operation:
+def following(recipe: Recipe, chunks: int | None = None, paths: Iterable[Path] = ()) -> Operation:
     CHUNKS.check(chunks)
     fixed = recipe.noise and recipe.noise.to_dict(), recipe.fixed_channels()
     # A model and a mask count by their content, wherever their files lie.
@@ -39,7 +42,13 @@ def following(recipe: Recipe, chunks: int | None = None) -> Operation:
         [HUSH_VERSION, recipe.method, settings, fixed, recipe.earlier, _for_stacks(recipe)],
         partial(_follow, recipe, chunks),
         tuple(recipe.remarks()),
+        (*paths, *_model_files(recipe)),
     )
+
+
+def _model_files(recipe: Recipe) -> list[Path]:
+    models = (step.get("settings", {}).get("model") for step in steps_of(recipe.to_dict()))
+    return [Path(model) for model in models if isinstance(model, str)]
 
 
 def _for_stacks(recipe: Recipe) -> list[Any]:

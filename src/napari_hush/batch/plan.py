@@ -92,6 +92,7 @@ def make_plan(
         raise HushError(_shared(separate_inputs[0], separate_inputs[1], output.path))
 
     protected = Inputs([*paths, *(path for item in items for path in item.stored.paths)])
+    behind_settings = Inputs(operation.paths)
     rivals = list(zip(items, _rivals(items), strict=True))
     for item, rival in rivals:
         # Folders that repeat each other's names are a mistake in the command, not in one file.
@@ -105,7 +106,12 @@ def make_plan(
             protected.protect_from(item.target)
             if partial_folder(item.target).is_dir():
                 recover(item.target, made_by(item.target))
-            (plan.done if item.is_done(overwrite=overwrite) else plan.to_do).append(item)
+            if item.is_done(overwrite=overwrite):
+                # Even if the recipe was taken from this very result.
+                plan.done.append(item)
+            else:
+                behind_settings.protect_from(item.target)
+                plan.to_do.append(item)
         except (HushError, OSError) as error:
             plan.failures.append(item.failure(error))
     return plan

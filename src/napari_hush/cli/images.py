@@ -85,7 +85,8 @@ def denoise(
     """
     chunks = options.pop("chunks", None)
     options |= {"axes": axes, "dtype": dtype, "color": color, "volume": volume}
-    operation = operations.following(choose_recipe(method, recipe, options), chunks)
+    chosen = choose_recipe(method, recipe, options)
+    operation = operations.following(chosen, chunks, _recipe_files(recipe))
     with running_on(scheduler, workers):
         _run(inputs, output, operation, kind, overwrite)
 
@@ -119,11 +120,13 @@ def restore(
     """
     chunks = options.pop("chunks", None)
     files = {"psf": psf, "mask": mask}
-    options |= {name: read_image(path).data for name, path in files.items() if path}
+    images = {name: read_image(path) for name, path in files.items() if path}
+    options |= {name: image.data for name, image in images.items()}
     options |= {"axes": axes, "dtype": dtype}
     chosen = choose_recipe(RESTORE.name, recipe, options)
     check_settings(chosen.settings)
-    operation = operations.following(chosen, chunks)
+    paths = [*filter(None, files.values()), *(p for one in images.values() for p in one.paths)]
+    operation = operations.following(chosen, chunks, [*paths, *_recipe_files(recipe)])
     with running_on(scheduler, workers):
         _run(inputs, output, operation, kind, overwrite)
 
@@ -157,6 +160,10 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
             failures.append(str(error) if str(path) in str(error) else f"{path}: {error}")
     if failures:
         raise HushError("\n".join(failures))
+
+
+def _recipe_files(recipe: Path | None) -> list[Path]:
+    return [recipe.expanduser()] if recipe else []
 
 
 def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:

@@ -1,5 +1,6 @@
 """Reading a napari layer: its image, and the look and place that a result takes over."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -16,7 +17,7 @@ from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.layers import geometry
 from napari_hush.layers.lazy import strided_levels
-from napari_hush.layers.origin import Origin, axes_of, origin_of
+from napari_hush.layers.origin import Origin, axes_of, origin_of, paths_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Snapshot:
     @property
     def name(self) -> str:
         return str(self.state["name"])
+
+    def also_from(self, layers: Iterable[Layer]) -> Self:
+        """With the files of these layers, such as a mask, among its inputs."""
+        origin = self.origin.also_from(path for layer in layers for path in paths_of(layer))
+        return replace(self, image=replace(self.image, paths=origin.described.paths), origin=origin)
 
     def part(self, window: Window | None) -> Self:
         if window is None:

@@ -10,6 +10,7 @@ from napari_hush import batch
 from napari_hush.batch import operations
 from napari_hush.errors import HushError
 from napari_hush.io import formats
+from napari_hush.layers.origin import paths_of
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import folder_field, note, rows, tooltip
 from napari_hush.widgets.panel import Panel, Run
@@ -99,10 +100,11 @@ class BatchPanel(Panel):
             self.overwrite.value,
         )
         chunks, title = settings.chunks, settings.method.current_choice
+        paths = [path for layer in panel.other_layers() for path in paths_of(layer)]
         summary = self._summary = batch.Summary()
 
         def work(task: Task) -> None:
-            operation = operations.following(recipe_for(None, task.progress), chunks)
+            operation = operations.following(recipe_for(None, task.progress), chunks, paths)
             # The slash says that it is a folder, even with a dot in its name.
             results = f"{output}/"
             batch.run(

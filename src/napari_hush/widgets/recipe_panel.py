@@ -190,7 +190,10 @@ class RecipePanel(LayerPanel):
             self.settings.recipe(),
             self.settings.chunks,
         )
-        jobs = [(self.inputs.source(layer), self.inputs.window(layer)) for layer in layers]
+        others = self.other_layers()
+        jobs = [
+            (self.inputs.source(one).also_from(others), self.inputs.window(one)) for one in layers
+        ]
         shown = layers.index(self.image.value) if self.image.value in layers else 0
         start = time.perf_counter()
 
@@ -216,7 +219,7 @@ class RecipePanel(LayerPanel):
                 said += " The blending is additive, so hide the source to see the result."
             return said
 
-        return Run(work, finish, [*layers, *self.other_layers()])
+        return Run(work, finish, [*layers, *others])
 
 
 def recipe_panels(viewer: Viewer) -> list[RecipePanel]:
