@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from napari.layers._source import layer_source
 from qtpy.QtWidgets import QApplication
 from scipy.ndimage import gaussian_filter
 
@@ -196,7 +197,8 @@ def test_a_batch_never_replaces_the_file_of_its_mask(
     tifffile.imwrite(tmp_path / "a.tif", BLURRED)
     (tmp_path / "masks").mkdir()
     tifffile.imwrite(mask := tmp_path / "masks/a.tif", labels.data)
-    (panel.settings.painted.value,) = viewer.open(mask, plugin="napari", layer_type="labels")
+    with layer_source(path=str(mask)):
+        panel.settings.painted.value = viewer.add_labels(tifffile.imread(mask))
     batch = open_panel("Batch")
     batch.folder.value, batch.output.value, batch.overwrite.value = tmp_path, mask.parent, True
     click(batch)
