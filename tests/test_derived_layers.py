@@ -137,3 +137,55 @@ def test_a_restored_layer_protects_the_file_of_its_mask_or_psf(setting):
     image = Image(np.random.default_rng(0).normal(100, 5, (32, 32)))
     result = hush.restore(image, sigma=5, **{setting: layers.pop()})
     assert_protects(result, "given.tif")
+
+
+@pytest.mark.parametrize(
+    ("window", "axes", "sizes", "origins"),
+    [
+        (np.s_[:, :40, :40], "ZYX", {"Z": 2, "X": 0.2}, {}),
+        (np.s_[1:, 10:, 5::2], "ZYX", {"Z": 2, "Y": 0.2, "X": 0.4}, {"Z": 2, "Y": 2, "X": 1}),
+        (np.s_[0, :40, 10:], "YX", {"X": 0.2}, {"X": 2}),
+    ],
+)
+def test_a_layer_that_is_cropped_in_place_keeps_its_calibration(window, axes, sizes, origins):
+    write("a.tif")
+    (layer,) = opened("a.tif")
+    layer.data = layer.data[window]
+    image = saved(layer)
+    assert image.axes == axes
+    assert {axis: image.calibration.microns(axis) for axis in sizes} == pytest.approx(sizes)
+    assert image.calibration.origins == pytest.approx(origins)
+    assert image.data.mean() == pytest.approx(-200.5, abs=0.5)
+
+
+def test_a_layer_that_may_be_resampled_loses_only_that_size_and_says_so():
+    write("a.tif")
+    (layer,) = opened("a.tif")
+    layer.data = layer.data[::2].copy()
+    with pytest.warns(UserWarning, match="pixel size along Z is left out"):
+        image = saved(layer)
+    assert (image.axes, image.calibration.microns("X")) == ("ZYX", pytest.approx(0.2))
+    assert image.calibration.microns("Z") != 2
+    assert image.data.mean() == pytest.approx(-200.5, abs=0.5)
+
+
+@pytest.mark.parametrize("used_before", [False, True])
+def test_a_renamed_file_is_found_again(used_before):
+    write("a.tif")
+    write("other.tif", per_micron=2)
+    (layer,) = opened("a.tif")
+    if used_before:
+        assert_protects(layer, "a.tif")
+    Path("a.tif").rename("b.tif")
+    assert saved(layer).calibration.microns("X") == pytest.approx(0.2)
+    assert_protects(layer, "b.tif")
+
+
+def test_a_deleted_file_is_remembered_or_else_named():
+    write("a.tif")
+    used, unused = opened(["a.tif", "a.tif"])
+    hush.denoise(used, "gaussian")
+    Path("a.tif").unlink()
+    assert saved(used).calibration.microns("X") == pytest.approx(0.2)
+    with pytest.warns(UserWarning, match="a.tif was moved or deleted"):
+        hush.save(unused, "unused.tif")

@@ -75,6 +75,11 @@ def comparable(first: Image, second: Image) -> tuple[Image, Image]:
     return measured(first), measured(second)
 
 
+def coding_of(known: Calibration) -> dict[str, Any]:
+    """The entries that say what any one pixel measures."""
+    return {key: known.values[key] for key in ("function", "unit") if key in known.values}
+
+
 def are_coded_alike(first: Calibration, second: Calibration) -> bool:
     return all(first.values.get(key) == second.values.get(key) for key in _CODINGS)
 

@@ -33,6 +33,8 @@ _ADDED_TO_NAME = re.compile(r"( layer \d+| copy| \[\d+\])+$")
 _PROJECTED = re.compile(r" [a-z]+-proj.*")
 #: How dask names what it cut out of other arrays, or stacked of them.
 _REARRANGED = ("getitem", "stack")
+#: No more files than this are opened in search of a layer's pixels.
+MOST_SEARCHED = 200
 #: The latest files of the viewers that are watched.
 _opened: deque[Path] = deque(maxlen=100)
 
@@ -45,6 +47,8 @@ class LayerFiles:
     paths: tuple[Path, ...] = ()
     #: How many files napari stacked along a new first axis, if it did.
     stacked: int = 0
+    #: The name of the file that it was opened from, if that is nowhere to be found.
+    missing: str | None = None
 
 
 #: With the id of the data that each was found for.
@@ -65,7 +69,8 @@ def files_of(layer: Layer) -> LayerFiles:
     if not isinstance(layer, ImageLayer):
         read = files_read(finest_data(layer)) if isinstance(layer, Labels) else None
         return LayerFiles(None, (*filter(None, [_named_path(layer)]), *(read or ())))
-    if layer not in _found or _found[layer][0] != id(layer.data):
+    searched, found = _found.get(layer, (None, LayerFiles()))
+    if searched != id(layer.data) or (found.first and not found.first.exists()):
         _found[layer] = id(layer.data), _search(layer)
     return _found[layer][1]
 
@@ -128,11 +133,13 @@ def _search(layer: ImageLayer) -> LayerFiles:
     layer = original_of(layer)
     data = finest_data(layer)
     read = sorted(files_read(data) or ()) if is_lazy(data) else []
-    opened = _named_path(layer) or _traced(layer)
+    opened = _named_path(layer) or _renamed(layer) or _traced(layer)
     if opened is None and read and (_was_copied(layer) or data.name.startswith(_REARRANGED)):
         opened = _image_among(read)
     if opened is None:
-        return LayerFiles(None, tuple(read))
+        return LayerFiles(
+            None, tuple(read), missing=gone.name if (gone := _local_path(layer)) else None
+        )
     # Another reader may join files in other ways.
     stacked = len(read) if layer.source.reader_plugin in ("napari", None) else 0
     if opened.is_dir() and not formats.is_zarr(opened):
@@ -175,6 +182,23 @@ def _could_fill(path: Path, shape: Index) -> bool:
 @lru_cache(maxsize=128)
 def _shape_of(path: Path, _modified: int) -> Index:
     return read_layout(path).shape
+
+
+def _local_path(layer: ImageLayer) -> Path | None:
+    name = layer.source.path
+    return Path(name) if name and "://" not in name else None
+
+
+def _renamed(layer: ImageLayer) -> Path | None:
+    """The file with this layer's pixels, in the folder that it was opened from."""
+    former, whole = _local_path(layer), whole_of(finest_data(layer))
+    if former is None or whole is None:
+        return None
+    # Renaming a file changes its status, so it is among the latest.
+    with suppress(OSError):
+        latest = sorted(beside([former]), key=lambda path: path.stat().st_ctime_ns, reverse=True)
+        return next((path for path in latest[:MOST_SEARCHED] if _holds(path, whole)), None)
+    return None
 
 
 def _traced(layer: ImageLayer) -> Path | None:

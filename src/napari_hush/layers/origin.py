@@ -14,7 +14,6 @@ from napari.layers import Layer
 
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
-from napari_hush.image import planes
 from napari_hush.image.axes import UNNAMED, axes_from_labels
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
@@ -22,7 +21,7 @@ from napari_hush.io import values as stored_values
 from napari_hush.io.note import NewerNoteError
 from napari_hush.io.reading import read_layout
 from napari_hush.layers import files as layer_files
-from napari_hush.layers import sources, splits
+from napari_hush.layers import parts, sources, splits
 from napari_hush.layers.viewers import layers_beside
 
 _KEY = "hush"
@@ -82,11 +81,13 @@ class Origin:
     def part(self, axes: str, spans: list[range], corner: Index) -> Self:
         """Of the indices `spans` along `axes`, which start at `corner` in the layer."""
         lengths = dict(zip(axes, self.described.shape, strict=False))
-        known = _cut(self.described.calibration, dict(zip(axes, spans, strict=True)), lengths)
+        known = parts.cut(self.described.calibration, dict(zip(axes, spans, strict=True)), lengths)
         moved = replace(self, corner=tuple(np.add(self.corner or 0, corner).tolist()))
         return moved.describing(tuple(map(len, spans)), calibration=known)
 
 
+#: What a layer's file stated, in case it is moved or deleted.
+_last_read: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 #: For a layer that napari projected or merged, with the shape that it had then.
 _derived: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 #: The id of a layer's data when it was last found to be neither.
@@ -133,7 +134,41 @@ def origin_of(layer: ImageLayer, shape: Index) -> Origin:
         return _stacked(origin, shape[0])
     if picks := splits.picks(layer, whole.shape, whole.axes):
         return _split_off(origin, picks)
-    return replace(origin, corner=()).describing(shape, axes="", calibration=Calibration())
+    if not whole.axes:
+        return origin.describing(shape)
+    if spans := splits.crop(layer, whole.shape):
+        return _cropped(layer, origin, spans, len(shape))
+    return _reshaped(layer, replace(origin, corner=()), shape)
+
+
+def _cropped(layer: ImageLayer, origin: Origin, spans: list[range], ndim: int) -> Origin:
+    whole = origin.described
+    by_axis = dict(zip(whole.axes, spans, strict=True))
+    known = parts.cut(whole.calibration, by_axis, dict(zip(whole.axes, whole.shape, strict=True)))
+    if any(layer.translate):
+        # The layer says itself where it lies.
+        by_axis = {axis: range(0, len(span), span.step) for axis, span in by_axis.items()}
+    shape, known = tuple(map(len, spans[-ndim:])), parts.from_start_of(known, by_axis)
+    origin = replace(origin, corner=origin.corner[len(spans) - ndim :])
+    return origin.describing(shape, axes=whole.axes[-ndim:], calibration=known)
+
+
+def _reshaped(layer: ImageLayer, origin: Origin, shape: Index) -> Origin:
+    """For a copy of some of the file's pixels, or resampled ones. Values keep their meaning."""
+    whole = origin.described
+    known, axes = Calibration(values=stored_values.coding_of(whole.calibration)), ""
+    lengths = dict(zip(whole.axes, whole.shape, strict=True))
+    if len(shape) == len(whole.shape) and sorted(shape) != sorted(whole.shape):
+        axes = whole.axes
+        changed = [a for a, now, was in zip(axes, shape, whole.shape, strict=True) if now != was]
+        known = parts.resized(whole.calibration, changed, lengths)
+    lost = [axis for axis in whole.calibration.sizes if axis not in known.sizes]
+    if lost and np.all(layer.scale == 1):
+        origin = origin.having_lost(
+            "The layer no longer has the shape of its file, and may have been resampled, so the "
+            f"pixel size along {', '.join(lost)} is left out. Give the layer a scale to keep it."
+        )
+    return origin.describing(shape, axes=axes, calibration=known)
 
 
 def _of_whole(layer: ImageLayer) -> Origin:
@@ -144,7 +179,16 @@ def _of_whole(layer: ImageLayer) -> Origin:
     if files.first and files.first.exists():
         described = _described_by(files.first, files.first.stat().st_mtime_ns)
     origin = Origin(described or Image(_stand_in(()), "")).describing(paths=files.paths)
-    return _stacked(origin, files.stacked) if described and files.stacked > 1 else origin
+    if described:
+        _last_read[layer] = _stacked(origin, files.stacked) if files.stacked > 1 else origin
+    if layer in _last_read:
+        return _last_read[layer]
+    if files.missing:
+        return origin.having_lost(
+            f"{files.missing} was moved or deleted after it was opened, so any axes and "
+            "calibration that it has are left out. Open it again to keep them."
+        )
+    return origin
 
 
 def _of_source(source: sources.Source) -> Origin:
@@ -200,12 +244,12 @@ def _projected(layer: ImageLayer, own: Origin, projection: sources.Projection) -
 
 def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None]) -> Origin:
     """It has what its sources agree on."""
-    parts = [_of_source(source) for source in merged if source is not None]
-    paths = [*own.described.paths, *(path for part in parts for path in part.described.paths)]
+    origins = [_of_source(source) for source in merged if source is not None]
+    paths = [*own.described.paths, *(path for one in origins for path in one.described.paths)]
     if None in merged:
         paths += layer_files.beside([path for path in paths if path.is_file()])
-    first = parts[0].also_from(paths)
-    known, others = first.described.calibration, [part.described.calibration for part in parts]
+    first = origins[0].also_from(paths)
+    known, others = first.described.calibration, [one.described.calibration for one in origins]
     if any((one.sizes, one.units) != (known.sizes, known.units) for one in others):
         known = replace(known, sizes={}, units={}, origins={}, directions={})
         first = first.having_lost("The merged layers differ in pixel size, so it is left out.")
@@ -219,7 +263,7 @@ def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None])
         values = {key: value for key, value in known.values.items() if key != "luts"}
         known = replace(known, channels=[], values=values)
     first = first.describing(calibration=known)
-    if any(part.described.recipe != first.described.recipe for part in parts):
+    if any(one.described.recipe != first.described.recipe for one in origins):
         first = first.describing(recipe=None)
     shape, axes = tuple(layer_files.finest_data(layer).shape), first.described.axes
     if not axes:
@@ -231,7 +275,7 @@ def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None])
 def _stacked(origin: Origin, count: int) -> Origin:
     """For several files opened as a stack. What the first records for its planes is its own."""
     one = origin.described
-    known = replace(_without_labels(one.calibration), planes={})
+    known = replace(parts.without_labels(one.calibration), planes={})
     shape, axes = (count, *one.shape), UNNAMED + one.axes
     return replace(origin, corner=()).describing(shape, axes=axes, calibration=known)
 
@@ -243,10 +287,12 @@ def _split_off(origin: Origin, picks: dict[int, int | None]) -> Origin:
     for axis, index in picks.items():
         name = whole.axes[axis]
         if index is None:
-            known = _at_unknown_index(known, name, lengths)
+            known = parts.at_unknown_index(known, name, lengths)
         else:
             start = index + (corner[axis] if axis < len(corner) else 0)
-            known = _at_index(_cut(known, {name: range(index, index + 1)}, lengths), name, start)
+            known = parts.at_index(
+                parts.cut(known, {name: range(index, index + 1)}, lengths), name, start
+            )
     last, index = max(picks.items())
     kept = [axis for axis in range(len(whole.shape)) if axis not in picks]
     return replace(
@@ -258,55 +304,6 @@ def _split_off(origin: Origin, picks: dict[int, int | None]) -> Origin:
         axes="".join(whole.axes[axis] for axis in kept),
         calibration=known,
     )
-
-
-def _at_index(known: Calibration, axis: str, index: int) -> Calibration:
-    """The axis is gone, so its origin is all that tells where the layer lies along it."""
-    if axis not in known.sizes:
-        return known
-    origins = dict(known.origins)
-    for name, distance in zip("TZYX", known.matrix("TZYX")[:, "TZYX".index(axis)], strict=True):
-        if distance * index:
-            origins[name] = origins.get(name, 0) + float(distance) * index
-    return replace(known, origins=origins)
-
-
-def _at_unknown_index(known: Calibration, axis: str, lengths: dict[str, int]) -> Calibration:
-    """Only what is the same all along the axis is still known."""
-    records = planes.records_of(known).items()
-    constant = {name: one for name, one in records if not one.varies_along(axis)}
-    known = planes.with_records(_without_labels(known), constant)
-    origins = {name: origin for name, origin in known.origins.items() if name != axis}
-    if axis == "C":
-        known = _cut(known, {"C": range(0)}, lengths)
-    return replace(known, origins=origins)
-
-
-def _cut(known: Calibration, spans: dict[str, range], lengths: dict[str, int]) -> Calibration:
-    """With the channels and planes in `spans` alone."""
-    fitting = {axis: lengths.get(axis, 1) for axis in planes.AXES}
-    records = planes.records_of(known).items()
-    known = planes.with_records(known, {n: r.cut(spans) for n, r in records if r.fits(fitting)})
-    if any(len(span) != lengths.get(axis) for axis, span in spans.items() if axis not in "YXS"):
-        known = _without_labels(known)
-    if "C" not in spans:
-        return known
-
-    def chosen(by_channel: list[Any]) -> list[Any]:
-        return [by_channel[n] for n in spans["C"]] if len(by_channel) == lengths.get("C") else []
-
-    values = {key: value for key, value in known.values.items() if key != "luts"}
-    if tables := chosen(known.values.get("luts", [])):
-        values["luts"] = tables
-    return replace(known, channels=chosen(known.channels), values=values)
-
-
-def _without_labels(known: Calibration) -> Calibration:
-    """ImageJ's labels go by the number of a plane in the whole file."""
-    if "imagej" not in known.tiff:
-        return known
-    header = {key: value for key, value in known.tiff["imagej"].items() if key != "Labels"}
-    return replace(known, tiff=known.tiff | {"imagej": header})
 
 
 @lru_cache(maxsize=32)

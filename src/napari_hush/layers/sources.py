@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from napari.layers import Image as ImageLayer
@@ -17,15 +18,13 @@ from napari_hush.io.reading import list_images
 from napari_hush.layers import files
 from napari_hush.layers.viewers import layers_beside
 
-Source = ImageLayer | Path
+Source: TypeAlias = ImageLayer | Path
 
 #: In NumPy's names. Those that keep a pixel's units come first, and so win a tie.
 _MODES = ("max", "min", "median", "mean", "sum", "std")
 _PROJECTED = re.compile(rf" ({'|'.join(_MODES)})-proj")
 #: About this many pixels along each axis are compared.
 _SAMPLE = 16
-#: No more files than this are opened in search of a stack's planes.
-_MOST_FILES = 200
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def merged_from(layer: ImageLayer) -> list[Source | None]:
 
     def in_same_folders() -> Iterator[Path]:
         if any(source is not None for source in found):
-            yield from islice(files.beside(likely), _MOST_FILES)
+            yield from islice(files.beside(likely), files.MOST_SEARCHED)
 
     candidates: Iterator[Source] = chain(removed, likely, in_same_folders())
     for source in candidates:

@@ -1,4 +1,4 @@
-"""Which part of an image a layer shows after napari split it by channel or with Split Stack."""
+"""Which part of an image a layer shows after it was split by channel, split or cropped."""
 
 import math
 import re
@@ -38,6 +38,29 @@ def picks(layer: ImageLayer, whole_shape: Index, axes: str) -> dict[int, int | N
         return dict(enumerate(numbers))
     by_channel = [dropped for dropped in options if any(axes[axis] == "C" for axis in dropped)]
     return dict.fromkeys((by_channel or options)[0])
+
+
+def crop(layer: ImageLayer, whole_shape: Index) -> list[range] | None:
+    """The indices along each axis of the whole, if the layer is a view that slicing made of it.
+
+    Axes that the layer lacks are the first ones.
+    """
+    data = finest_data(original_of(layer))
+    whole = whole_of(data)
+    lacking = len(whole_shape) - data.ndim
+    if whole is None or whole.size != math.prod(whole_shape) or not whole.flags.c_contiguous:
+        return None
+    if lacking < 0 or whole.size == data.size:
+        return None
+    whole = whole.reshape(whole_shape)
+    starts = np.unravel_index((data.ctypes.data - whole.ctypes.data) // whole.itemsize, whole_shape)
+    spans = [range(start, start + 1) for start in starts[:lacking]]
+    for axis, (length, stride) in enumerate(zip(data.shape, data.strides, strict=True), lacking):
+        step, rest = divmod(stride, whole.strides[axis]) if length > 1 else (1, 0)
+        if rest or step < 1 or starts[axis] + (length - 1) * step >= whole_shape[axis]:
+            return None
+        spans.append(range(starts[axis], starts[axis] + length * step, step))
+    return spans
 
 
 def given_colormap(index: int, count: int) -> str:
