@@ -144,3 +144,10 @@ def test_a_calibrated_layer_is_scored_in_the_units_of_its_reopened_result(tmp_pa
     (reopened,) = opened(tmp_path / "b.tif")
     assert reopened.data.mean() == pytest.approx(-200, abs=1)
     assert hush.psnr(layer, reopened) == pytest.approx(hush.psnr(layer, result), abs=0.01)
+
+
+def test_a_layer_from_a_result_that_has_lost_a_chunk_is_refused(tmp_path):
+    hush.save(np.ones((48, 64), np.uint8), tmp_path / "r.zarr")
+    (tmp_path / "r.zarr/0/c/0/0").unlink()
+    with pytest.raises(HushError, match="has lost 1 of the"):
+        hush.denoise(opened(tmp_path / "r.zarr")[0], "gaussian")

@@ -197,3 +197,14 @@ def test_a_file_that_a_setting_came_from_is_an_input(folder, capsys, option):
         main(command)
     assert "is an input" in f"{stopped.value}{capsys.readouterr().err}"
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("given", ["r.zarr", "r.zarr/0"])
+def test_a_result_that_has_lost_a_chunk_is_refused_as_input(capsys, given):
+    hush.save(IMAGE, "r.zarr")
+    main(["denoise", given, "-o", "whole.tif", "--method", "gaussian"])
+    Path("r.zarr/0/c/0/0").unlink()
+    with pytest.raises(SystemExit) as stopped:
+        main(["denoise", given, "-o", "b.tif", "--method", "gaussian"])
+    assert "has lost 1 of the" in f"{stopped.value}{capsys.readouterr().err}"
+    assert not Path("b.tif").exists()

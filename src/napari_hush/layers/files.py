@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari.components import LayerList
@@ -27,6 +27,7 @@ from napari_hush.image.arrays import is_lazy
 from napari_hush.io import formats
 from napari_hush.io.origins import files_read
 from napari_hush.io.reading import is_image, list_images, read_layout
+from napari_hush.io.zarr.stores import LostChunksError
 
 #: What napari adds to a name in Split Stack, in Duplicate, and to keep names apart.
 _ADDED_TO_NAME = re.compile(r"( layer \d+| copy| \[\d+\])+$")
@@ -53,6 +54,8 @@ class LayerFiles:
 
 #: With the id of the data that each was found for.
 _found: WeakKeyDictionary[Layer, tuple[int, LayerFiles]] = WeakKeyDictionary()
+#: Those whose stores were found to have all their chunks.
+_whole: WeakSet[Layer] = WeakSet()
 
 
 def watch(layers: LayerList) -> None:
@@ -73,6 +76,20 @@ def files_of(layer: Layer) -> LayerFiles:
     if searched != id(layer.data) or (found.first and not found.first.exists()):
         _found[layer] = id(layer.data), _search(layer)
     return _found[layer][1]
+
+
+def require_whole(layer: ImageLayer) -> None:
+    """napari shows zeros where a store has lost chunks."""
+    store = None if layer.source.path is None else files_of(layer).first
+    if store is None or not store.is_dir() or layer in _whole:
+        return
+    try:
+        list_images(store)
+    except HushError as error:
+        # Another plugin may have opened what Hush cannot.
+        if isinstance(error.__cause__, LostChunksError):
+            raise
+    _whole.add(layer)
 
 
 def original_of(layer: ImageLayer) -> ImageLayer:

@@ -16,6 +16,7 @@ from napari_hush.image.axes import resolve_axes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.layers import geometry
+from napari_hush.layers.files import require_whole
 from napari_hush.layers.lazy import strided_levels
 from napari_hush.layers.origin import Origin, axes_of, origin_of, paths_of
 
@@ -37,6 +38,7 @@ class Snapshot:
     def of(cls, layer: Layer, axes: str | None = None) -> Self:
         if not isinstance(layer, ImageLayer):
             raise HushError(f"{layer.name!r} is not an Image layer. Choose one that is.")
+        require_whole(layer)
         data, *coarse = map(checked_pixels, layer.data if layer.multiscale else [layer.data])
         if coarse:
             # A pyramid is for browsing, so its result is lazy even if it is in memory.

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from napari_hush.errors import HushError
 from napari_hush.io.note import NOTE
 
 #: What file managers leave in any folder that they show.
@@ -13,6 +14,10 @@ _CLUTTER = re.compile(r"\.DS_Store|\._.*|\.directory|e?h?thumbs\.db|desktop\.ini
 #: Segmentations and measurements, which lie in an image's folder without being part of it.
 _ANNOTATIONS = ("labels", "tables")
 _CHUNK = re.compile(r"\d+/c(/\d+)+")
+
+
+class LostChunksError(HushError):
+    """A store holds fewer chunks than Hush wrote into it."""
 
 
 def files_in(store: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -34,6 +39,14 @@ def chunk_count_and_bytes(store: Path) -> list[int]:
     """Of a store that Hush wrote. They change if a chunk is lost or cut short."""
     sizes = [file.stat().st_size for name, file in files_in(store) if _CHUNK.fullmatch(name)]
     return [len(sizes), sum(sizes)]
+
+
+def chunks_written(store: Path) -> int | None:
+    """As its note says, if Hush wrote it."""
+    try:
+        return int(json.loads((store / "zarr.json").read_bytes())["attributes"][NOTE]["chunks"][0])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
 
 
 def foreign_content(store: Path) -> str | None:
