@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from napari_hush.aliases import Progress
-from napari_hush.batch.names import Output
+from napari_hush.batch.names import Destination
 from napari_hush.batch.operations import Operation
 from napari_hush.batch.plan import Item, make_plan
 from napari_hush.errors import HushError
@@ -71,7 +71,7 @@ def run(
 
     `output` is as it was typed, since a slash at its end makes it a folder.
     """
-    place = Output.typed(output, kind)
+    place = Destination.typed(output, kind)
     plan = make_plan(inputs, place, operation, overwrite, lambda: progress(0, 0))
     summary.total = len(plan.to_do) + len(plan.done) + len(plan.failures)
     summary.kept, summary.failures = [item.target for item in plan.done], plan.failures

@@ -55,7 +55,7 @@ def _folders_within(folder: Path) -> Iterator[Path]:
 
 
 @dataclass(frozen=True)
-class Output:
+class Destination:
     """Where results go: one named file or store, or a folder with a result for each image."""
 
     path: Path

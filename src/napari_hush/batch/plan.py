@@ -71,7 +71,7 @@ class Plan:
 
 def make_plan(
     inputs: Sequence[Path],
-    output: names.Output,
+    output: names.Destination,
     operation: Operation,
     overwrite: bool,
     tick: Callable[[], None],
@@ -118,7 +118,7 @@ def make_plan(
 
 
 def _input_paths(
-    inputs: Sequence[Path], output: names.Output, tick: Callable[[], None]
+    inputs: Sequence[Path], output: names.Destination, tick: Callable[[], None]
 ) -> list[Path]:
     """A folder or a pattern may also find this batch's own earlier results, which are left out."""
     given = [path.expanduser() for path in inputs]
