@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 
 from napari_hush.aliases import AnyArray
 from napari_hush.image.arrays import is_lazy
@@ -33,7 +33,7 @@ def files_read(array: AnyArray) -> set[Path] | None:
             with_pixels.add(name)
             continue
         for task in layer.values():
-            if not sources and getattr(task, "dependencies", None):
+            if not sources and isinstance(task, GraphNode) and task.dependencies:
                 continue
             parts = list(_parts(task))
             found = {path for part in parts for path in _files_of(part)}
