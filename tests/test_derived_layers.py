@@ -107,12 +107,13 @@ def test_a_merged_stack_knows_all_its_files(collected):
     hush.save(layer, "other.tif", overwrite=True)
 
 
-def test_what_merged_layers_disagree_on_is_left_out_and_named():
+@pytest.mark.parametrize("stack", [False, True])
+def test_what_stacked_images_disagree_on_is_left_out_and_named(stack):
     write("a.tif", (48, 64))
     write("b.tif", (48, 64), per_micron=2, header={})
-    layers = opened(["a.tif", "b.tif"])
+    layers = opened(["a.tif", "b.tif"], stack=stack)
     with pytest.warns(UserWarning, match="differ in pixel size.*differ in their calibration"):
-        image = saved(merge(layers))
+        image = saved(layers[0] if stack else merge(layers))
     assert not image.calibration.microns("X")
     assert image.data.mean() == pytest.approx(32567.5, abs=0.2)
 

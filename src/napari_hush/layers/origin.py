@@ -25,6 +25,8 @@ from napari_hush.layers import parts, sources, splits
 from napari_hush.layers.viewers import layers_beside
 
 _KEY = "hush"
+#: Of a stack's files, at most this many are asked whether they agree with the first.
+_MOST_COMPARED = 8
 
 
 @dataclass(frozen=True)
@@ -179,8 +181,13 @@ def _of_whole(layer: ImageLayer) -> Origin:
     if files.first and files.first.exists():
         described = _described_by(files.first, files.first.stat().st_mtime_ns)
     origin = Origin(described or Image(_stand_in(()), "")).describing(paths=files.paths)
+    if described and files.stacked > 1:
+        compared = files.paths[:: len(files.paths) // _MOST_COMPARED + 1]
+        others = (_of_source(path) for path in compared if path.is_file())
+        alike = [one for one in others if one.described.shape == described.shape]
+        origin = _stacked(_in_common([origin, *alike]), files.stacked)
     if described:
-        _last_read[layer] = _stacked(origin, files.stacked) if files.stacked > 1 else origin
+        _last_read[layer] = origin
     if layer in _last_read:
         return _last_read[layer]
     if files.missing:
@@ -243,20 +250,29 @@ def _projected(layer: ImageLayer, own: Origin, projection: sources.Projection) -
 
 
 def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None]) -> Origin:
-    """It has what its sources agree on."""
     origins = [_of_source(source) for source in merged if source is not None]
     paths = [*own.described.paths, *(path for one in origins for path in one.described.paths)]
     if None in merged:
         paths += layer_files.beside([path for path in paths if path.is_file()])
-    first = origins[0].also_from(paths)
+    first = _in_common(origins).also_from(paths)
+    shape, axes = tuple(layer_files.finest_data(layer).shape), first.described.axes
+    if not axes:
+        return first.describing(shape)
+    stack = _stacked(first, len(merged))
+    return stack if sources.merged_axis(layer) == 0 else stack.describing(shape, axes=axes + "S")
+
+
+def _in_common(origins: list[Origin]) -> Origin:
+    """The first, without what the others contradict."""
+    first = origins[0]
     known, others = first.described.calibration, [one.described.calibration for one in origins]
     if any((one.sizes, one.units) != (known.sizes, known.units) for one in others):
         known = replace(known, sizes={}, units={}, origins={}, directions={})
-        first = first.having_lost("The merged layers differ in pixel size, so it is left out.")
+        first = first.having_lost("The stacked images differ in pixel size, so it is left out.")
     if not all(stored_values.are_coded_alike(one, known) for one in others):
         known = replace(known, values={}, channels=[])
         first = first.having_lost(
-            "The merged layers differ in their calibration of values. These are the stored "
+            "The stacked images differ in their calibration of values. These are the stored "
             "values, not those that ImageJ measures."
         )
     if any(one.channels != known.channels for one in others):
@@ -265,11 +281,7 @@ def _merged(layer: ImageLayer, own: Origin, merged: list[sources.Source | None])
     first = first.describing(calibration=known)
     if any(one.described.recipe != first.described.recipe for one in origins):
         first = first.describing(recipe=None)
-    shape, axes = tuple(layer_files.finest_data(layer).shape), first.described.axes
-    if not axes:
-        return first.describing(shape)
-    stack = _stacked(first, len(merged))
-    return stack if sources.merged_axis(layer) == 0 else stack.describing(shape, axes=axes + "S")
+    return first
 
 
 def _stacked(origin: Origin, count: int) -> Origin:
@@ -306,7 +318,7 @@ def _split_off(origin: Origin, picks: dict[int, int | None]) -> Origin:
     )
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _described_by(path: Path, _modified: int) -> Image | None:
     """napari's own readers drop axes and calibration, so they are read from the file again."""
     try:
