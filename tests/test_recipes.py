@@ -182,3 +182,10 @@ def test_an_edit_is_followed_or_refused():
     stored["settings"]["sigma"] = 50
     with pytest.raises(HushError, match="not the locked one"):
         hush.Recipe.from_dict(stored)
+
+
+def test_a_recipe_is_not_saved_over_an_image(tmp_path):
+    (image := tmp_path / "cells.tif").write_bytes(b"pixels")
+    with pytest.raises(hush.HushError, match="json"):
+        hush.Recipe("median", {}).save(image)
+    assert image.read_bytes() == b"pixels"

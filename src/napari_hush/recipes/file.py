@@ -14,6 +14,8 @@ LARGEST_FILE = 32 * 2**20
 
 
 def write(path: Path, data: dict[str, Any]) -> None:
+    if written_format(path):
+        raise HushError(f"{path.name} is an image's name. Give the recipe one that ends in .json.")
     with replacing(path) as draft:
         draft.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
 
