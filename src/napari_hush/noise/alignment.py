@@ -11,6 +11,7 @@ from napari_hush.aliases import Array
 from napari_hush.kernels.compiled import kernel, summing_loop
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.sampling import live_pixels
 
 #: In pixels, along each axis.
 LARGEST_SHIFT = 32
@@ -20,7 +21,9 @@ _LEFT_OVER = 0.6
 #: And only if the planes' structures then correlate by this much, or the match may be chance.
 _LEAST_LIKENESS = 0.8
 _LARGEST_GAIN = 1.5
-_SMALLEST_SIDE = 16
+#: An overlap of fewer pixels gets this mismatch.
+_FEWEST_PIXELS, _NO_MATCH = 9, 1e30
+_SMALLEST_SIDE, _MOST_MISSING = 16, 0.7
 
 
 class Match(NamedTuple):
@@ -32,30 +35,39 @@ class Match(NamedTuple):
     offset: float = 0
 
 
+class _Picture(NamedTuple):
+    values: Array
+    #: 1 where no missing pixel has gone into a value, and 0 elsewhere.
+    known: Array
+
+
 class Landmarks:
     """What matching needs of a plane, from a window of it that is the same for the whole stack."""
 
     def __init__(self, window: Array, noise: Profile) -> None:
-        known = ~np.isnan(window)
-        self.is_blank = not known.any() or np.nanmin(window) == np.nanmax(window)
+        self.is_blank = bool(np.isnan(window).all() or np.nanmin(window) == np.nanmax(window))
         #: Equal for copies of a plane.
         self.fingerprint = hash(window.tobytes())
-        self.is_usable = (
-            not self.is_blank and known.mean() > 0.9 and min(known.shape) >= _SMALLEST_SIDE
-        )
-        self.is_usable &= bool(noise.typical)
+        # The edge of padding would outweigh the specimen.
+        missing = np.isnan(live_pixels(window))
+        self.is_usable = bool(noise.typical and missing.mean() < _MOST_MISSING)
+        self.is_usable &= min(window.shape) >= _SMALLEST_SIDE
         if not self.is_usable:
             return
-        pixels = window if known.all() else np.where(known, window, np.nanmean(window))
-        stable = noise.stabilised(pixels).astype(np.float32)
-        self.smooth = triangle_mean(pixels, 3)
-        self.fine = triangle_mean(stable, 1)
-        self.coarse = np.ascontiguousarray(triangle_mean(self.fine, 2)[::_BIN, ::_BIN])
+        pixels = np.where(missing, window[~missing].mean(), window) if missing.any() else window
+        known = (triangle_mean(missing, 3) == 0 if missing.any() else ~missing).astype(np.float32)
+        fine = triangle_mean(noise.stabilised(pixels), 1)
+        self.smooth, self.fine = _Picture(triangle_mean(pixels, 3), known), _Picture(fine, known)
+        self.coarse = _Picture(
+            triangle_mean(fine, 2)[::_BIN, ::_BIN].copy(), known[::_BIN, ::_BIN].copy()
+        )
         #: The noise's variance in `fine` and in `smooth`.
         self.fine_noise, smoothed = _variances_left(noise)
         #: About three standard errors of a mismatch of that noise alone.
-        self.doubt = 24 * self.fine_noise * math.sqrt(max(noise.grain_area / 2, 1) / window.size)
-        self.smooth_noise = smoothed * float(np.mean(noise.deviation(self.smooth) ** 2))
+        self.doubt = (
+            24 * self.fine_noise * math.sqrt(max(noise.grain_area / 2, 1) / (known.sum() + 1))
+        )
+        self.smooth_noise = smoothed * float(np.mean(noise.deviation(self.smooth.values) ** 2))
 
 
 @lru_cache(maxsize=16)
@@ -84,34 +96,42 @@ def moved(plane: Array, found: Match) -> Array:
 
 
 @summing_loop
-def _mismatch(own: Array, other: Array, down: int, across: int, row_step: int) -> float:
-    """The variance of the difference where the two overlap."""
-    height, width = own.shape
+def _mismatch(own: _Picture, other: _Picture, down: int, across: int, row_step: int) -> float:
+    """The variance of the difference where both are known."""
+    height, width = own.values.shape
     left, columns = uint64(max(-across, 0)), uint64(width - abs(across))
     other_left = uint64(max(across, 0))
     total = squares = count = 0.0
     for y in range(max(-down, 0), height - max(down, 0), row_step):
-        row_total = row_squares = np.float32(0)
+        here, there = uint64(y), uint64(y + down)
+        row_total = row_squares = row_count = np.float32(0)
         for x in range(columns):
-            step = own[uint64(y), left + x] - other[uint64(y + down), other_left + x]
+            known = own.known[here, left + x] * other.known[there, other_left + x]
+            step = known * (own.values[here, left + x] - other.values[there, other_left + x])
             row_total += step
             row_squares += step * step
+            row_count += known
         total += float(row_total)
         squares += float(row_squares)
-        count += float(columns)
-    return squares / count - (total / count) ** 2
+        count += float(row_count)
+    return squares / count - (total / count) ** 2 if count >= _FEWEST_PIXELS else _NO_MATCH
 
 
 @kernel
 def _shift(
-    own: Array, other: Array, own_coarse: Array, other_coarse: Array, noise: float, doubt: float
+    own: _Picture,
+    other: _Picture,
+    own_coarse: _Picture,
+    other_coarse: _Picture,
+    noise: float,
+    doubt: float,
 ) -> tuple[int, int]:
     """Every shift is tried on the coarse planes, and the best one is refined downhill."""
     unmoved = _mismatch(own, other, 0, 0, 2)
     if unmoved - noise < doubt:
         return 0, 0
-    most_down = min(LARGEST_SHIFT, own.shape[0] // 4)
-    most_across = min(LARGEST_SHIFT, own.shape[1] // 4)
+    most_down = min(LARGEST_SHIFT, own.values.shape[0] // 4)
+    most_across = min(LARGEST_SHIFT, own.values.shape[1] // 4)
     down, across, lowest = 0, 0, _mismatch(own_coarse, other_coarse, 0, 0, 1)
     for y in range(-(most_down // _BIN), most_down // _BIN + 1):
         for x in range(-(most_across // _BIN), most_across // _BIN + 1):
@@ -134,16 +154,20 @@ def _shift(
 
 @kernel
 def _brightness(
-    own: Array, other: Array, down: int, across: int, noise: float
+    own: _Picture, other: _Picture, down: int, across: int, noise: float
 ) -> tuple[float, float, bool]:
     """The gain, the offset, and whether the planes are alike. A few smooth pixels will do."""
-    height, width = own.shape
+    height, width = own.values.shape
     count = a = b = aa = bb = ab = 0.0
     for y in range(max(-down, 0), height - max(down, 0), _BIN):
         for x in range(max(-across, 0), width - max(across, 0), _BIN):
-            first, second = float(own[y, x]), float(other[y + down, x + across])
+            if not (own.known[y, x] and other.known[y + down, x + across]):
+                continue
+            first, second = float(own.values[y, x]), float(other.values[y + down, x + across])
             count, a, b = count + 1, a + first, b + second
             aa, bb, ab = aa + first * first, bb + second * second, ab + first * second
+    if count < _FEWEST_PIXELS:
+        return 1.0, 0.0, False
     a, b = a / count, b / count
     aa, bb, ab = aa / count - a * a, bb / count - b * b, ab / count - a * b
     signal, other_signal = aa - noise / 2, bb - noise / 2

@@ -32,6 +32,21 @@ def flat_areas(values: Array) -> Array:
     return flat
 
 
+def constant_borders(values: Array) -> Array:
+    """The outermost rows and columns that hold one value each, however few they are."""
+
+    def outermost(is_constant: Array) -> Array:
+        from_start, from_end = (np.logical_and.accumulate(is_constant[::way]) for way in (1, -1))
+        ends: Array = from_start | from_end[::-1]
+        return ends
+
+    if min(values.shape) < _FLAT_EDGE:
+        return np.zeros(values.shape, np.bool_)
+    rows, columns = (outermost(np.ptp(values, axis) == 0) for axis in (1, 0))
+    borders: Array = rows[:, None] | columns
+    return borders
+
+
 def without_fill(regions: list[Array], live: list[Array]) -> list[Array]:
     """Blank a mask's value also in gaps too narrow to be flat.
 

@@ -12,7 +12,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.image.axes import planar
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
-from napari_hush.noise.blanks import flat_areas, without_fill, without_saturation
+from napari_hush.noise.blanks import constant_borders, flat_areas, without_fill, without_saturation
 from napari_hush.tiling.windows import WindowReader
 
 _EDGE = 128
@@ -80,9 +80,10 @@ def sample(
 
 
 def live_pixels(values: Array) -> Array:
-    """With NaN for what is missing or constant."""
+    """With NaN for what is missing or constant, such as the padding of a registered plane."""
     known = is_known(values)
-    return _only(values, known & ~flat_areas(_only(values, known, np.finfo(float).max)))
+    filled = _only(values, known, np.finfo(values.dtype).max)
+    return _only(values, known & ~flat_areas(filled) & ~constant_borders(filled))
 
 
 def _only(values: Array, kept: Array, others: float = np.nan) -> Array:
