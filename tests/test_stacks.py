@@ -177,3 +177,33 @@ def test_bright_objects_that_come_and_go_are_not_taken_for_noise():
         hush.make_recipe(noisy, axes="ZYX", volume=volume).derived.noise for volume in (False, True)
     )
     assert insisted.variance(20) <= 1.1 * apart.variance(20)
+
+
+def test_a_dim_spot_that_only_one_frame_shows_is_kept():
+    places = [(2 + n % 8, 12 + 18 * (n // 5), 12 + 18 * (n % 5)) for n in range(25)]
+    spots = np.zeros((12, 96, 96))
+    spots[tuple(np.transpose(places))] = 1
+    spots = gaussian_filter(spots, (0, 1.2, 1.2))
+    spots *= 3 / spots.max()
+    noisy = np.random.default_rng(8).normal(stacks.still(12) / 5 + spots, 1)
+    found = hush.denoise(noisy, axes="TYX") - stacks.still(12) / 5
+    assert 0.75 < (found * spots).sum() / (spots**2).sum() < 1.15
+
+
+def test_a_cameras_noisy_pixels_leave_no_dark_specks():
+    rng = np.random.default_rng(9)
+    deviations = np.where(rng.random((96, 96)) < 0.01, 5, 1)
+    result = hush.denoise(rng.normal(0, deviations, (12, 96, 96)), axes="TYX", volume=True)
+    assert np.count_nonzero(result < -0.5) < 130
+
+
+@pytest.mark.parametrize("padding", [0, np.nan])
+def test_the_padding_of_a_registered_stack_does_not_mislead_the_alignment(padding):
+    rng = np.random.default_rng(10)
+    clean = 100 + stacks.shaken(rng.integers(-3, 4, (8, 2)), 128)
+    noisy = rng.normal(clean, 4)
+    for plane, (top, right) in zip(noisy, rng.integers(1, 16, (8, 2)), strict=True):
+        plane[:top] = plane[:, -right:] = padding
+    inner = np.s_[:, 40:, :-40]
+    together, apart = both_ways(noisy)
+    assert lead_db(clean[inner], together[inner], apart[inner]) > 4

@@ -147,6 +147,7 @@ class StackFilter:
 
         pixels = wide.pixels[wide.core]
         around = Runs(*(core.cut_from(one, guessed) for one in first.runs))
-        result += events.correction(pixels, result, around, self.noise)
+        guess = core.cut_from(first.guess, guessed)
+        result = events.with_events(pixels, result, guess, around, self.noise)
         found = sums.without_mean(pixels - result, pixels, self.noise)
         return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]
