@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, shift
 
 import napari_hush as hush
 from tests import stacks
@@ -22,9 +22,10 @@ def chosen(noisy, **settings):
         stacks.still(30),
         stacks.volume(),
         stacks.shaken([(n, n) for n in range(8)]),
+        np.stack([shift(stacks.scene(), (0, 0.7 * n), mode="reflect") for n in range(12)]),
         stacks.events(5, 2, 5)[0],
     ],
-    ids=["four repeats", "still", "volume", "drift", "calcium"],
+    ids=["four repeats", "still", "volume", "drift", "slow drift", "calcium"],
 )
 def test_an_unnamed_axis_is_used_if_it_shows_a_sequence(clean):
     derived = chosen(photographed(clean))
@@ -34,6 +35,11 @@ def test_an_unnamed_axis_is_used_if_it_shows_a_sequence(clean):
 @given(count=st.sampled_from([2, 3, 4, 5, 12, 40]), seed=st.integers(0, 1000))
 def test_stains_of_the_same_cells_are_no_sequence(count, seed):
     assert chosen(photographed(stacks.stains(count, seed), seed)).volume is False
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dim_stains_are_no_sequence_either(seed):
+    assert chosen(photographed(1.5 + stacks.stains(12, seed, 192) / 8, seed)).volume is False
 
 
 @pytest.mark.parametrize("axes", [None, "CYX"])
@@ -94,3 +100,9 @@ def test_planes_that_share_only_their_coarse_shape_go_one_by_one():
     fine = np.stack([stacks.scene(seed=seed) for seed in range(6)])
     clean = 30 + 4 * gaussian_filter(stacks.scene(seed=9), 10) + fine
     assert chosen(photographed(clean), axes="ZYX").volume is False
+
+
+def test_spots_that_blink_on_an_empty_background_go_one_by_one():
+    rng = np.random.default_rng(0)
+    spots = gaussian_filter(50.0 * (rng.random((20, 128, 128)) < 5e-4), (0, 1.3, 1.3))
+    assert chosen(rng.normal(spots, 1), axes="TYX").volume is False

@@ -80,10 +80,9 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
     found = replace(changing, sigma=math.sqrt(changing.sigma**2 + pattern))
     ratio = found.sigma**2 / float(within.deviation(np.array(found.level))) ** 2
     bright = np.quantile(levels, 0.98)
-    # What changes is brighter than the rest, and smoother than white noise.
-    is_white = changing.white and changing.variance(bright) < _WHITE * _line(*detail).variance(
-        bright
-    )
+    # What changes is mostly bright, and smoother than white noise.
+    white_part = _line(*detail).variance(bright)
+    is_white = changing.white and bool(changing.variance(bright) < _WHITE * white_part)
     if ratio < 1 - _SAME_VARIANCE:
         found = found if is_white else _at_most(found, within, bright)
     elif not (_is_correction(found, within, bright, is_white) and _is_still(sequences, changing)):
@@ -93,9 +92,10 @@ def measure_across(sequences: list[Sequence], within: Profile) -> StackNoise:
 
 def _at_most(found: Profile, within: Profile, bright: Array) -> Profile:
     """Whatever changes adds to the differences, so they may lower the estimate but not raise it."""
-    steepest = (within.variance(bright) - found.sigma**2) / max(bright - found.level, 1e-9)
+    span = max(float(bright) - found.level, 1e-9)
+    steepest = (float(within.variance(bright)) - found.sigma**2) / span
     grain = min(found, within, key=lambda one: one.grain_area)
-    gain = max(min(found.gain, float(steepest)), 0)
+    gain = max(min(found.gain, steepest), 0)
     return replace(grain, sigma=found.sigma, gain=gain, level=found.level)
 
 

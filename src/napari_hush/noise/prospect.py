@@ -1,54 +1,92 @@
-"""How much the next planes promise, going by what an ideal linear filter would gain from them."""
+"""What neighbouring planes promise: how many show the same, and how much could be gained."""
+
+import math
 
 import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.noise.profile import Profile
-from napari_hush.noise.sequences import Sequence
+from napari_hush.noise.sequences import LAGS, Sequence, binned
 
 #: The edges of rings of spatial frequency, in cycles a pixel.
 _RINGS = np.array([0.02, 0.04, 0.07, 0.1, 0.14, 0.19, 0.25, 0.33])
-_SMALLEST_SIDE = 32
-#: Pure noise seems to hold enough signal for an error of about half this share of it.
-_LEAST_ERROR = 0.05
+_FEWEST_PIXELS = 32**2
+#: Samples show something if their power in the first so many rings exceeds noise by this share.
+_COARSE_RINGS, _LEAST_SIGNAL = 4, 0.1
+#: In dB. On validation stacks below this, neighbours did more harm than good.
+_LEAST_GAIN = 0.19
+_BIN = 4
+#: A block of this many bins across counts a neighbour by half if they differ by this much more than
+#: noise does, as a share of it.
+_BLOCK, _TOLERANCE = 4, 1.0
 
 
-def promised_gain(sequences: list[Sequence], noise: Profile) -> float | None:
-    """In dB, over filtering each plane alone. None if the samples show too little to tell."""
-    usable = [
-        one for one in sequences if 1 in one.others and min(one.first.shape) >= _SMALLEST_SIDE
-    ]
-    if not (usable and noise.typical):
+def useful_planes(sequences: list[Sequence], noise: Profile, length: int) -> float:
+    """About how many planes can be averaged where the image has detail, itself included."""
+    if not any(one.others for one in sequences):
+        return 1
+    counts, details = [], []
+    for one in sequences:
+        if min(one.first.shape) < _BIN * _BLOCK or not (one.others and noise.typical):
+            continue
+        first = binned(one.first, _BIN)
+        variance = noise.deviation(first) ** 2 * noise.filtered_variance(np.full(_BIN, 1 / _BIN))
+        count = np.ones_like(binned(first, _BLOCK))
+        trust = np.ones_like(count)
+        for lag in LAGS:
+            # A sample that ends early goes on as it was.
+            if lag in one.others:
+                powers = (first - binned(one.aligned(lag), _BIN)) ** 2 / (2 * variance)
+                excess = np.maximum(binned(powers, _BLOCK) - 1.3, 0) / _TOLERANCE
+                trust = np.minimum(trust, np.nan_to_num(1 / (1 + excess**2)))
+            count += 2 * lag * trust
+        detail = binned(first**2, _BLOCK) - binned(first, _BLOCK) ** 2
+        counts.append(count.ravel())
+        details.append(np.sqrt(np.nan_to_num(detail).clip(0)).ravel())
+    if not counts or not (weights := np.concatenate(details)).any():
+        return min(length, 1 + 2 * sum(LAGS))
+    return min(math.exp(np.average(np.log(np.concatenate(counts)), weights=weights)), length)
+
+
+def promises_nothing(sequences: list[Sequence], noise: Profile) -> bool:
+    """Whether the samples show a specimen, and its detail is not in the next planes."""
+    gain = _linear_gain(sequences, noise)
+    # Correlated noise reaches further than its model, and that part passes for unshared detail.
+    return gain is not None and gain < _LEAST_GAIN / math.sqrt(noise.grain_area)
+
+
+def _linear_gain(sequences: list[Sequence], noise: Profile) -> float | None:
+    """In dB, what a Wiener filter would gain from two neighbours. None if nothing shows."""
+    pairs = [(one.first, one.aligned(1)) for one in sequences if 1 in one.others]
+    pairs = [pair for pair in pairs if np.isfinite(sum(pair)).sum() >= _FEWEST_PIXELS]
+    if not (pairs and noise.typical):
         return None
-    errors = [_errors(one.first, one.aligned(1), noise) for one in usable]
-    alone, together, unfiltered = np.sum(errors, 0)
-    return float(10 * np.log10(alone / together)) if alone > _LEAST_ERROR * unfiltered else None
+    power, common, floor = np.sum([_powers(*pair, noise) for pair in pairs], 0)
+    if power[:_COARSE_RINGS].sum() <= (1 + _LEAST_SIGNAL) * floor[:_COARSE_RINGS].sum():
+        return None
+    signal = np.maximum(power - floor, 1e-6 * floor)
+    likeness = np.clip(common / signal, 0, 1)
+    # What the mean of the two neighbours tells, if likeness falls off geometrically.
+    told = (likeness * signal) ** 2 / ((signal * (1 + likeness**2) + floor) / 2)
+    alone, together = (np.sum(s * floor / (s + floor)) for s in (signal, signal - told))
+    return float(10 * np.log10(alone / together))
 
 
-def _errors(first: Array, second: Array, noise: Profile) -> tuple[float, float, float]:
-    """Of a Wiener filter on one plane, of one with two neighbours, and of no filter."""
+def _powers(first: Array, second: Array, noise: Profile) -> list[Array]:
+    """By ring: the power of either plane, what they have in common, and that of noise."""
     known = np.isfinite(first + second)
-    if known.mean() < 0.5:
-        return 0, 0, 0
-    taper = np.outer(*map(np.hanning, known.shape)) * known
+    # It is flat in the middle, so that most of the sample counts.
+    taper = np.outer(*(np.minimum(4 * np.hanning(n + 2)[1:-1], 1) for n in known.shape)) * known
     stable = [noise.stabilised(np.where(known, plane, noise.level)) for plane in (first, second)]
     own, other = (np.fft.rfft2((s - np.average(s, weights=taper)) * taper) for s in stable)
     along_y, along_x = np.fft.fftfreq(len(known)), np.fft.rfftfreq(known.shape[1])
     rings = np.digitize(np.hypot(along_y[:, None], along_x), _RINGS).ravel()
-
-    def by_ring(values: Array) -> Array:
-        sums: Array = np.bincount(rings, values.ravel(), len(_RINGS) + 1)[1:-1]
-        return sums
-
-    floor = by_ring(np.outer(*_spectra(noise, along_y, along_x)))
-    power = by_ring(abs(own) ** 2 + abs(other) ** 2) / (2 * np.sum(taper**2))
-    signal = np.maximum(power - floor, 1e-6 * floor)
-    common = by_ring((own * other.conj()).real) / np.sum(taper**2)
-    likeness = np.clip(common / signal, 0, 1)
-    # What the mean of the two neighbours tells, if likeness falls off geometrically.
-    told = (likeness * signal) ** 2 / ((signal * (1 + likeness**2) + floor) / 2)
-    alone, together = (float(np.sum(s * floor / (s + floor))) for s in (signal, signal - told))
-    return alone, together, float(floor.sum())
+    spectra = (
+        (abs(own) ** 2 + abs(other) ** 2) / 2,
+        (own * other.conj()).real,
+        np.outer(*_spectra(noise, along_y, along_x)) * np.sum(taper**2),
+    )
+    return [np.bincount(rings, one.ravel(), len(_RINGS) + 1)[1:-1] + 1e-30 for one in spectra]
 
 
 def _spectra(noise: Profile, *frequencies: Array) -> list[Array]:

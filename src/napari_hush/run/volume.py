@@ -11,8 +11,8 @@ from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
-from napari_hush.noise.likeness import is_sequence, useful_planes
-from napari_hush.noise.prospect import promised_gain
+from napari_hush.noise.likeness import is_sequence
+from napari_hush.noise.prospect import promises_nothing, useful_planes
 from napari_hush.noise.sampling import spread_cells
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import checked_spacing
@@ -20,8 +20,8 @@ from napari_hush.recipes.settings import checked_spacing
 #: The channels that are looked at, and the edge of the window by which planes are aligned.
 _MOST_GROUPS = 4
 _GUIDE_EDGE = 192
-#: With fewer planes to average, or a promise of fewer dB, neighbours do more harm than good.
-_FEWEST_PLANES, _LEAST_PROMISE = 1.1, 0.15
+#: With fewer planes than this to average, the neighbours are not worth their time.
+_FEWEST_PLANES = 1.1
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,7 @@ def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighb
     shown = (is_sequence(one.sequences, one.noise, length) for one in channels)
     if is_unnamed and not insist and not any(shown):
         return None
-    promises = (promised_gain(one.sequences, one.noise) for one in channels)
-    if not insist and all(gain is not None and gain < _LEAST_PROMISE for gain in promises):
+    if not insist and all(promises_nothing(one.sequences, one.noise) for one in channels):
         return None
     counts = [useful_planes(one.sequences, one.noise, length) for one in channels]
     planes = float(np.exp(np.mean(np.log(counts))))
