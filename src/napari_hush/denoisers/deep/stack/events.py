@@ -37,9 +37,7 @@ def with_events(own: Array, result: Array, guess: Array, runs: Runs, noise: Prof
     """`guess` is the denoised mean of planes, of which `result` is the refined version."""
     deviation = noise.deviation(result)
     removed = ((own - result) / deviation).clip(-5, 5)
-    above = (result - _darker_side(result, runs)) / deviation
-    rise = np.maximum(above - np.float32(_LEAST_RISE), 0)
-    lost = np.float32(_SHORTFALL) * _fitted(rise, removed, _RISE_WINDOW, noise)
+    lost = _lost_of_rises((result - _sides(result, runs)) / deviation, removed, noise)
     beside = triangle_mean(runs.means[:, 0] - result, 1).max(0) / deviation
     ghost = np.maximum(beside - np.float32(_LEAST_GHOST), 0)
     lent = np.minimum(_fitted(ghost, removed, _GHOST_WINDOW, noise), 0)
@@ -51,6 +49,16 @@ def with_events(own: Array, result: Array, guess: Array, runs: Runs, noise: Prof
     missed = spots * np.maximum(unexplained, 0) / (triangle_mean(spots**2, _SPOT_WINDOW) + _FAINT)
     mended: Array = result + (change + missed) * deviation
     return mended
+
+
+def _lost_of_rises(above_sides: Array, removed: Array, noise: Profile) -> Array:
+    rise = np.maximum(above_sides.max(0) - np.float32(_LEAST_RISE), 0)
+    fall = np.maximum(-above_sides.min(0) - np.float32(_LEAST_RISE), 0)
+    # An event only rises. Where there are falls as well, the specimen moves.
+    rising, falling = (triangle_mean(one**2, _RISE_WINDOW) for one in (rise, fall))
+    weight = np.float32(_SHORTFALL) * rising / (rising + falling + np.float32(1e-9))
+    lost: Array = weight * _fitted(rise, removed, _RISE_WINDOW, noise)
+    return lost
 
 
 def _spots(own: Array, background: Array, noise: Profile) -> Array:
@@ -79,10 +87,9 @@ def _fitted(shape: Array, removed: Array, window: int, noise: Profile) -> Array:
     return fitted
 
 
-def _darker_side(result: Array, runs: Runs) -> Array:
-    """The smoothed mean of the three planes before, or of those after, whichever is lower."""
+def _sides(result: Array, runs: Runs) -> Array:
+    """The smoothed means of the three planes before, and of the three after."""
     means, counts = runs.means[:, :2], runs.counts[:, :2]
     totals = counts.sum(1)
     sides = (means * counts).sum(1) / np.maximum(totals, np.float32(1e-3))
-    darker: Array = triangle_mean(np.where(totals > 0, sides, result), 1).min(0)
-    return darker
+    return triangle_mean(np.where(totals > 0, sides, result), 1)
