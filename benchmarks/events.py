@@ -112,8 +112,9 @@ def events(_data: Path) -> Iterator[Figure]:
             height, early = 100 * np.mean(shares, 0)
             yield Figure(f"{name}, {way}, height kept, %", height, kind.target if judged else None)
             yield Figure(f"{name}, {way}, a frame early, %", early, under=10 if judged else None)
+        # By default such a movie goes plane by plane, where no ghost can arise.
         shares = [
-            movie.light_and_ghost(hush.denoise(movie.noisy, axes="TYX", volume=volume))
+            movie.light_and_ghost(hush.denoise(movie.noisy, axes="TYX", volume=judged))
             for movie in map(spot_movie, _SEEDS)
         ]
         light, ghost = 100 * np.mean(shares, 0)
