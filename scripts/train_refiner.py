@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import cyclopts
-import tensorflow as tf
 
 from napari_hush.denoisers.deep.architecture import Architecture
 from napari_hush.denoisers.deep.stack.refiner import Refiner
 from napari_hush.denoisers.deep.unet import UNet
 from napari_hush.training.keras_refiner import fit_refiner
 from napari_hush.training.keras_unet import UNetSettings
-from napari_hush.training.report import Report
 from napari_hush.training.stack_examples import StackExamples
+from scripts.checkpoints import epochs_done, saving_to, use_bfloat16
 from scripts.datasets import at_model_contrast, clean_volumes, split
 
 ARCHITECTURE = Architecture(Refiner.INPUTS, widths=(32, 48), bottom_blocks=2)
@@ -40,17 +39,11 @@ def main(
 
     --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
-    tf.config.optimizer.set_experimental_options({"auto_mixed_precision_onednn_bfloat16": bfloat16})
-
-    def checkpoint(report: Report) -> None:
-        if report.best:
-            print(report, flush=True)
-            report.best.save(output)
-
+    use_bfloat16(enabled=bfloat16)
     start = Refiner.load(output) if resume else None
     training, validation = (examples(data, validation=side) for side in (False, True))
     settings = UNetSettings(epochs, steps_per_epoch, learning_rate, seed=1)
-    first_epoch = start.training["epochs_done"] if start else 0
+    checkpoint, first_epoch = saving_to(output), epochs_done(start)
     fit_refiner(training, validation, settings, checkpoint, start or ARCHITECTURE, first_epoch)
 
 

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import cyclopts
-import tensorflow as tf
 
 from napari_hush.denoisers.deep.unet import SHIPPED_UNET, UNet
 from napari_hush.training.examples import Examples
 from napari_hush.training.keras_unet import UNetSettings, fit_unet
-from napari_hush.training.report import Report
+from scripts.checkpoints import epochs_done, saving_to, use_bfloat16
 from scripts.datasets import at_model_contrast, split
 
 
@@ -33,17 +32,11 @@ def main(
 
     --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
-    tf.config.optimizer.set_experimental_options({"auto_mixed_precision_onednn_bfloat16": bfloat16})
-
-    def checkpoint(report: Report) -> None:
-        if report.best:
-            print(report, flush=True)
-            report.best.save(output)
-
+    use_bfloat16(enabled=bfloat16)
     start = UNet.load(output) if resume else None
     training, validation = (examples(data, validation=side) for side in (False, True))
     settings = UNetSettings(epochs, 400, learning_rate, seed=0)
-    first_epoch = start.training["epochs_done"] if start else 0
+    checkpoint, first_epoch = saving_to(output), epochs_done(start)
     fit_unet(
         training, validation, settings, checkpoint, start or UNet.load().architecture, first_epoch
     )
