@@ -22,3 +22,11 @@ def words_on(panel):
 def pick(box, name):
     box.native.setCurrentIndex(box.native.findText(name))
     assert box.native.currentText() == name
+
+
+def wait_for_preview(panel, qtbot):
+    if not panel.preview.switch.value:
+        panel.preview.switch.native.click()
+    # It looks for changes every 15 ms.
+    qtbot.wait(50)
+    qtbot.waitUntil(lambda: panel.preview.status.value != "Updating…", timeout=120_000)

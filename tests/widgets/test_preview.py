@@ -8,6 +8,7 @@ import napari_hush as hush
 from napari_hush.denoisers import gaussian
 from napari_hush.widgets.preview import LARGEST_EDGE
 from tests.images import noisy, photo
+from tests.widgets.acting import wait_for_preview
 
 STACK = noisy(np.stack([photo(256), photo(256).T, photo(256)[::-1]]))
 
@@ -25,11 +26,7 @@ def shown(viewer, qtbot):
     """The preview once it is up to date, with the window of the source that it covers."""
 
     def wait(panel):
-        if not panel.preview.switch.value:
-            panel.preview.switch.native.click()
-        # It looks for changes every 15 ms.
-        qtbot.wait(50)
-        qtbot.waitUntil(lambda: panel.preview.status.value != "Updating…", timeout=120_000)
+        wait_for_preview(panel, qtbot)
         assert panel.preview.layer, panel.preview.status.value
         layer = viewer.layers[-1]
         corner = np.rint(panel.image.value.world_to_data(layer.translate)).astype(int)

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 import napari_hush as hush
 from napari_hush.restoration.psf import gaussian_psf
 from tests.images import noisy, photo
-from tests.widgets.acting import button, pick, words_on
+from tests.widgets.acting import button, pick, wait_for_preview, words_on
 
 BLURRED = noisy(gaussian_filter(photo(48), 1.2), 2).astype(np.float32)
 PSF = gaussian_psf(1.2)
@@ -38,11 +38,7 @@ def labels(viewer, panel):
 @pytest.fixture
 def previewed(viewer, qtbot):
     def wait(panel):
-        if not panel.preview.switch.value:
-            panel.preview.switch.native.click()
-        # It looks for changes every 15 ms.
-        qtbot.wait(50)
-        qtbot.waitUntil(lambda: panel.preview.status.value != "Updating…", timeout=120_000)
+        wait_for_preview(panel, qtbot)
         assert viewer.layers[-1].name == "cells (preview)", panel.preview.status.value
         return viewer.layers[-1]
 
