@@ -44,7 +44,7 @@ class _Difference(NamedTuple):
 
     @classmethod
     def of(cls, sequence: Sequence, lag: int) -> "_Difference":
-        first, second = sequence.first, sequence.aligned(lag)
+        first, second = sequence.first, sequence.aligned[lag]
         known = np.isfinite(first + second)
         # A plane that was brightened to match has more noise by about that factor.
         values = np.where(known, first - second, 0) / math.sqrt(1 + sequence.matches[lag].gain)

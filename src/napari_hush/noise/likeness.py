@@ -118,7 +118,7 @@ def _grows_on_average(compared: list[dict[int, _Pair]], error: float) -> bool:
 
 def _compared(one: Sequence, lag: int, noise: Profile) -> _Pair | None:
     """Only the noise's correlation is taken as told, since channels would not share its level."""
-    other = one.aligned(lag)
+    other = one.aligned[lag]
     first, second = binned(one.first, _BIN), binned(other, _BIN)
     if (known := np.isfinite(first + second)).sum() < 16:
         return None

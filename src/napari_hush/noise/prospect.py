@@ -36,7 +36,7 @@ def useful_planes(sequences: list[Sequence], noise: Profile, length: int) -> flo
         for lag in LAGS:
             # A sample that ends early goes on as it was.
             if lag in one.others:
-                powers = (first - binned(one.aligned(lag), _BIN)) ** 2 / (2 * variance)
+                powers = (first - binned(one.aligned[lag], _BIN)) ** 2 / (2 * variance)
                 excess = np.maximum(binned(powers, _BLOCK) - 1.3, 0) / _TOLERANCE
                 trust = np.minimum(trust, np.nan_to_num(1 / (1 + excess**2)))
             count += 2 * lag * trust
@@ -57,7 +57,7 @@ def promises_nothing(sequences: list[Sequence], noise: Profile) -> bool:
 
 def _linear_gain(sequences: list[Sequence], noise: Profile) -> float | None:
     """In dB, what a Wiener filter would gain from two neighbours. None if nothing shows."""
-    pairs = [(one.first, one.aligned(1)) for one in sequences if 1 in one.others]
+    pairs = [(one.first, one.aligned[1]) for one in sequences if 1 in one.others]
     pairs = [pair for pair in pairs if np.isfinite(sum(pair)).sum() >= _FEWEST_PIXELS]
     if not (pairs and noise.typical):
         return None

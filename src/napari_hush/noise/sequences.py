@@ -84,6 +84,8 @@ class Sequence:
     first: Array
     others: dict[int, Array]
     matches: dict[int, Match]
+    #: The others as they would be in the first one's place.
+    aligned: dict[int, Array]
     centre: Index
 
     @classmethod
@@ -91,10 +93,8 @@ class Sequence:
         others = {lag: plane for lag, plane in planes.items() if lag}
         own = Landmarks(planes[0], noise)
         matches = {lag: match(own, Landmarks(plane, noise)) for lag, plane in others.items()}
-        return cls(planes[0], others, matches, centre)
-
-    def aligned(self, lag: int) -> Array:
-        return moved(self.others[lag], self.matches[lag])
+        aligned = {lag: moved(plane, matches[lag]) for lag, plane in others.items()}
+        return cls(planes[0], others, matches, aligned, centre)
 
     @property
     def structure(self) -> float:

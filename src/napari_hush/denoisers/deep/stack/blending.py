@@ -66,7 +66,7 @@ def blend(own: Array, runs: Runs, noise: Profile, shared: float) -> Blend:
 
 def _disagreement(differences: Array, noise: Profile) -> Array:
     """How far differences exceed noise, given in units of what that is for a single pixel."""
-    fine, coarse = _variances(noise.correlation_y, noise.correlation_x, noise.falloff)
+    fine, coarse = _variances(noise)
     powers = np.float32(_FINE / fine) * differences**2
     powers += np.float32(_COARSE / coarse) * triangle_mean(differences, 2) ** 2
     widespread = np.maximum(triangle_mean(powers, _WINDOW) - np.float32(_FINE + _COARSE), 0)
@@ -79,9 +79,8 @@ def _disagreement(differences: Array, noise: Profile) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _variances(down: float, across: float, falloff: float) -> tuple[float, float]:
+def _variances(noise: Profile) -> tuple[float, float]:
     """Of unit noise in a square's mean, and in the triangle mean of those."""
-    noise = Profile(1, 0, 0, down, across, falloff)
     coarse_taps = np.repeat(triangle_taps(2), 2) / 2
     return noise.filtered_variance(np.full(2, 0.5)), noise.filtered_variance(coarse_taps)
 

@@ -143,11 +143,11 @@ class StackFilter:
         )
         inputs = refiner.refiner_inputs(*first, self.noise, self.shared)
         correction = unfolded(forward(self.second, inputs, refined.box_in(guessed)))
-        result = core.cut_from(first.guess, guessed) + core.cut_from(correction, refined)
+        guess = core.cut_from(first.guess, guessed)
+        result = guess + core.cut_from(correction, refined)
 
         pixels = wide.pixels[wide.core]
         around = Runs(*(core.cut_from(one, guessed) for one in first.runs))
-        guess = core.cut_from(first.guess, guessed)
         result = events.with_events(pixels, result, guess, around, self.noise)
         found = sums.without_mean(pixels - result, pixels, self.noise)
         return tile.pixels[tile.core] - np.float32(self.share) * found[tile.core_within(wide)]
