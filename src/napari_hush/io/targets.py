@@ -1,6 +1,7 @@
 """Whether a result may be written to a place."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from napari_hush.errors import HushError
@@ -12,15 +13,16 @@ class Inputs:
     """Files and stores that are never replaced. There may be thousands, and as many targets."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._paths = {path.resolve() for path in set(paths) if path.exists()}
-        self._inodes = set(map(_inode, self._paths))
-        self._folders = {folder for path in self._paths for folder in path.parents}
+        places = {path.resolve() for path in set(paths) if path.exists()}
+        self._inputs = _marks_of(places)
+        self._folders = _marks_of({folder for place in places for folder in place.parents})
 
     def overlap(self, target: Path) -> bool:
         place = target.resolve()
-        around = self._paths.intersection(place.parents)
-        is_input = place.exists() and (around or _inode(place) in self._inodes)
-        return bool(is_input or any(map(formats.is_zarr, around)) or place in self._folders)
+        around = [folder for folder in place.parents if _marks(folder) & self._inputs]
+        if not (marks := _marks(place)):
+            return any(map(formats.is_zarr, around))
+        return bool(around or marks & self._inputs or marks & self._folders)
 
     def protect_from(self, target: Path) -> None:
         if self.overlap(target):
@@ -53,6 +55,26 @@ def require_replaceable(target: Path, *, overwrite: bool) -> None:
         raise HushError(f"{target} exists. Choose another name, or switch on overwrite.")
 
 
-def _inode(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
+def folded(name: Path | str) -> str:
+    """macOS and Windows take names that differ only in case or in normal form for one."""
+    return unicodedata.normalize("NFC", str(name)).casefold()
+
+
+def _marks_of(places: Iterable[Path]) -> set[Hashable]:
+    return {mark for place in places for mark in _marks(place)}
+
+
+def _marks(place: Path) -> set[Hashable]:
+    """Two names of one file or folder share at least one of these. A free name has none."""
+    if not place.exists():
+        return set()
+    status = place.stat()
+    state = status.st_size, status.st_mtime_ns
+    # Some network drives give each spelling of a name its own inode.
+    marks: set[Hashable] = {place, (folded(place), state)}
+    if status.st_ino:
+        marks.add(("inode", status.st_dev, status.st_ino))
+    elif place.is_file():
+        # Others give every file the inode 0. A hard link then shows only in its size and date.
+        marks.add(state)
+    return marks
