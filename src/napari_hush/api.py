@@ -17,6 +17,7 @@ from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.errors import HushError
 from napari_hush.image import named
 from napari_hush.image.arrays import as_array, is_lazy
+from napari_hush.image.axes import resolve_axes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.noise import synthesis
@@ -194,8 +195,9 @@ def estimate_noise(
     It reads fixed sample regions, and leaves out missing, padded and saturated areas. Along T or
     Z, the differences between neighbouring planes are used where they help.
     """
-    stats = ImageStats.using_neighbours(image_of(image, axes), color=checked_flag(color, "color"))
-    return stats.measure(checked_progress(progress))
+    color = checked_flag(color, "color")
+    source = image_of(image, axes or (_photograph_axes(image) if color else None))
+    return ImageStats.using_neighbours(source, color=color).measure(checked_progress(progress))
 
 
 def add_noise(
@@ -353,6 +355,8 @@ def _run(
 def _image_for(value: Any, recipe: Recipe) -> Image:
     """A bare array of the recipe's own shape is read as the recipe's image was."""
     axes, derived = recipe.axes, recipe.derived
+    if recipe.settings.get("color"):
+        axes = axes or _photograph_axes(value)
     image = image_of(value, axes)
     if is_layer(value) or not derived or derived.shape != list(image.shape):
         return image
@@ -364,6 +368,13 @@ def _image_for(value: Any, recipe: Recipe) -> Image:
     sizes = checked_spacing(spacing) if spacing else ()
     calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
     return replace(image.checked(axes or derived.axes), calibration=calibration)
+
+
+def _photograph_axes(value: Any) -> str | None:
+    """color=True says of a bare array that four samples are RGBA, whatever their type."""
+    if is_layer(value) or named.states_axes(value):
+        return None
+    return resolve_axes(None, as_array(value).shape, "uint8")
 
 
 def _comparable(reference: Any, image: Any, axes: str | None) -> tuple[Image, Image]:

@@ -37,7 +37,7 @@ class Image:
         data = checked_pixels(array, role)
         if named.is_named(array):
             return cls(data, *named.described(array, axes))
-        return cls(data, resolve_axes(axes, data.shape))
+        return cls(data, resolve_axes(axes, data.shape, data.dtype))
 
     def checked(self, axes: str | None = None) -> Self:
         """Fit to be worked on, and with these axes in place of its own."""

@@ -42,7 +42,7 @@ def described(array: Any, axes: str | None) -> tuple[str, Calibration]:
     letters = _letters(array)
     if rows := _rows_of_section(letters, shape):
         return exchanged(letters, _calibration(array, letters), rows)
-    axes = _with_plane(letters, shape)
+    axes = _with_plane(letters, resolve_axes(None, shape, array.dtype))
     return axes, _calibration(array, axes)
 
 
@@ -67,17 +67,16 @@ def _rows_of_section(letters: str, shape: Index) -> str:
     return next((axis for axis in "ZT" if axis in long), "")
 
 
-def _with_plane(letters: str, shape: Index) -> str:
+def _with_plane(letters: str, guess: str) -> str:
     """Where Y or X is not named, the last axes without a name stand in."""
-    if not {"Y", "X", "S"} & set(letters):
-        guess = resolve_axes(None, shape)
-        if letters.endswith(UNNAMED * len(guess.lstrip(UNNAMED))):
-            return "".join(g if g != UNNAMED else n for g, n in zip(guess, letters, strict=True))
+    plane = guess.lstrip(UNNAMED)
+    if not {"Y", "X", "S"} & set(letters) and letters.endswith(UNNAMED * len(plane)):
+        return letters[: -len(plane)] + "".join(UNNAMED if a in letters else a for a in plane)
     for axis in "XY":
         if axis not in letters and UNNAMED in letters:
             before, _, after = letters.rpartition(UNNAMED)
             letters = before + axis + after
-    return letters if {"Y", "X"} <= set(letters) else resolve_axes(None, shape)
+    return letters if {"Y", "X"} <= set(letters) else guess
 
 
 def _calibration(array: Any, axes: str) -> Calibration:

@@ -152,7 +152,9 @@ def arranged(image: Image) -> Image:
     planes = [name for n, name in enumerate(image.axes) if image.data.shape[n] > 1]
     with_alpha = image.axes == "YXC" and image.length("C") == 2
     if set(planes) - set("YXS") and not with_alpha:
-        raise HushError(f"A PNG holds one plane, not the axes {image.axes}. Write a TIFF.")
+        may_be_colour = image.axes == "YXC" and image.length("C") in (3, 4)
+        remedy = ", or give the axes YXS if it is a colour picture" if may_be_colour else ""
+        raise HushError(f"A PNG holds one plane, not the axes {image.axes}. Write a TIFF{remedy}.")
     if with_alpha:
         return image
     image = image.in_order(f"{UNNAMED}TCZYXS")
