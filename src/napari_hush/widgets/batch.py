@@ -4,7 +4,7 @@ from pathlib import Path
 
 from magicgui import widgets
 from napari.viewer import Viewer
-from qtpy.QtCore import QTimer, QUrl
+from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from napari_hush import batch
@@ -94,9 +94,7 @@ class BatchPanel(Panel):
         self._leader: RecipePanel | None = None
         self._summary = batch.Summary()
         # napari has no event for a panel that opens or closes.
-        self._watch = QTimer(self.native)
-        self._watch.timeout.connect(self._show_source)
-        self._watch.start(_POLL_MS)
+        self.connections.repeat(_POLL_MS, self._show_source)
         self._show_source()
 
     def follow(self, panel: RecipePanel) -> None:

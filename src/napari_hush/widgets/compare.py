@@ -101,7 +101,7 @@ class ComparePanel(LayerPanel):
         self.table = Table(_COLUMNS, wide=2)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.table.itemSelectionChanged.connect(partial(self.attempt, self._load_picked))
+        self.table.itemSelectionChanged.connect(self._row_picked)
         self.export_button = button("Export CSV…", "Write the table to a file.")
         self.export_button.enabled = False
         self.export_button.changed.connect(lambda: self.attempt(self._export))
@@ -119,6 +119,11 @@ class ComparePanel(LayerPanel):
         self._denoise = denoise
         self.image.offer(denoise.image.value)
         self.start()
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        if self._views and self._viewer.window.dock_widgets.get(_VIEWS) == self._views:
+            self._viewer.window.remove_dock_widget(self._views)
 
     def _suggest_reference(self) -> None:
         if (layer := self.image.value) is not None:
@@ -196,6 +201,9 @@ class ComparePanel(LayerPanel):
     def _pick(self, title: str) -> None:
         if title in (titles := [row.title for row in self._rows]):
             self.table.selectRow(titles.index(title))
+
+    def _row_picked(self) -> None:
+        self.attempt(self._load_picked)
 
     def _load_picked(self) -> str | None:
         if not self.table.selectedItems():

@@ -44,6 +44,8 @@ class DockWatcher(QObject):
     reopened = Signal()
     #: It was hidden, closed, or covered by another tab.
     left = Signal()
+    #: It was put into a dock, or taken out of it.
+    entered, closed = Signal(), Signal()
 
     def __init__(self, panel: QWidget, viewer: Viewer) -> None:
         super().__init__(panel)
@@ -80,6 +82,7 @@ class DockWatcher(QObject):
             self._dock.visibilityChanged.disconnect(self._note_visibility)
             self._dock = None
             self.left.emit()
+            self.closed.emit()
         if isinstance(parent, QDockWidget):
             self._dock = parent
             # This is the tab's text. The title bar keeps the plugin's name.
@@ -87,6 +90,7 @@ class DockWatcher(QObject):
             parent.setWindowTitle(title.removesuffix(_FROM_MENU).removesuffix(_FROM_SCRIPT))
             parent.installEventFilter(self)
             parent.visibilityChanged.connect(self._note_visibility)
+            self.entered.emit()
 
     def _note_visibility(self, visible: bool) -> None:
         if self._dock.window().isMinimized():

@@ -12,15 +12,17 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_hush.errors import HushError
+from napari_hush.kernels.compiled import COMPILING, is_compiling
 from napari_hush.layers import files as layer_files
 from napari_hush.layers import visibility
+from napari_hush.widgets.connections import Connections
 from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.selection import selected_ids, selection_is_passing
 from napari_hush.widgets.task import Task
-from napari_hush.widgets.warm_up import compiling_note
 
 _POLL_MS = 40
+_COMPILING_POLL_MS = 150
 _log = logging.getLogger(__name__)
 
 
@@ -50,7 +52,8 @@ class Panel(widgets.Container[Any]):
             tooltip=tooltip("Stop, and keep nothing of this run."),
         )
         self.status = note()
-        self.compiling = compiling_note()
+        self.compiling = note(COMPILING)
+        self.compiling.native.hide()
         ends = [self.run_button, self.cancel_button, self.status]
         super().__init__(widgets=[*fields, *ends], labels=False)
         self.progress_bar = QProgressBar()
@@ -64,14 +67,28 @@ class Panel(widgets.Container[Any]):
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(self.start)
         self.cancel_button.changed.connect(self.cancel)
-        for event in ("inserted", "removed", "renamed"):
-            getattr(viewer.layers.events, event).connect(self.reset_choices)
-        viewer.layers.selection.events.changed.connect(self._selection_changed)
+        self.connections = Connections(self.native)
+        for event in ("inserted", "removed", "reordered", "renamed"):
+            self.connections.listen(getattr(viewer.layers.events, event), self.reset_choices)
+        self.connections.listen(viewer.layers.selection.events.changed, self._selection_changed)
+        self.connections.repeat(_COMPILING_POLL_MS, self._show_compiling)
         layer_files.watch(viewer.layers)
         visibility.watch(viewer.layers)
         self.dock = DockWatcher(self.native, viewer)
         self.dock.reopened.connect(self.choose_layers)
+        self.dock.entered.connect(self.connections.resume)
+        self.dock.closed.connect(self.shut_down)
         self._show_running(False)
+
+    def shut_down(self) -> None:
+        """Called when the panel is closed. Its run stops, since nobody could cancel it."""
+        self.connections.close()
+        if self._active:
+            self.cancel()
+            self._end(*self._active)
+
+    def _show_compiling(self) -> None:
+        self.compiling.native.setVisible(is_compiling())
 
     def choose_layers(self) -> None:
         """Start on the layers that the user means. It is called again if the panel is reopened."""

@@ -70,7 +70,7 @@ class RecipePanel(LayerPanel):
         self._preview_row = beside(self.preview.switch, self.preview.wipe)
         for widget in (self._preview_row, self.preview.status):
             layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
-        self.switch = SwitchButton(viewer)
+        self.switch = SwitchButton(viewer, self.connections)
         layout.insertWidget(layout.indexOf(self.status.native), self.switch.native)
         self.switch.follow_layers()
         self._add_next_steps(next_steps)

@@ -6,17 +6,18 @@ from magicgui import widgets
 from napari.viewer import Viewer
 
 from napari_hush.layers.switching import Switch
+from napari_hush.widgets.connections import Connections
 from napari_hush.widgets.form import tooltip
 
 
 class SwitchButton(widgets.PushButton):
     """It is there only while some layer in view has a result, or is one."""
 
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, connections: Connections) -> None:
         help_ = "Switch all channels between before and after. Hidden channels stay hidden."
         super().__init__(tooltip=tooltip(help_))
         self._layers = viewer.layers
-        self._layers.events.connect(self._follow_event)
+        connections.listen(self._layers.events, self._follow_event)
         self.changed.connect(self._flip)
 
     def follow_layers(self) -> None:

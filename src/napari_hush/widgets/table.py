@@ -43,10 +43,13 @@ class Table(QTableWidget):
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
         # The new width is known only once Qt has laid out the columns and the scroll bar.
-        refit = QTimer(self)
-        refit.setSingleShot(True)
-        refit.timeout.connect(self.resizeRowsToContents)
-        header.sectionResized.connect(lambda: refit.start(0))
+        self._refit = QTimer(self)
+        self._refit.setSingleShot(True)
+        self._refit.timeout.connect(self.resizeRowsToContents)
+        header.sectionResized.connect(self._refit_soon)
+
+    def _refit_soon(self, *_: int) -> None:
+        self._refit.start(0)
 
     def fill(self, rows: Sequence[Sequence[str]]) -> None:
         self._names.omitted = _shared_start([row[self._wide] for row in rows])

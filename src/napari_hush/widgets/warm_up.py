@@ -1,17 +1,13 @@
-"""Compiling a method while the user is still choosing, and saying what the wait is for."""
+"""Compiling a method while the user is still choosing."""
 
 import time
 from functools import cache, partial
 
 import numpy as np
-from magicgui.widgets import Label
-from qtpy.QtCore import QTimer
 
 from napari_hush.aliases import Progress
 from napari_hush.api import denoise
-from napari_hush.kernels.compiled import COMPILING, is_compiling
 from napari_hush.tiling.scheduling import on_threads
-from napari_hush.widgets.form import note
 from napari_hush.widgets.task import Task
 
 _POLL_MS = 150
@@ -40,13 +36,3 @@ def _denoise_sample(method: str, axes: str, task: Task) -> None:
     sample = np.random.default_rng(0).poisson(photons, shape).astype(np.uint16)
     with on_threads(1):
         denoise(sample, method, axes=axes, progress=task.progress)
-
-
-def compiling_note() -> Label:
-    """A line that shows whenever kernels are being compiled."""
-    label = note(COMPILING)
-    label.native.hide()
-    timer = QTimer(label.native)
-    timer.timeout.connect(lambda shown=label.native: shown.setVisible(is_compiling()))
-    timer.start(_POLL_MS)
-    return label
