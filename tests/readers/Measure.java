@@ -1,10 +1,12 @@
 import ij.CompositeImage;
 import ij.IJ;
 import ij.ImagePlus;
+import ij.gui.Roi;
 import ij.measure.Calibration;
 import ij.process.LUT;
 import java.awt.image.BufferedImage;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Scanner;
 
@@ -36,10 +38,15 @@ public class Measure {
         facts.add("\"place\": " + List.of(known.getZ(1), known.getY(3, height), known.getX(3)));
         facts.add("\"units\": " + List.of(
             quoted(known.getTimeUnit()), quoted(known.getZUnit()), quoted(known.getUnit()),
-            quoted(known.getValueUnit())));
+            quoted(known.getValueUnit()), quoted(known.getYUnit())));
         facts.add("\"colour\": " + middleColour(image));
         facts.add("\"range\": " + displayRange(image));
         facts.add("\"info\": " + quoted(image.getInfoProperty()));
+        facts.add("\"properties\": " + quoted(Arrays.toString(image.getPropertiesAsArray())));
+        facts.add("\"selection\": " + drawing(image.getRoi()));
+        List<String> overlay = new ArrayList<>();
+        if (image.getOverlay() != null) for (Roi one : image.getOverlay()) overlay.add(drawing(one));
+        facts.add("\"overlay\": " + overlay);
         if (image.isComposite()) facts.add(channels((CompositeImage) image));
         List<Double> means = new ArrayList<>();
         List<String> labels = new ArrayList<>();
@@ -52,6 +59,14 @@ public class Measure {
         facts.add("\"means\": " + means);
         facts.add("\"labels\": " + labels);
         return "{" + String.join(", ", facts) + "}";
+    }
+
+    static String drawing(Roi shape) {
+        if (shape == null) return "null";
+        return quoted(List.of(
+            shape.getTypeAsString(), shape.getBounds(), "" + shape.getName(),
+            "" + shape.getStrokeColor(), shape.getPosition(), shape.getCPosition(),
+            shape.getZPosition(), shape.getTPosition(), shape.getLength()).toString());
     }
 
     /** Whether they are shown together, and each one's brightest colour and display range. */

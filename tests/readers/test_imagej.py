@@ -19,6 +19,7 @@ from napari_hush.io.tiff import kinds as tiff_kinds
 from tests.channels import COLOURS, NAMES, open_channels, write_cells
 
 JAR = os.environ.get("IMAGEJ_JAR", "/usr/share/java/ij.jar")
+EXACT = ("units", "labels", "info", "properties", "selection", "overlay")
 RAMP = np.arange(256)
 FIRE = np.stack([np.minimum(2 * RAMP, 255), RAMP, 255 - RAMP]).astype(np.uint8)
 FUNCTIONS = {
@@ -62,6 +63,13 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def saved_by_imagej(tmp_path_factory):
+    folder, program = tmp_path_factory.mktemp("saved"), Path(__file__).with_name("Save.java")
+    subprocess.run(["java", "-Djava.awt.headless=true", "-cp", JAR, program, folder], check=True)
+    return folder
+
+
 def planes(*shape, level=100, dtype="u2", width=50):
     """Each plane is flat, at a level of its own, so that its mean tells where it went."""
     levels = level + 7 * np.arange(np.prod(shape, dtype=int)).reshape(*shape, 1, 1)
@@ -75,14 +83,28 @@ def denoise(source, target, *more):
 def assert_alike(before, after, *keys):
     for key in keys or ("shape", "means", "sizes", "place", "units", "colour"):
         tolerance = {"abs": 3} if key == "colour" else {"rel": 1e-5}
-        expected = before[key] if key == "units" else pytest.approx(before[key], **tolerance)
+        expected = before[key] if key in EXACT else pytest.approx(before[key], **tolerance)
         assert after[key] == expected, key
+
+
+@pytest.mark.parametrize("more", [[], ["--dtype", "same"]])
+@pytest.mark.parametrize("name", ["plane", "shapes", "stack", "composite", "colour", "rgb"])
+def test_what_imagej_saved(name, more, imagej, saved_by_imagej):
+    source = saved_by_imagej / f"{name}.tif"
+    denoise(str(source), "b.tif", *more)
+    # A result is an input as good as any.
+    denoise("b.tif", source.name, *more)
+    before, after = imagej(source), imagej(source.name)
+    assert before["selection"]
+    assert_alike(before, after, "shape", "means", "sizes", "place", "colour", "range", *EXACT)
+    for key in ("composite", "colours", "ranges"):
+        assert after.get(key) == before.get(key)
 
 
 @pytest.mark.parametrize(("number", "dtype"), [*product(FUNCTIONS, ["u1", "u2"]), (21, "u1")])
 def test_every_calibration_function(number, dtype, imagej):
     header = {f"c{n}": value for n, value in enumerate(FUNCTIONS.get(number, ()))}
-    header |= {"cf": number, "vunit": "\\u00B5M", "min": 20, "max": 200, "axes": "ZYX"}
+    header |= {"cf": number, "vunit": "mM", "min": 20, "max": 200, "axes": "ZYX"}
     tifffile.imwrite("a.tif", planes(3, dtype=dtype), imagej=True, metadata=header)
     before = imagej("a.tif")
     keys = ("shape", "means", "range", "colour")
@@ -107,12 +129,14 @@ def test_every_calibration_function(number, dtype, imagej):
         ("f4", 100, {"metadata": {"cf": 0, "c0": 9, "c1": 2, "vunit": "ignored"}}),
         ("u1", 100, {"metadata": {"cf": 21, "vunit": "OD"}, "photometric": "miniswhite"}),
         ("u1", 60, {"photometric": "miniswhite"}),
+        ("u1", 60, {"photometric": "miniswhite", "metadata": {"mode": "composite"}}),
         ("u1", 60, {"colormap": FIRE.astype("u2") * 256}),
         ("u2", 60, {"colormap": FIRE.astype("u2") * 256, "metadata": {"min": 9, "max": 200}}),
     ],
 )
 @pytest.mark.parametrize("more", [[], ["--dtype", "same"]])
 def test_values_and_their_look(dtype, level, options, more, imagej):
+    options = options | {"metadata": {"mode": "grayscale"} | options.get("metadata", {})}
     tifffile.imwrite("a.tif", planes(3, level=level, dtype=dtype), imagej=True, **options)
     denoise("a.tif", "b.tif", *more)
     assert_alike(imagej("a.tif"), imagej("b.tif"))

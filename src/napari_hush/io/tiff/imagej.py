@@ -1,6 +1,5 @@
 """The header of ImageJ's own TIFF files, read and written."""
 
-import json
 import re
 from dataclasses import asdict, replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from napari_hush.aliases import Index
 from napari_hush.image.calibration import Calibration, calibrated, unit_name, unit_symbol
 from napari_hush.image.image import Image
 from napari_hush.io import channel_recipes, luts
@@ -20,6 +20,7 @@ ORDER = "TZCYXS"
 _HANDED_ON = ("unit", "yunit", "zunit", "tunit", "fps", "loop", "mode")
 #: The selection, which limits what ImageJ measures, and the overlay.
 _DRAWINGS = ("ROI", "Overlays")
+_ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})")
 _UNIT_KEYS = {"X": "unit", "Y": "yunit", "Z": "zunit", "T": "tunit"}
 _READABLE_COMPRESSIONS = ("NONE", "LZW", "PACKBITS", "DEFLATE", "ADOBE_DEFLATE")
 
@@ -34,9 +35,20 @@ def can_open(page: tifffile.TiffPage) -> bool:
     )
 
 
+def read_header(file: tifffile.TiffFile) -> dict[str, Any]:
+    """In one form, whichever release of tifffile parsed it. It is empty for other files."""
+    header = dict(file.imagej_metadata or {})
+    for key in header.keys() & {*_UNIT_KEYS.values(), "vunit"}:
+        header[key] = _unescaped(str(header[key]))
+    for key in header.keys() & {"Labels", "LUTs", *_DRAWINGS}:
+        if not isinstance(header[key], list):
+            header[key] = [header[key]]
+    return header
+
+
 def read_place(header: dict[str, Any], page: tifffile.TiffPage, axes: str) -> Calibration:
     """Sizes, units and origins."""
-    units = {axis: _unescaped(header[key]) for axis, key in _UNIT_KEYS.items() if key in header}
+    units = {axis: header[key] for axis, key in _UNIT_KEYS.items() if key in header}
     across, down = (1 / count if count else 1 for count in page.resolution)
     unit = units.get("X")
     if unit == "um" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
@@ -68,7 +80,7 @@ def read_values(
     if "S" in image.axes:
         return [], values
     channels = [dict(channel) for channel in image.channels or [{}] * count]
-    tables = _as_list(header.get("LUTs"))
+    tables = header.get("LUTs", [])
     if count > 1 and len(tables) == count:
         values["luts"] = [luts.as_text(table) for table in tables]
         for channel, table in zip(channels, tables, strict=True):
@@ -80,7 +92,7 @@ def read_values(
         for channel, label in zip(channels, _labels(header, image), strict=False):
             channel["label"] = channel.get("label") or label.partition("\n")[0]
     if "vunit" in header:
-        values["unit"] = _unescaped(header["vunit"])
+        values["unit"] = header["vunit"]
     inverting = values.get("inverted", False)
     if "luts" in values:
         inverting = luts.is_inverting(luts.from_text(values["luts"][0]))
@@ -102,7 +114,7 @@ def handed_on(header: dict[str, Any], image: Image) -> dict[str, Any]:
     if isinstance(properties := header.get("Properties"), dict):
         kept["Properties"] = {key: without_folders(str(text)) for key, text in properties.items()}
     for key in _DRAWINGS:
-        if shapes := [one.hex() for one in _as_list(header.get(key)) if not _names_a_path(one)]:
+        if shapes := [one.hex() for one in header.get(key, []) if not _names_a_path(one)]:
             kept |= {key: shapes, "drawn_on": [image.length("Y"), image.length("X")]}
     return kept
 
@@ -127,7 +139,7 @@ def _windows(header: dict[str, Any], count: int, stored_type: str) -> list[dict[
 
 def _labels(header: dict[str, Any], image: Image) -> list[str]:
     """In a hyperstack's order, whatever the file's."""
-    labels = [without_folders(label) for label in _as_list(header.get("Labels"))]
+    labels = [without_folders(label) for label in header.get("Labels", [])]
     leading = image.axes[: image.axes.index("Y")]
     shape = image.data.shape[: len(leading)]
     if len(labels) != np.prod(shape):
@@ -136,20 +148,21 @@ def _labels(header: dict[str, Any], image: Image) -> list[str]:
     return [labels[place] for place in places.ravel()]
 
 
-def _as_list(entries: Any) -> list[Any]:
-    """tifffile unwraps a list of one."""
-    if entries is None:
-        return []
-    return entries if isinstance(entries, list) else [entries]
-
-
-def _unescaped(text: object) -> str:
-    """The header is ASCII, and spells µm with an escape."""
-    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(text))
+def _unescaped(text: str) -> str:
+    """The header is ASCII, and spells µm with an escape. Some programs escape that again."""
+    for _ in range(2):
+        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text)
+    # A rare letter takes two escapes.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _escaped(text: str) -> str:
-    return json.dumps(text)[1:-1]
+    def codes(letter: re.Match[str]) -> str:
+        return "".join(
+            f"\\u{code}" for code in letter[0].encode("utf-16-be").hex(" ", 2).upper().split()
+        )
+
+    return re.sub(r"[^ -~]|\\", codes, text)
 
 
 def tiff_options(image: Image, axes: str, byte_order: Any) -> dict[str, Any]:
@@ -161,7 +174,10 @@ def tiff_options(image: Image, axes: str, byte_order: Any) -> dict[str, Any]:
     if info := channel_recipes.as_text(image, source.get("Info", "")):
         extra["Info"] = info
     if source.get("drawn_on") == [image.length("Y"), image.length("X")]:
-        extra |= {key: list(map(bytes.fromhex, source[key])) for key in _DRAWINGS if key in source}
+        if "ROI" in source:
+            extra["ROI"] = bytes.fromhex(source["ROI"][0])
+        if "Overlays" in source:
+            extra["Overlays"] = list(map(bytes.fromhex, source["Overlays"]))
     planes = int(np.prod(image.data.shape[: axes.index("Y")]))
     if 0 < len(source.get("Labels", ())) <= planes:
         extra["Labels"] = source["Labels"]
@@ -172,20 +188,35 @@ def tiff_options(image: Image, axes: str, byte_order: Any) -> dict[str, Any]:
     if image.length("C") > 1:
         if limits:
             extra["Ranges"] = limits
-        if tables := luts.of_channels(image):
+        if (tables := luts.of_channels(image)) and not _has_default_colours(image, header):
             extra["LUTs"] = tables
             header.setdefault("mode", "composite")
             # That mode would ignore the tables.
             if header["mode"] == "grayscale" and all(map(luts.is_grey, tables)):
                 header["mode"] = "color"
-    description = tifffile.imagej_description(image.data.shape, axes, rgb="S" in axes, **header)
     return {
-        "description": description,
+        "description": _description(image.data.shape, axes, header),
         "metadata": None,
         "resolution": [1 / known.sizes.get(axis, 1) for axis in "XY"],
         "resolutionunit": tifffile.RESUNIT.NONE,
         "extratags": list(tifffile.imagej_metadata_tag(extra, byte_order)),
     }
+
+
+def _has_default_colours(image: Image, header: dict[str, Any]) -> bool:
+    """Without tables, ImageJ shows such channels in red, green and blue, even inverted ones."""
+    is_chosen = "luts" in image.calibration.values or any("color" in c for c in image.channels)
+    return header.get("mode") in ("composite", "color") and not is_chosen
+
+
+def _description(shape: Index, axes: str, header: dict[str, Any]) -> str:
+    """Releases of tifffile differ in their default mode, and in whether they escape text."""
+    is_rgb = "S" in axes
+    stated = header if is_rgb else {"mode": "grayscale"} | header
+    texts = {key: stated[key] for key in stated if isinstance(stated[key], str)}
+    others: dict[str, Any] = {key: stated[key] for key in stated if key not in texts}
+    lines = tifffile.imagej_description(shape, axes, rgb=is_rgb, mode="", **others)
+    return lines + "".join(f"{key}={_escaped(text)}\n" for key, text in texts.items())
 
 
 def _place_header(known: Calibration, source: dict[str, Any]) -> dict[str, Any]:
@@ -215,12 +246,12 @@ def _place_header(known: Calibration, source: dict[str, Any]) -> dict[str, Any]:
     return header
 
 
-def _spelling(unit: str | None, in_source: object) -> str:
+def _spelling(unit: str | None, in_source: str | None) -> str:
     """As in the source, if that is still the unit."""
-    if in_source and unit_name(_unescaped(in_source)) == unit:
-        return _escaped(_unescaped(in_source))
+    if in_source and unit_name(in_source) == unit:
+        return in_source
     own_words = {None: "pixel", "second": "sec", "inch": "inch"}
-    return _escaped(own_words.get(unit) or unit_symbol(unit) or str(unit))
+    return own_words.get(unit) or unit_symbol(unit) or str(unit)
 
 
 def _value_header(image: Image) -> dict[str, Any]:
@@ -228,7 +259,7 @@ def _value_header(image: Image) -> dict[str, Any]:
     if "function" in values:
         header = DensityFunction(**values["function"]).as_header()
     if "unit" in values:
-        header["vunit"] = _escaped(values["unit"])
+        header["vunit"] = values["unit"]
     return header
 
 

@@ -49,7 +49,7 @@ def described(
 ) -> Image:
     """The same, but always in the stored shape, which is how napari's own reader shows it."""
     tiff_colours.require_known_space(page)
-    note, header = note_of(page.parent), page.parent.imagej_metadata
+    note, header = note_of(page.parent), imagej.read_header(page.parent)
     axes = _axes(stored_axes, page, note.get("axes", ""))
     known = _place_and_channels(page, axes, ome, note.get("calibration", {}))
     image = Image(data, axes, known)
@@ -98,7 +98,7 @@ def _place_and_channels(
         return replace(ome_xml.read_calibration(ome, noted), tiff=kind | tags | {"ome": True})
     if noted:
         return replace(Calibration(**noted), tiff=kind | tags)
-    if header := page.parent.imagej_metadata:
+    if header := imagej.read_header(page.parent):
         stated = imagej.read_place(header, page, axes)
         if "unit" in header or not sizes_in_tags(tags).sizes:
             return replace(stated, tiff=kind | tags)
