@@ -215,7 +215,7 @@ def test_results_of_the_first_note_version_open_whole(suffix):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_newer_note_gets_a_clear_message(tmp_path, name, monkeypatch):
-    monkeypatch.setattr("napari_hush.io.writing.NOTE_VERSION", 99)
+    monkeypatch.setattr("napari_hush.io.writing.version_for", lambda _: 99)
     hush.save(PLANE, tmp_path / name)
     with pytest.raises(HushError, match=r"newer Hush\. Upgrade"):
         read_image(tmp_path / name)

@@ -136,7 +136,7 @@ def check(
     if used and axes is None and source.shape == made.shape:
         source = _image_for(noisy, used)
     inspection = Inspection(source, used, given_noise(sigma, noise), progress)
-    comparison = Comparison(inspection.stats, made.data)
+    comparison = Comparison(inspection.stats, made.masked.data)
     verdict, curves = comparison.verdict(progress), inspection.named_curves()
     maps = settled(source, comparison.maps(), progress)
     if not is_layer(noisy):
@@ -251,7 +251,7 @@ def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> floa
     Lazy arrays are read piece by piece. Pixels that are missing in either image are left out.
     """
     first, second = _comparable(reference, image, None)
-    return metrics.difference(first.data, second.data, data_range).psnr
+    return metrics.compared(first, second, data_range).psnr
 
 
 def ssim(
@@ -259,8 +259,8 @@ def ssim(
 ) -> float:
     """The structural similarity, averaged over planes and channels. The peak is as for `psnr`."""
     first, second = _comparable(reference, image, axes)
-    overall = metrics.difference(first.data, second.data, data_range)
-    return metrics.similarity(first, second.data, overall)
+    overall = metrics.compared(first, second, data_range)
+    return metrics.similarity(first, second.masked.data, overall)
 
 
 def save(
@@ -366,7 +366,9 @@ def _image_for(value: Any, recipe: Recipe) -> Image:
         return image
     spacing = recorded_spacing(steps_of(recipe.to_dict()))
     sizes = checked_spacing(spacing) if spacing else ()
-    calibration = Calibration(dict(zip("ZYX", sizes, strict=False)))
+    calibration = Calibration(
+        dict(zip("ZYX", sizes, strict=False)), values=image.calibration.values
+    )
     return replace(image.checked(axes or derived.axes), calibration=calibration)
 
 

@@ -16,7 +16,6 @@ from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
 from napari_hush.denoisers import methods
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import checked_pixels
 from napari_hush.image.image import Image
 from napari_hush.io import samples, values
 from napari_hush.io.reading import read_image
@@ -141,7 +140,7 @@ def restore(
     if not axes:
         # Those of an XZ scan are turned as the scan is.
         images = {name: image.as_worked_on() for name, image in images.items()}
-    options |= {name: image.data for name, image in images.items()}
+    options |= {name: image.masked.data for name, image in images.items()}
     options |= {"axes": axes, "dtype": dtype}
     chosen = choose_recipe(RESTORE.name, recipe, options)
     check_settings(chosen.settings)
@@ -175,7 +174,7 @@ def psnr(reference: Path, images: list[Path], /, **options: Any) -> None:
     failures = []
     for path in (path for given in images for path in expand(given)):
         try:
-            found = metrics.difference(*_aligned(truth, read_image(path)), **options)
+            found = metrics.compared(*_aligned(truth, read_image(path)), **options)
             print(f"{path}: {found.psnr:.2f} dB (peak {found.peak:g})")
         except HushError as error:
             failures.append(str(error) if str(path) in str(error) else f"{path}: {error}")
@@ -187,7 +186,7 @@ def _recipe_files(recipe: Path | None) -> list[Path]:
     return [recipe.expanduser()] if recipe else []
 
 
-def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:
+def _aligned(truth: Image, image: Image) -> tuple[Image, Image]:
     """Formats order their axes differently, and some drop those of length one."""
     truth, image = values.measured(truth), values.measured(image)
     if truth.axes != image.axes:
@@ -202,9 +201,11 @@ def _aligned(truth: Image, image: Image) -> tuple[Any, Any]:
     )
     if truth.axes != image.axes and sorted(first) == sorted(second):
         truth, image = (one.samples_as_channels("TCZYX") for one in (truth, image))
-    return checked_pixels(np.atleast_2d(truth.data.squeeze()), "reference"), checked_pixels(
-        np.atleast_2d(image.data.squeeze())
-    )
+    return _squeezed(truth, "reference"), _squeezed(image, "image")
+
+
+def _squeezed(image: Image, role: str) -> Image:
+    return Image.of(np.atleast_2d(image.data.squeeze()), role=role).declaring(image.no_data)
 
 
 def _run(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,7 @@ from napari_hush.image.arrays import checked_pixels
 from napari_hush.image.axes import UNNAMED, resolve_axes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.cross_sections import SCANNED_ALONG, Y_STANDS_FOR, exchanged
+from napari_hush.image.no_data import NO_DATA, NoData
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,36 @@ class Image:
         """From what a user gave. `role` names it in errors."""
         data = checked_pixels(array, role)
         if named.is_named(array):
-            return cls(data, *named.described(array, axes))
+            image = cls(data, *named.described(array, axes))
+            return image.declaring(NoData.parsed(named.fill_value(array)))
         return cls(data, resolve_axes(axes, data.shape, data.dtype))
 
     def checked(self, axes: str | None = None) -> Self:
         """Fit to be worked on, and with these axes in place of its own."""
         data = checked_pixels(self.data)
-        return replace(self, data=data, axes=resolve_axes(axes or self.axes, data.shape))
+        axes = resolve_axes(axes or self.axes, data.shape)
+        # The same image keeps what `masked` has worked out.
+        is_same = data is self.data and axes == self.axes
+        return self if is_same else replace(self, data=data, axes=axes)
+
+    @property
+    def no_data(self) -> NoData:
+        return NoData(self.calibration.values.get(NO_DATA))
+
+    def declaring(self, no_data: NoData) -> Self:
+        """With this in place of its own no-data value. No pixel changes."""
+        values = {key: value for key, value in self.calibration.values.items() if key != NO_DATA}
+        values |= {NO_DATA: no_data.text} if no_data.text else {}
+        return replace(self, calibration=replace(self.calibration, values=values))
+
+    @property
+    def masked(self) -> Self:
+        """For measuring: with NaN in place of its no-data value, which it then lacks."""
+        return self._masked if self.no_data.text else self
+
+    @cached_property
+    def _masked(self) -> Self:
+        return replace(self.declaring(NoData()), data=self.no_data.as_nan(self.data))
 
     @property
     def shape(self) -> Index:

@@ -12,6 +12,8 @@ from napari_hush.image.cross_sections import exchanged
 
 _SAMPLE_LABELS = ("s", "sample", "samples", "rgb", "rgba")
 _SPECTRAL_LABELS = ("λ", "lambda", "wavelength", "band")
+#: The attributes by which netCDF, Zarr and rasterio declare a no-data value.
+_NO_DATA_NAMES = ("_FillValue", "nodata", "missing_value")
 #: Coordinates count as evenly spaced if no step is off by more than this share.
 _TOLERANCE = 0.01
 
@@ -44,6 +46,13 @@ def described(array: Any, axes: str | None) -> tuple[str, Calibration]:
         return exchanged(letters, _calibration(array, letters), rows)
     axes = _with_plane(letters, resolve_axes(None, shape, array.dtype))
     return axes, _calibration(array, axes)
+
+
+def fill_value(array: Any) -> Any:
+    """What its attributes declare to stand for missing pixels, or None."""
+    attributes = getattr(array, "attrs", {})
+    stated = (one for name in _NO_DATA_NAMES for one in np.ravel(attributes.get(name, ())))
+    return next((one for one in stated if one is not None), None)
 
 
 def _letters(array: Any) -> str:

@@ -109,6 +109,8 @@ def _holds_tables(image: Image, form: str) -> bool:
 
 def _values(image: Image, form: str) -> Iterator[str]:
     values = image.calibration.values
+    if image.no_data.may_be_in(image.data.dtype) and form not in (_OME, _IMAGEJ, _PLAIN):
+        yield f"the no-data value {image.no_data.text}"
     if values.get("unit") and form != _IMAGEJ:
         yield "the unit of the values"
     if values.get("invert_y") and form != _IMAGEJ:

@@ -11,7 +11,8 @@ from napari_hush.image.image import Image
 NOTE = "hush"
 #: Version 2 added directions, planes and values to the calibration, and the calibration to a Zarr.
 #: Version 3 added a recipe for each channel of a composite.
-NOTE_VERSION = 3
+#: Version 4 added a no-data value, which an earlier Hush would take for pixels.
+NOTE_VERSION = 4
 #: A file of standard errors has this in place of a recipe. It holds the recipe of their result.
 ERRORS_OF = "standard_errors_of"
 
@@ -25,6 +26,11 @@ def checked_note(note: dict[str, Any]) -> dict[str, Any]:
     if note.get("version", NOTE_VERSION) > NOTE_VERSION:
         raise NewerNoteError("it was written by a newer Hush. Upgrade napari-hush to open it.")
     return note
+
+
+def version_for(image: Image) -> int:
+    """The oldest that says all of it, so that an earlier Hush opens what it can read right."""
+    return NOTE_VERSION if image.no_data.may_be_in(image.data.dtype) else 3
 
 
 def full_note(image: Image, note: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Pixels are denoised as they are stored, which is also how napari's own reader sh
 meaning travels beside them in `Calibration.values`, and is applied where a file cannot state it:
 
 function      a `DensityFunction` that has not been applied to the pixels
+no_data       the value that stands for missing pixels, as text
 unit          the unit of the measured values
 ycbcr         the luma weights and the reference black and white of samples that are not yet RGB
 samples       the "colour" of a pixel's samples, "rgb" or "grey", and TIFF's codes for its "extras"
@@ -25,6 +26,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_blocks, convert
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
+from napari_hush.image.no_data import NO_DATA, NoData
 from napari_hush.io import formats, luts, samples
 from napari_hush.io.density import DensityFunction
 from napari_hush.io.private_paths import without_folders
@@ -68,7 +70,12 @@ def measured(image: Image) -> Image:
     if function.only_signs and image.data.dtype.name == function.stored_type:
         convert_block = partial(_as_signed, function)
     image = with_values(_shown_through(function, image), function=None)
-    return replace(image, data=_converted(image, convert_block))
+    no_data = image.no_data
+    if no_data.may_be_in(image.data.dtype):
+        no_data = NoData.parsed(
+            convert_block(np.array([no_data.value_in(image.data.dtype)])).item()
+        )
+    return replace(image, data=_converted(image, convert_block)).declaring(no_data)
 
 
 def measured_error(image: Image, stored: Array, error: Array) -> Array:
@@ -88,7 +95,9 @@ def measured_error(image: Image, stored: Array, error: Array) -> Array:
 
 def as_spread(image: Image) -> Image:
     """For errors that are measured already. No display range or table of intensities suits them."""
-    return with_values(_without_windows(image), function=None, ycbcr=None, inverted=None, luts=None)
+    # A missing pixel's error is NaN.
+    image = _without_windows(image).declaring(NoData(image.no_data.text and "nan"))
+    return with_values(image, function=None, ycbcr=None, inverted=None, luts=None)
 
 
 def comparable(first: Image, second: Image) -> tuple[Image, Image]:
@@ -100,7 +109,7 @@ def comparable(first: Image, second: Image) -> tuple[Image, Image]:
 
 def coding_of(known: Calibration) -> dict[str, Any]:
     """The entries that say what any one pixel measures."""
-    return {key: known.values[key] for key in ("function", "unit") if key in known.values}
+    return {key: known.values[key] for key in ("function", "unit", NO_DATA) if key in known.values}
 
 
 def is_coded(image: Image) -> bool:
@@ -109,21 +118,23 @@ def is_coded(image: Image) -> bool:
 
 
 def are_coded_alike(first: Calibration, second: Calibration) -> bool:
-    return all(first.values.get(key) == second.values.get(key) for key in _CODINGS)
+    return all(first.values.get(key) == second.values.get(key) for key in (*_CODINGS, NO_DATA))
 
 
 def projected(image: Image, mode: str, count: int) -> tuple[Image, bool]:
     """What a projection of `count` planes' stored values means, and whether nothing was lost."""
     if mode not in ("sum", "std"):
         return image, True
-    image = _without_windows(image)
+    # napari adds the no-data value up like any other, so it marks nothing afterwards.
+    is_whole = not image.no_data.may_be_in(np.dtype(float))
+    image = _without_windows(image).declaring(NoData())
     function = function_of(image)
     if function and function.is_line:
         function = function.for_sum(count) if mode == "sum" else function.for_spread()
-        return with_values(image, function=asdict(function)), True
+        return with_values(image, function=asdict(function)), is_whole
     if is_coded(image):
         return with_values(image, function=None, unit=None, ycbcr=None), False
-    return image, True
+    return image, is_whole
 
 
 def _without_windows(image: Image) -> Image:

@@ -43,9 +43,11 @@ class ImageStats:
             raise HushError("color=True needs an RGB image. Name its samples S, or leave it off.")
         if noise is not None and noise.color and not color:
             raise HushError("That noise was measured with color=True. Pass that here as well.")
-        self.image, self.noise, self.color, self.across = image, noise, color, across
+        self.image, self.noise, self.color, self.across = image.masked, noise, color, across
+        #: What the given image declared, and a result of it therefore holds as well.
+        self.no_data = image.no_data
         self.memory = memory
-        self._read = WindowReader(image.data, image.group_axes)
+        self._read = WindowReader(self.image.data, image.group_axes)
         self._others: dict[tuple[str, str], Self] = {}
         self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._measure_group)
 
@@ -65,7 +67,7 @@ class ImageStats:
         if earlier is None:
             return cls(image, noise, color)
         alike = (earlier.image.axes, earlier.noise, earlier.color) == (image.axes, noise, color)
-        if alike and earlier.image.data is image.data and earlier.across is None:
+        if alike and earlier.image.data is image.masked.data and earlier.across is None:
             return earlier
         return cls(image, noise, color, memory=earlier.memory)
 

@@ -149,7 +149,7 @@ class NoiseModel:
         """
         if self.color:
             raise HushError("Luminance and chrominance have no map. Measure without color=True.")
-        source = Image.of(image, axes)
+        source = Image.of(image, axes).masked
         tiles = deviations(source, self.channels(source.channel_shape))
         return tiles if is_lazy(source.data) else compute(tiles, None)
 

@@ -12,9 +12,10 @@ from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
-from napari_hush.image.arrays import convert, result_type
+from napari_hush.image.arrays import result_type
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
+from napari_hush.image.no_data import NoData
 from napari_hush.noise.profile import HIGHEST_CORRELATION
 from napari_hush.parameters import SEED, Options, Parameter, check_all
 from napari_hush.tiling.graph import map_tiles
@@ -93,7 +94,7 @@ class Synthesis:
     def apply(self, image: Image, dtype: np.dtype[Any]) -> AnyArray:
         if self.correlation and not self.sigma:
             raise HushError("correlation shapes the Gaussian noise, so give a sigma as well.")
-        noisy = partial(self._noisy_tile, image.samples, dtype)
+        noisy = partial(self._noisy_tile, image.samples, image.no_data, dtype)
         work = TileWork(image, in_plane(0), Plans(partial(self._ranges, image)), noisy)
         return map_tiles(image, lambda: work, dtype, chunks=_TILE)
 
@@ -106,16 +107,22 @@ class Synthesis:
         # Wider types rarely fill their range, so salt and pepper take the image's own.
         if (self.salt_pepper and source.itemsize > 1) or (self.clip and source.kind == "f"):
             everything = [slice(None)] * len(image.axes_in_group)
-            extremes = _own_range(image.data[image.window_in_group(group, everything)])
+            planes = image.data[image.window_in_group(group, everything)]
+            extremes = _own_range(image.no_data.as_nan(planes))
         if source.kind == "f":
             limits = extremes
         return limits, extremes
 
     def _noisy_tile(
-        self, samples: int, dtype: np.dtype[Any], ranges: tuple[_Range, _Range], tile: Tile
+        self,
+        samples: int,
+        no_data: NoData,
+        dtype: np.dtype[Any],
+        ranges: tuple[_Range, _Range],
+        tile: Tile,
     ) -> Array:
         limits, extremes = ranges
-        result = tile.pixels.astype(np.float64, order="C")
+        result = no_data.as_nan(tile.pixels).astype(np.float64, order="C")
         for sample in range(samples):
             plane = result[..., sample]
             known = is_known(plane)
@@ -129,7 +136,7 @@ class Synthesis:
                 draw = rng.random(plane.shape) / self.salt_pepper
                 noisy = np.where(draw < 1, np.where(draw < 0.5, *extremes), noisy)
             np.copyto(plane, noisy.clip(*limits) if self.clip else noisy, where=known)
-        return convert(result, dtype)
+        return no_data.put_back(result, tile.pixels, dtype)
 
     def _gaussian(self, sample: int, tile: Tile) -> Array:
         """Unit noise. Neighbouring tiles draw the same cells, so a correlation has no seam."""

@@ -86,7 +86,7 @@ class Comparison:
                 f"The noisy image has shape {self._noisy.shape}, but the result has shape "
                 f"{result.shape}. Check a result against the image that it came from."
             )
-        self._result = result
+        self._result = stats.no_data.as_nan(result)
         self._first_group = [span.start for span in whole.group_spans(within)]
         self._plans = Plans(partial(_noise_of, stats, self._first_group))
         self._is_lazy = is_lazy(whole.data) or is_lazy(result)

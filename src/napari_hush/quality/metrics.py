@@ -25,6 +25,7 @@ DATA_RANGE = Parameter(
     "reference and otherwise the reference's own range.",
     float,
 )
+_BYTE_PEAK = 255
 _WINDOW = 7
 _BLOCK = 1024
 
@@ -40,6 +41,18 @@ class Difference:
             return math.inf
         _check_peak(self.peak)
         return 20 * math.log10(self.peak) - 10 * math.log10(self.mean_square)
+
+
+def compared(
+    reference: Image,
+    image: Image,
+    data_range: float | None = None,
+    progress: Progress | None = None,
+) -> Difference:
+    """Without the pixels that either declares to hold no data."""
+    if data_range is None and reference.data.dtype.itemsize == 1:
+        data_range = _BYTE_PEAK
+    return difference(reference.masked.data, image.masked.data, data_range, progress)
 
 
 def difference(
@@ -61,7 +74,7 @@ def difference(
     if not counts.any():
         raise HushError("No pixel is known in both images, so there is nothing to compare.")
     if peak is None:
-        peak = 255 if reference.dtype.itemsize == 1 else highs.max() - lows.min()
+        peak = _BYTE_PEAK if reference.dtype.itemsize == 1 else highs.max() - lows.min()
     return Difference(float(squares.sum() / counts.sum()), float(peak))
 
 
@@ -82,7 +95,7 @@ def similarity(
     if overall.mean_square == 0:
         return 1.0
     _check_peak(overall.peak)
-    pair = [planar(array, reference.axes) for array in (reference.data, pixels)]
+    pair = [planar(array, reference.axes) for array in (reference.masked.data, pixels)]
     *leading, height, width, _ = pair[0].shape
     window = min(_WINDOW, (min(height, width) - 1) | 1)
     if window < 3:

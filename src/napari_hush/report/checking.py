@@ -21,7 +21,7 @@ def assess_stored(
     """With the result's recipe, it also finds how faint an object may be."""
     if recipe and not values.are_coded_alike(noisy.calibration, result.calibration):
         recipe = None if _goes_by_stored_values(recipe) else recipe
-    noisy, pixels = matched(noisy, result.checked())
+    noisy, pixels = matched(noisy, result.checked().masked)
     return assess(noisy, pixels, recipe, progress)
 
 

@@ -52,7 +52,7 @@ def assess(
     noisy: Image, result: AnyArray, recipe: Recipe | None, progress: Progress = no_progress
 ) -> list[ChannelAssessment]:
     """Of an image with very many channels, or unnamed planes, some evenly spread ones."""
-    inspection = Inspection(noisy, recipe, None, progress)
+    inspection, result = Inspection(noisy, recipe, None, progress), noisy.no_data.as_nan(result)
     comparison, groups = Comparison(inspection.stats, result), inspection.groups(_MOST_GROUPS)
     return [
         assessment

@@ -33,8 +33,9 @@ class Inspection:
     def __init__(
         self, image: Image, recipe: Recipe | None, noise: NoiseModel | None, progress: Progress
     ) -> None:
-        self.image = _with_stack_named(image, recipe, noise, progress)
-        self.stats = ImageStats.using_neighbours(self.image, noise, memory=_MEMORY)
+        named = _with_stack_named(image, recipe, noise, progress)
+        self.stats = ImageStats.using_neighbours(named, noise, memory=_MEMORY)
+        self.image = self.stats.image
         self._recipe, self._progress = None, progress
         if recipe and recipe.declaration.verb == "denoised":
             self._recipe = recipe.overridden({"axes": self.image.axes})

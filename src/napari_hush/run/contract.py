@@ -12,6 +12,7 @@ from napari_hush.denoisers.method import ChannelPlan, Method, Setup
 from napari_hush.denoisers.outputs import RESULT, Filter, Output, by_name
 from napari_hush.image.arrays import convert
 from napari_hush.image.missing import bridged
+from napari_hush.image.no_data import NoData
 from napari_hush.noise.image_stats import OPPONENT, channel
 from napari_hush.noise.traits import WIDEST, Traits
 from napari_hush.parameters import Options
@@ -36,6 +37,7 @@ class ContractFilter:
     fixed: Sequence[Options]
     dtype: np.dtype[Any]
     color: bool
+    no_data: NoData
 
     def halo(self, source: np.dtype[Any], plans: Sequence[ChannelPlan] | None = None) -> Halo:
         """For channels with these plans, or else for any."""
@@ -44,6 +46,9 @@ class ContractFilter:
 
     def __call__(self, plans: Sequence[ChannelPlan], tile: Tile) -> Array:
         """A sample without a plan, which is the alpha of RGBA, passes through."""
+        stored = tile.pixels[tile.core]
+        guide = None if tile.guide is None else self.no_data.as_nan(tile.guide)
+        tile = replace(tile, pixels=self.no_data.as_nan(tile.pixels), guide=guide)
         pixels = tile.pixels[tile.core]
         found = {
             index: self._filter_channel(plan, tile, index)
@@ -58,7 +63,11 @@ class ContractFilter:
                 channels = _as_rgb(output, channels, pixels)
             for index in range(pixels.shape[-1]):
                 values = channels[index] if index in channels else _untouched(output, pixels, index)
-                target[..., index] = convert(values, target.dtype)
+                target[..., index] = (
+                    self.no_data.put_back(values, stored[..., index], target.dtype)
+                    if output.kind == "intensity"
+                    else convert(values, target.dtype)
+                )
         return block
 
     @cached_property

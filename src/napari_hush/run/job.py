@@ -63,7 +63,10 @@ class Job:
             image = replace(image, data=self._before.tiles(browsed=is_lazy(image.data)))
         self._dtype = result_type(image.data.dtype, rgb=image.rgb, asked=settings.get("dtype"))
         self._options = method_options(self._method, settings)
-        self._image = image = self._method.accept(image, self._options)
+        accepted = self._method.accept(image.masked, self._options)
+        # Tiles are cut from the stored pixels, so that missing ones can come out as they went in.
+        self._stored = image if accepted is image.masked else accepted.declaring(image.no_data)
+        self._image = image = accepted
         self._fixed = recipe.fixed_channels() or [{}]
         self.stats = ImageStats.reusing(stats, image, recipe.noise, settings.get("color", False))
         # A method that goes by the data settles on one of these axes once it has seen some.
@@ -91,7 +94,7 @@ class Job:
             shape = shape._replace(axis=axis, depth=min(shape.depth, each))
         dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
-            self._image, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
+            self._stored, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
         )
 
     def group_count(self, progress: Progress) -> int:
@@ -200,13 +203,14 @@ class Job:
         frames = frames_axis(image) if method.takes_frames and not volume else None
         setup = Setup(self._options, volume, prepared, with_error=with_error, frames=frames)
         dtype = output_type(method.outputs, self._dtype)
-        apply = ContractFilter(method, setup, self._fixed, dtype, stats.color)
+        apply = ContractFilter(method, setup, self._fixed, dtype, stats.color, self._stored.no_data)
         # The planner travels to workers too, and should not bring a second copy of the first pass.
         unprepared = replace(setup, prepared=None)
         plans = Plans(partial(_plan_group, stats, method, unprepared, self._fixed))
         guide = used.guide if used else None
         halo = partial(apply.halo, image.data.dtype)
-        return TileWork(image, halo(), plans, apply, guide=guide, planned_halo=halo)
+        stored = replace(image, data=self._stored.data)
+        return TileWork(stored, halo(), plans, apply, guide=guide, planned_halo=halo)
 
     def _require_fitting_channels(self, image: Image) -> None:
         if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):

@@ -147,7 +147,7 @@ def _add(
     max_noise: float,
 ) -> None:
     """Add about `share` pieces of an image. A damaged file may raise at any pixel."""
-    image = source.open()
+    image = source.open().masked
     if min(image.length("Y"), image.length("X")) < SMALLEST_SIDE:
         raise HushError(f"it is smaller than {SMALLEST_SIDE} × {SMALLEST_SIDE}.")
     is_stack = frame_axis(image) is not None

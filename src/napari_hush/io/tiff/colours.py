@@ -8,9 +8,12 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from napari_hush.aliases import Array
 from napari_hush.errors import HushError
+from napari_hush.image.no_data import NO_DATA, NoData
 from napari_hush.io import luts, samples
 
 COLOR_MAP_TAG, ORIENTATION_TAG = 320, 274
+#: GDAL_NODATA, which holds a number as text.
+NO_DATA_TAG = 42_113
 _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
 _REFUSED = {
     PHOTOMETRIC.SEPARATED: "in CMYK or other inks",
@@ -49,6 +52,9 @@ def read_values(page: tifffile.TiffPage) -> dict[str, Any]:
         values["ycbcr"] = _ycbcr_coding(page)
     if stated := _samples(page):
         values["samples"] = stated
+    # Where pixels become a palette's colours, it would name an index and not a colour.
+    if (text := NoData.parsed(page.tags.valueof(NO_DATA_TAG)).text) and not names_colours(page):
+        values[NO_DATA] = text
     return values
 
 

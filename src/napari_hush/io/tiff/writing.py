@@ -16,7 +16,7 @@ from napari_hush.io import luts, samples
 from napari_hush.io.note import note_text
 from napari_hush.io.tiff import imagej, ome_xml
 from napari_hush.io.tiff import kinds as tiff_kinds
-from napari_hush.io.tiff.colours import COLOR_MAP_TAG, ORIENTATION_TAG
+from napari_hush.io.tiff.colours import COLOR_MAP_TAG, NO_DATA_TAG, ORIENTATION_TAG
 from napari_hush.io.tiff.kinds import arranged
 from napari_hush.io.tiff.layout import NOTE_TAG, sizes_in_tags
 
@@ -91,6 +91,8 @@ def _colour_tags(image: Image) -> list[tuple[Any, ...]]:
     tags: list[tuple[Any, ...]] = []
     if orientation := image.calibration.values.get("orientation"):
         tags.append((ORIENTATION_TAG, "H", 1, orientation, False))
+    if (no_data := image.no_data.value_in(image.data.dtype)) is not None:
+        tags.append((NO_DATA_TAG, "s", 0, str(no_data.item()).removesuffix(".0"), False))
     # Beyond the standard, ImageJ takes a map of 256 colours for the LUT of any type.
     if image.data.dtype.name != "uint8" and (table := _color_map(image)) is not None:
         tags.append((COLOR_MAP_TAG, "H", table.size, table.ravel(), True))

@@ -12,6 +12,7 @@ from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED, with_every_axis_named
 from napari_hush.image.image import Image
+from napari_hush.image.missing import is_known
 from napari_hush.io.note import NOTE, full_note
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
@@ -100,7 +101,7 @@ def _channels(image: Image, coarsest: Any) -> list[dict[str, Any]]:
     for number, channel in enumerate(image.channels_as(slots)):
         leading = zip(slots[:-2], coarsest.shape, strict=False)
         plane = coarsest[tuple(number if axis == "C" else length // 2 for axis, length in leading)]
-        values = plane[np.isfinite(plane)]
+        values = plane[is_known(image.no_data.as_nan(plane))]
         low, high = (float(values.min()), float(values.max())) if values.size else (0, 1)
         window = {"min": low, "start": low, "max": high, "end": high, **channel.get("window", {})}
         label, color = channel.get("label"), channel.get("color", "FFFFFF")
