@@ -8,13 +8,12 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-import zarr
 from zarr.codecs import BloscCodec
 
 from napari_hush.aliases import AnyArray, Array, Index, Progress
-from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_blocks, convert, is_lazy
 from napari_hush.image.missing import is_known
+from napari_hush.io.zarr.draft_store import missing_chunks, open_group
 from napari_hush.tiling.scheduling import for_each_block
 
 _EDGE = 512
@@ -34,7 +33,7 @@ def fill(
     progress: Progress,
 ) -> list[Any]:
     """The finest level and its overviews. A chunk's file appears only once it is whole."""
-    group = zarr.open_group(store.absolute(), mode="a", zarr_format=3)
+    group = open_group(store)
     plane = tuple(axes.index(name) for name in "YX")
     shapes = _level_shapes(data.shape, plane) if pyramid else [data.shape]
     levels: list[Any] = []
@@ -58,7 +57,7 @@ def fill(
 
 def fill_fields(store: Path, data: AnyArray, axes: str, progress: Progress) -> dict[str, AnyArray]:
     """Each field of a structured array, stored in one pass and given as a lazy array."""
-    group = zarr.open_group(store.absolute(), mode="a", zarr_format=3)
+    group = open_group(store)
     chunks = _chunk_shape(data, axes, data.shape, own=True)
     arrays = {}
     for name in data.dtype.names:
@@ -98,10 +97,7 @@ def _array(
 
 def _require_whole(store: Path, array: Any) -> None:
     if _missing(store, array):
-        raise HushError(
-            f"Chunks are missing from {store}. Every worker must see that folder, and no other "
-            "run may write there."
-        )
+        raise missing_chunks(store)
 
 
 def _report(progress: Progress, before: int, total: int, done: int, _of: int) -> None:
