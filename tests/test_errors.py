@@ -43,6 +43,7 @@ CALLS = {
     ),
     "psnr": ({"reference": photo(24), "image": IMAGE}, ("data_range",)),
     "ssim": ({"reference": photo(24), "image": IMAGE}, ("data_range", "axes")),
+    "read": ({"path": Path(__file__).parent / "stored/result-1.tif"}, ("scene", "axes")),
     "save": ({"image": IMAGE, "path": "a.tif"}, ("axes", "recipe", "overwrite", "progress")),
     # The image is too noisy to learn from, so nothing is ever trained.
     "train": (

@@ -1,4 +1,4 @@
-"""The public functions. Each takes a NumPy, dask, Zarr or xarray array, or a napari Image layer.
+"""The public functions. Each takes any kind of array, an image from `read`, or an Image layer.
 
 Only this module tells a layer from an array. napari is not imported until it meets one.
 """
@@ -7,7 +7,9 @@ import sys
 import warnings
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,12 +20,15 @@ from napari_hush.errors import HushError
 from napari_hush.image import named
 from napari_hush.image.arrays import as_array, is_lazy
 from napari_hush.image.axes import resolve_axes
+from napari_hush.image.calibrated import CalibratedImage, image_from
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
+from napari_hush.io import formats
+from napari_hush.io.note import MISFIT
 from napari_hush.noise import synthesis
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
-from napari_hush.parameters import checked_flag, checked_path, checked_progress
+from napari_hush.parameters import check_all, checked_flag, checked_path, checked_progress
 from napari_hush.quality import metrics
 from napari_hush.quality.check import Check, Comparison
 from napari_hush.recipes.choice import AnyRecipe, choose_recipe
@@ -32,9 +37,34 @@ from napari_hush.recipes.settings import checked_spacing, given_noise
 from napari_hush.recipes.steps import recorded_spacing, steps_of
 from napari_hush.restoration import RESTORE
 from napari_hush.run.checking import Inspection, rerunnable
+from napari_hush.run.following import follow, made_from, with_added_noise, with_errors_apart
 from napari_hush.run.job import Job
 from napari_hush.run.result import Result, field, settled, stays_lazy
 from napari_hush.tiling.grid import CHUNKS
+
+
+def read(
+    path: str | PathLike[str], *, scene: str | int | None = None, axes: str | None = None
+) -> CalibratedImage:
+    """Open a file or a Zarr store lazily, with its axes and calibration.
+
+    Every function takes the image. `denoise`, `restore` and `add_noise` then give a lazy image of
+    the same kind, and `save` keeps all that the hush command keeps. It has `data`, a dask array of
+    the stored values, and `axes`, `shape`, `dtype`, `pixel_sizes`, `units`, `channel_names`,
+    `no_data`, `recipe`, `scene` and `scenes`. `np.asarray(image)` gives its pixels.
+
+    Parameters
+    ----------
+    scene
+        Which image of a file that holds several: its name, or its number from 0. Without it, such
+        a file raises an error that names them.
+    axes
+        A letter of TCZYXS for each axis, in place of the file's own.
+    """
+    from napari_hush.io.reading import read_scene
+
+    # It stays the same file when the working folder changes.
+    return read_scene(checked_path(path).absolute(), scene, axes)
 
 
 def denoise(
@@ -57,7 +87,8 @@ def denoise(
     """Remove noise, and return the result in the image's own units.
 
     A NumPy array gives a NumPy array, and a layer gives a new layer. A dask or Zarr array gives a
-    lazy dask array, which is computed only when you use it.
+    lazy dask array, which is computed only when you use it. An image from `read` gives a lazy image
+    with its calibration and its recipe.
 
     Parameters
     ----------
@@ -98,7 +129,7 @@ def denoise(
     common = {"axes": axes, "dtype": dtype, "color": color, "volume": volume, "spacing": spacing}
     chosen = choose_recipe(method, recipe, {"sigma": sigma, "noise": noise, **common, **parameters})
     progress, uncertainty = checked_progress(progress), checked_flag(uncertainty, "uncertainty")
-    return _run(image, chosen, chunks, progress or no_progress, uncertainty=uncertainty)
+    return _run(image, chosen, chunks, progress or no_progress, [recipe], uncertainty=uncertainty)
 
 
 def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recipe:
@@ -135,9 +166,17 @@ def check(
     source = image_of(noisy, axes, "noisy image")
     if used and axes is None and source.shape == made.shape:
         source = _image_for(noisy, used)
+    pixels = made.masked.data
+    if _are_from_files(noisy, result):
+        from napari_hush.report.checking import paired
+
+        source, pixels, used = paired(source, made, used)
     inspection = Inspection(source, used, given_noise(sigma, noise), progress)
-    comparison = Comparison(inspection.stats, made.masked.data)
+    comparison = Comparison(inspection.stats, pixels)
     verdict, curves = comparison.verdict(progress), inspection.named_curves()
+    if isinstance(noisy, CalibratedImage):
+        lazy = comparison.maps()
+        return Check.of(verdict, lazy["residual"], lazy["structure"], curves)
     maps = settled(source, comparison.maps(), progress)
     if not is_layer(noisy):
         return Check.of(verdict, maps["residual"], maps["structure"], curves)
@@ -183,8 +222,8 @@ def restore(
     given = {"psf": pixels_of(psf), "mask": known, "sigma": sigma, "noise": noise}
     settings = {**given, "axes": axes, "dtype": dtype, **parameters}
     chosen = choose_recipe(RESTORE.name, recipe, settings)
-    layers = list(filter(is_layer, (psf, mask)))
-    return _run(image, chosen, chunks, checked_progress(progress) or no_progress, layers)
+    progress = checked_progress(progress) or no_progress
+    return _run(image, chosen, chunks, progress, [psf, mask, recipe])
 
 
 def estimate_noise(
@@ -234,7 +273,10 @@ def add_noise(
     CHUNKS.check(chunks)
     checked_progress(progress)
     source = image_of(image, axes)
-    tiles = synthesis.with_noise(source, {**given, "clip": clip, "seed": seed}, dtype)
+    options = check_all(synthesis.PARAMETERS, {**given, "clip": clip, "seed": seed}, "add_noise")
+    if isinstance(image, CalibratedImage):
+        return made_from(image, partial(with_added_noise, source, options, dtype))
+    tiles = synthesis.with_noise(source, options, dtype)
     noisy = settled(source, tiles, progress, in_viewer=is_layer(image))
     if not is_layer(image):
         return noisy
@@ -274,10 +316,10 @@ def save(
 ) -> None:
     """Write an image to OME-Zarr (.zarr), TIFF (.tif) or PNG, whatever its size.
 
-    A layer is saved at its finest level, with its calibration and its recipe. Several layers
-    become the channels of one composite, in their source's order. A warning says what the format
-    could not keep. If `progress` raises or the writing fails, nothing is left behind and an
-    existing file is untouched. `overwrite` never replaces what the image is read from.
+    A layer, at its finest level, or an image from `read` is saved with its calibration and its
+    recipe. Several layers become the channels of one composite, in their source's order. A warning
+    says what the format could not keep. If `progress` raises or the writing fails, nothing is left
+    behind and an existing file is untouched. `overwrite` never replaces an input.
     """
     from napari_hush.io.saving import save_image
 
@@ -286,7 +328,15 @@ def save(
     if not isinstance(recipe, Recipe | None):
         raise HushError(f"recipe must be a Recipe, such as make_recipe gives, not {recipe!r:.80}.")
     layers = list(image) if isinstance(image, Sequence | Set) else [image]
-    if any(map(is_layer, layers)):
+    losses: Sequence[str] = ()
+    note: dict[str, Any] = {}
+    if isinstance(image, CalibratedImage):
+        if image.rounded and formats.written_format(target) == formats.PNG:
+            image = image.rounded()
+        source, note = image.image.checked(axes), image.note
+    elif any(isinstance(one, CalibratedImage) for one in layers):
+        raise HushError("Save each image from hush.read to a file of its own.")
+    elif any(map(is_layer, layers)):
         from napari_hush.layers.composite import in_channel_order
         from napari_hush.layers.saving import image_to_save
 
@@ -294,11 +344,11 @@ def save(
             raise HushError("A composite is made of layers alone. Make a layer of each array.")
         source, losses = image_to_save(in_channel_order(layers, axes), target)
     else:
-        source, losses = Image.of(image, axes), ()
+        source = Image.of(image, axes)
     if recipe:
         source = replace(source, recipe=recipe.to_dict())
-    remarks = [*losses, *save_image(source, target, overwrite=overwrite, progress=progress)]
-    if remarks:
+    written = save_image(source, target, overwrite=overwrite, progress=progress, note=note)
+    if remarks := [*losses, *written]:
         warnings.warn(" ".join(remarks), stacklevel=2)
 
 
@@ -310,7 +360,7 @@ def is_layer(value: object, kind: str = "Layer") -> bool:
 
 def image_of(value: Any, axes: str | None = None, role: str = "image") -> Image:
     if not is_layer(value):
-        return Image.of(value, axes, role)
+        return image_from(value, axes, role)
     from napari_hush.layers.snapshot import Snapshot
 
     return Snapshot.of(value, axes).image
@@ -318,6 +368,8 @@ def image_of(value: Any, axes: str | None = None, role: str = "image") -> Image:
 
 def pixels_of(value: Any) -> AnyArray | None:
     """An array as it is, or any kind of layer's array at full resolution."""
+    if isinstance(value, CalibratedImage):
+        return value.image.masked.data
     if is_layer(value):
         value = value.data[0] if getattr(value, "multiscale", False) else value.data
     return None if value is None else as_array(value)
@@ -328,7 +380,7 @@ def _run(
     recipe: Recipe,
     chunks: int | None,
     progress: Progress,
-    other_layers: Sequence[Any] = (),
+    other_inputs: Sequence[Any],
     *,
     uncertainty: bool = False,
 ) -> Any:
@@ -339,11 +391,18 @@ def _run(
         from napari_hush.layers.results import new_layer, run_recipe
         from napari_hush.layers.snapshot import Snapshot
 
-        snapshot = Snapshot.of(image, recipe.axes).also_from(other_layers)
-        result = run_recipe(snapshot, recipe, chunks, progress, uncertainty=uncertainty)
-        layer = new_layer(snapshot, result)
-        return (layer, error_layer(layer, result)) if uncertainty else layer
+        snapshot = Snapshot.of(image, recipe.axes).also_from(filter(is_layer, other_inputs))
+        made = run_recipe(snapshot, recipe, chunks, progress, uncertainty=uncertainty)
+        layer = new_layer(snapshot, made)
+        return (layer, error_layer(layer, made)) if uncertainty else layer
     source = _image_for(image, recipe)
+    if isinstance(image, CalibratedImage):
+        source = replace(source, paths=(*source.paths, *_files_among(other_inputs)))
+        make = partial(follow, source, recipe, chunks, progress)
+        result = made_from(image, make, uncertainty=uncertainty)
+        if misfit := result.note.get(MISFIT):
+            warnings.warn(misfit, stacklevel=3)
+        return with_errors_apart(result) if uncertainty else result
     job = Job(source, recipe, uncertainty=uncertainty)
     tiles = job.tiles(chunks, browsed=is_lazy(source.data))
     if not stays_lazy(source, tiles):
@@ -352,13 +411,29 @@ def _run(
     return (field(found, RESULT), field(found, ERROR)) if uncertainty else found
 
 
+def _files_among(inputs: Sequence[Any]) -> list[Path]:
+    """A mask, a PSF and a recipe are inputs too, which are never replaced."""
+    named = [Path(one).expanduser().absolute() for one in inputs if isinstance(one, str | PathLike)]
+    images = [one.image for one in inputs if isinstance(one, CalibratedImage)]
+    return [*named, *(path for image in images for path in image.paths)]
+
+
+def _are_from_files(*values: Any) -> bool:
+    """Formats differ in their order of axes, so such images are matched by their names."""
+    return all(isinstance(value, CalibratedImage) for value in values)
+
+
+def _is_array(value: Any) -> bool:
+    return not (is_layer(value) or isinstance(value, CalibratedImage))
+
+
 def _image_for(value: Any, recipe: Recipe) -> Image:
     """A bare array of the recipe's own shape is read as the recipe's image was."""
     axes, derived = recipe.axes, recipe.derived
     if recipe.settings.get("color"):
         axes = axes or _photograph_axes(value)
     image = image_of(value, axes)
-    if is_layer(value) or not derived or derived.shape != list(image.shape):
+    if not _is_array(value) or not derived or derived.shape != list(image.shape):
         return image
     if named.states_axes(value) and (axes or derived.axes) != image.axes:
         return image
@@ -374,13 +449,18 @@ def _image_for(value: Any, recipe: Recipe) -> Image:
 
 def _photograph_axes(value: Any) -> str | None:
     """color=True says of a bare array that four samples are RGBA, whatever their type."""
-    if is_layer(value) or named.states_axes(value):
+    if not _is_array(value) or named.states_axes(value):
         return None
     return resolve_axes(None, as_array(value).shape, "uint8")
 
 
 def _comparable(reference: Any, image: Any, axes: str | None) -> tuple[Image, Image]:
+    from napari_hush.io.matching import matched
     from napari_hush.io.values import comparable
 
     second = image_of(named.in_order_of(reference, image))
-    return comparable(image_of(reference, axes, "reference"), second)
+    first, second = comparable(image_of(reference, axes, "reference"), second)
+    if _are_from_files(reference, image) and first.axes != second.axes:
+        first, pixels = matched(first, second.masked)
+        return first, Image(pixels, first.axes)
+    return first, second

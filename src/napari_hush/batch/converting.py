@@ -6,14 +6,16 @@ from pathlib import Path
 
 from napari_hush.aliases import Progress
 from napari_hush.batch.fingerprint import made_by
-from napari_hush.batch.items import Item
+from napari_hush.batch.items import Item, Output
 from napari_hush.errors import HushError
 from napari_hush.io import error_files, formats
 from napari_hush.io.atomic import drafting
+from napari_hush.io.note import ERRORS_OF
 from napari_hush.io.targets import require_replaceable
 from napari_hush.io.writing import write_draft
 from napari_hush.recipes.neighbours import choice_sentence
 from napari_hush.recipes.steps import steps_of
+from napari_hush.run.following import Noted
 
 
 def convert(
@@ -33,7 +35,7 @@ def convert(
         if item.errors in missing and item.operation.apply_with_errors:
             both, note = item.operation.apply_with_errors(*given)
             result, errors = error_files.computed_apart(both, drafts[item.errors], progress)
-            contents = {item.errors: (errors, error_files.note_for(result, item.errors.target))}
+            contents: dict[Output, Noted] = {item.errors: (errors, {ERRORS_OF: result.recipe})}
             progress = _staying_full(progress)
         else:
             (result, note), contents = item.operation.apply(*given), {}

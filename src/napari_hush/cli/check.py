@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 from napari_hush.aliases import no_progress
-from napari_hush.batch.operations import MISFIT
 from napari_hush.cli.display import progress_bars
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.io import error_files
+from napari_hush.io.note import MISFIT
 from napari_hush.io.reading import read_image, read_note, read_source_of
 from napari_hush.quality.verdict import DETAIL_REMOVED, LOOKS_RIGHT, NOISE_REMAINS
 from napari_hush.recipes.recipe import Recipe

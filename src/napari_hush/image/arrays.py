@@ -43,7 +43,7 @@ def checked_pixels(image: Any, role: str = "image") -> AnyArray:
 
 def as_array(values: Any) -> AnyArray:
     if isinstance(values, str | PathLike):
-        raise HushError(f"{values} is a file name. Open the file, and pass its array or layer.")
+        raise HushError(f"{values} is a file name. Pass hush.read({str(values)!r}) instead.")
     if hasattr(values, "array_keys"):
         raise HushError("That is a Zarr group. Pass one of its arrays, such as group['0'].")
     if hasattr(values, "data_vars"):

@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from napari_hush.aliases import Array, Progress
+from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.io import formats, values, writing
 from napari_hush.io.atomic import Draft, drafting
-from napari_hush.io.model_paths import for_result
-from napari_hush.io.note import ERRORS_OF
 from napari_hush.io.reading import holds_errors, read_note
 from napari_hush.io.zarr import stores
 from napari_hush.tiling.scheduling import compute
@@ -66,8 +64,9 @@ def discard_beside(result: Path) -> None:
             errors.rename(draft.folder / errors.name)
 
 
-def note_for(result: Image, target: Path) -> dict[str, Any]:
-    return {ERRORS_OF: result.recipe and for_result(result.recipe, target)}
+def apart(both: Image) -> tuple[Image, Image]:
+    """The result and its errors, from lazy pixels with those two fields. Both stay lazy."""
+    return _as_images(both, _with_measured_errors(both))
 
 
 def computed_apart(both: Image, draft: Draft, progress: Progress) -> tuple[Image, Image]:
@@ -75,10 +74,7 @@ def computed_apart(both: Image, draft: Draft, progress: Progress) -> tuple[Image
 
     If they are large, they wait in the draft, where an interrupted run finds its chunks again.
     """
-    data = both.data
-    if values.is_coded(both):
-        described = replace(both, data=None)
-        data = data.map_blocks(partial(_with_measured_error, described), meta=data._meta)
+    data = _with_measured_errors(both)
     is_store = formats.written_format(draft.target) == formats.ZARR
     if (is_store and data.npartitions > _FEW_TILES) or data.nbytes > writing.LARGEST_IN_MEMORY:
         from napari_hush.io.zarr.pyramid import fill_fields
@@ -86,11 +82,22 @@ def computed_apart(both: Image, draft: Draft, progress: Progress) -> tuple[Image
         fields: Any = fill_fields(draft.folder / "fields", data, both.axes, progress)
     else:
         fields = compute(data, progress)
+    return _as_images(both, fields)
+
+
+def _as_images(both: Image, fields: Any) -> tuple[Image, Image]:
     errors = values.as_spread(replace(both, data=fields["error"], recipe=None))
     return replace(both, data=fields["result"]), errors
 
 
-def _with_measured_error(described: Image, block: Array) -> Array:
+def _with_measured_errors(both: Image) -> AnyArray:
+    if not values.is_coded(both):
+        return both.data
+    described = replace(both, data=None)
+    return both.data.map_blocks(partial(_measured_block, described), meta=both.data._meta)
+
+
+def _measured_block(described: Image, block: Array) -> Array:
     converted = block.copy()
     converted["error"] = values.measured_error(described, block["result"], block["error"])
     return converted

@@ -15,6 +15,10 @@ NOTE = "hush"
 NOTE_VERSION = 4
 #: A file of standard errors has this in place of a recipe. It holds the recipe of their result.
 ERRORS_OF = "standard_errors_of"
+#: The sentence on a locked or given noise that does not fit the image.
+MISFIT = "misfit"
+#: The options with which noise was added.
+ADDED_NOISE = "added_noise"
 
 
 class NewerNoteError(HushError):

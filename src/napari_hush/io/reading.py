@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol
 
 from napari_hush.errors import HushError
+from napari_hush.image.calibrated import CalibratedImage
 from napari_hush.image.image import Image
 from napari_hush.io import formats, pictures, vendors, zarr
 from napari_hush.io.channel_recipes import with_each_changed
@@ -35,6 +37,9 @@ class Reader(Protocol):
 
 READERS: tuple[Reader, ...] = (tiff, pictures, zarr, vendors)
 SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.SUFFIXES)
+
+#: An error names this many of a file's scenes.
+_MOST_NAMED = 20
 
 
 def is_image(path: Path) -> bool:
@@ -97,6 +102,28 @@ def read_image(path: Path) -> Image:
     if others:
         raise HushError(f"{path} holds {1 + len(others)} images. Save each to a file of its own.")
     return first.open()
+
+
+def read_scene(path: Path, scene: str | int | None, axes: str | None) -> CalibratedImage:
+    """A file's only image, or the one of that name or number."""
+    images = list_images(path)
+    names = tuple(one.part for one in images if one.part)
+    if isinstance(scene, str) and scene in names:
+        chosen = next(one for one in images if one.part == scene)
+    elif isinstance(scene, Integral) and not isinstance(scene, bool) and 0 <= scene < len(images):
+        chosen = images[scene]
+    elif scene is None and len(images) == 1:
+        (chosen,) = images
+    elif len(images) == 1:
+        raise HushError(f"{path} holds one image, and no scene {scene!r:.80}. Leave scene out.")
+    else:
+        listed = ", ".join(map(repr, names[:_MOST_NAMED])) + (", …" if names[_MOST_NAMED:] else "")
+        lack = "" if scene is None else f", but not {scene!r:.80}"
+        raise HushError(
+            f"{path} holds {len(images)} scenes: {listed}{lack}. Give one of these names as "
+            f"scene, or a number from 0 to {len(images) - 1}."
+        )
+    return CalibratedImage(chosen.open().as_worked_on(axes), chosen.part or None, names)
 
 
 def read_source_of(result: Path, path: Path) -> Image:

@@ -1,6 +1,7 @@
 """Saving one image, without harm to what it is read from or to what is in its way."""
 
 from pathlib import Path
+from typing import Any
 
 from napari_hush.aliases import Progress, no_progress
 from napari_hush.errors import HushError
@@ -13,7 +14,12 @@ from napari_hush.io.writing import write_draft
 
 
 def save_image(
-    image: Image, target: Path, *, overwrite: bool = False, progress: Progress = no_progress
+    image: Image,
+    target: Path,
+    *,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    note: dict[str, Any] | None = None,
 ) -> list[str]:
     """It returns sentences on what the format could not keep."""
     target = target.expanduser()
@@ -21,7 +27,7 @@ def save_image(
     Inputs(image.paths).protect_from(target)
     with drafting(target) as draft:
         _require_free(target, image, overwrite)
-        written = write_draft(draft, image, {}, progress)
+        written = write_draft(draft, image, note or {}, progress)
         # Another program may have taken the name meanwhile.
         require_replaceable(target, overwrite=overwrite)
         _discard_errors(target, image)

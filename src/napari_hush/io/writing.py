@@ -35,6 +35,7 @@ def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Prog
     if ERRORS_OF in note:
         # Errors are nothing to replay or check.
         image = with_each_changed(image, lambda _: None)
+        note = note | {ERRORS_OF: for_result(note[ERRORS_OF], draft.target)}
     image = with_each_changed(
         replace(image, recipe=recipe), lambda own: for_result(own, draft.target)
     )

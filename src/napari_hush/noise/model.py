@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
-from napari_hush.image.image import Image
+from napari_hush.image.calibrated import image_from
 from napari_hush.noise.patterns import Patterns
 from napari_hush.noise.placed import deviations
 from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
@@ -149,7 +149,7 @@ class NoiseModel:
         """
         if self.color:
             raise HushError("Luminance and chrominance have no map. Measure without color=True.")
-        source = Image.of(image, axes).masked
+        source = image_from(image, axes).masked
         tiles = deviations(source, self.channels(source.channel_shape))
         return tiles if is_lazy(source.data) else compute(tiles, None)
 

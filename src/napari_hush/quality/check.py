@@ -47,7 +47,7 @@ _MOST_LAZY_WINDOWS = 64
 
 @dataclass(frozen=True)
 class Check:
-    """What `check` found. The maps are of the input's kind: arrays, lazy arrays or layers."""
+    """What `check` found. The maps are layers for a layer, and lazy arrays for a lazy image."""
 
     #: "noise remains", "looks right" or "detail was removed", for the worst channel.
     verdict: str

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from napari_hush.aliases import Progress
+from napari_hush.aliases import AnyArray, Progress
 from napari_hush.image.image import Image
 from napari_hush.io import values
 from napari_hush.io.channel_recipes import RECIPE, of_channels
@@ -19,10 +19,16 @@ def assess_stored(
     noisy: Image, result: Image, recipe: Recipe | None, progress: Progress
 ) -> list[ChannelAssessment]:
     """With the result's recipe, it also finds how faint an object may be."""
+    return assess(*paired(noisy, result, recipe), progress)
+
+
+def paired(
+    noisy: Image, result: Image, recipe: Recipe | None
+) -> tuple[Image, AnyArray, Recipe | None]:
+    """The noisy image, the result's pixels laid over it, and the recipe if it holds for those."""
     if recipe and not values.are_coded_alike(noisy.calibration, result.calibration):
         recipe = None if _goes_by_stored_values(recipe) else recipe
-    noisy, pixels = matched(noisy, result.checked().masked)
-    return assess(noisy, pixels, recipe, progress)
+    return *matched(noisy, result.checked().masked), recipe
 
 
 def assess_composite(noisy: Image, result: Image, progress: Progress) -> list[ChannelAssessment]:

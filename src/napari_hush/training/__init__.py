@@ -81,7 +81,7 @@ def train(
     Parameters
     ----------
     images
-        An array, a layer, a file or a folder, or a list of them.
+        An array, an image from `read`, a layer, a file or a folder, or a list of them.
     method
         "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters.
     output
