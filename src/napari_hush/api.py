@@ -235,7 +235,7 @@ def estimate_noise(
     Z, the differences between neighbouring planes are used where they help.
     """
     color = checked_flag(color, "color")
-    source = image_of(image, axes or (_photograph_axes(image) if color else None))
+    source = image_of(image, _photograph_axes(image) if color and axes is None else axes)
     return ImageStats.using_neighbours(source, color=color).measure(checked_progress(progress))
 
 

@@ -45,7 +45,7 @@ class Image:
     def checked(self, axes: str | None = None) -> Self:
         """Fit to be worked on, and with these axes in place of its own."""
         data = checked_pixels(self.data)
-        axes = resolve_axes(axes or self.axes, data.shape)
+        axes = resolve_axes(self.axes if _is_left_out(axes) else axes, data.shape)
         # The same image keeps what `masked` has worked out.
         is_same = data is self.data and axes == self.axes
         return self if is_same else replace(self, data=data, axes=axes)
@@ -149,7 +149,7 @@ class Image:
 
     def as_worked_on(self, axes: str | None = None) -> Self:
         """A file's image, checked. Unless axes are given, planes of one row each are a scan."""
-        if axes:
+        if not _is_left_out(axes):
             return self.checked(axes)
         known, swept = self.calibration, [axis for axis in "ZT" if self.length(axis) > 1]
         if swept and self.length("Y") == 1 and Y_STANDS_FOR not in known.values:
@@ -198,3 +198,8 @@ class Image:
     @property
     def lengths(self) -> dict[str, int]:
         return {axis: self.length(axis) for axis in "TCZYX"}
+
+
+def _is_left_out(axes: object) -> bool:
+    """A user may pass anything, even an array, which is neither true nor false."""
+    return axes is None or (isinstance(axes, str) and not axes)
