@@ -1,11 +1,18 @@
 """Compiling happens once for a cache, and a wait for it is explained."""
 
+import errno
 import os
 import shutil
+import struct
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
+from types import FunctionType
+from unittest.mock import Mock
 
+import numba
+import pytest
 from filelock import FileLock, Timeout
 
 from napari_hush.kernels import compiled
@@ -58,7 +65,24 @@ def test_an_upgrade_that_changes_only_a_helper_compiles_afresh(tmp_path):
     assert mean() == 5
 
 
-def test_a_stalled_process_is_waited_for_only_once(tmp_path, monkeypatch):
+def scaled(value):
+    return 1.2345 * value
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Declare and call a kernel, as a fresh process does. It tells where the code came from."""
+
+    def start():
+        kernel = compiled.kernel(FunctionType(scaled.__code__, globals()))
+        assert kernel(2.0) == 2.469
+        return "loaded" if kernel.stats.cache_hits else "compiled"
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    return start
+
+
+def test_a_stalled_process_is_waited_for_only_once(start, monkeypatch):
     waits = []
 
     def time_out(lock, patience, **_):
@@ -66,5 +90,50 @@ def test_a_stalled_process_is_waited_for_only_once(tmp_path, monkeypatch):
         raise Timeout(lock.lock_file)
 
     monkeypatch.setattr(FileLock, "acquire", time_out)
-    assert [compiled._in_turn(str.upper, str(tmp_path), name) for name in "ab"] == ["A", "B"]
+    assert [start(), start()] == ["compiled", "loaded"]
     assert len(waits) == 1
+
+
+@pytest.mark.parametrize("code", ["ENOLCK", "EOPNOTSUPP", "ENOSYS"])
+def test_the_cache_needs_no_locks(start, monkeypatch, code):
+    refusal = OSError(getattr(errno, code), "No locks")
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", Mock(side_effect=refusal))
+    assert [start(), start()] == ["compiled", "loaded"]
+
+
+def with_another_constant(content):
+    """It is still a pickle of valid machine code, which numba would run."""
+    return content.replace(struct.pack("d", 1.2345), struct.pack("d", 5.4321))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [
+        *product(
+            ["nbi", "nbc"],
+            [lambda _: b"", lambda old: old[: len(old) // 2], lambda old: bytes(len(old))],
+        ),
+        ("nbi", lambda old: old.replace(b"numba", b"mumba")),
+        ("nbc", with_another_constant),
+    ],
+)
+def test_a_damaged_cache_costs_one_compilation(start, tmp_path, suffix, damage):
+    start()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [start(), start()] == ["compiled", "loaded"]
+
+
+def test_a_full_cache_costs_a_compilation_until_there_is_room(start, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(os, "replace", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+        assert start() == "compiled"
+    assert [start(), start()] == ["compiled", "loaded"]
+
+
+def test_damage_that_cannot_be_deleted_is_not_run(start, tmp_path, monkeypatch):
+    start()
+    (file,) = tmp_path.rglob("*.nbc")
+    file.write_bytes(with_another_constant(file.read_bytes()))
+    monkeypatch.setattr(Path, "unlink", Mock(side_effect=PermissionError))
+    assert [start(), start()] == ["compiled", "compiled"]

@@ -4,16 +4,17 @@ import math
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from filelock import FileLock
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+
+from napari_hush.kernels import cache
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,8 +23,6 @@ R = TypeVar("R")
 _FASTMATH = {"contract", "nnan", "ninf", "nsz"}
 #: Those from which kernels take helpers and constants.
 _KERNEL_FOLDERS = ("denoisers", "kernels", "networks", "noise")
-#: In seconds. A process that holds the cache for longer has stalled, and is not waited for.
-_PATIENCE = 20
 #: In seconds, the longest pause between two kernels of one wait.
 _GAP = 0.5
 COMPILING = "Compiling for this processor. That takes a few seconds, and only the first time."
@@ -42,8 +41,8 @@ class _Compilations(event.Listener):
 
 
 _compilations = _Compilations()
-#: Caches whose lock could not be had. Trying again would mean a wait for each kernel.
-_unlockable: set[str] = set()
+#: Kernels compiled beside a cache that cannot be mended. numba frees their code with them.
+_uncached: list[Any] = []
 
 
 def is_compiling() -> bool:
@@ -72,22 +71,24 @@ def _compile(function: Callable[P, R], **options: Any) -> Callable[P, R]:
     except RuntimeError:
         # Neither the install nor the user's cache folder can be written.
         dispatcher = declare()
-    dispatcher.compile = partial(_in_turn, dispatcher.compile, dispatcher.stats.cache_path)
+    dispatcher.compile = partial(_load_or_compile, dispatcher, dispatcher.compile, declare)
     return cast("Callable[P, R]", dispatcher)
 
 
-def _in_turn(compile_: Callable[[Any], R], cache: str | None, signature: Any) -> R:
-    """Of fresh processes that share a cache, one compiles a kernel, and the others then load it."""
-    with global_compiler_lock, ExitStack() as held:
-        held.enter_context(event.install_listener("numba:compile", _compilations))
-        if cache and cache not in _unlockable:
-            try:
-                # A soft lock would warn, and would outlive a worker that is killed.
-                path = Path(cache, "compiling.lock")
-                lock = FileLock(path, is_singleton=True, fallback_to_soft=False)
-                held.enter_context(lock.acquire(_PATIENCE, poll_interval=0.01))
-            except OSError:
-                _unlockable.add(cache)
+def _load_or_compile(
+    dispatcher: Any, compile_: Callable[[Any], Any], declare: Callable[[], Any], signature: Any
+) -> Any:
+    """Whatever is wrong with the cache costs a compilation, and nothing more."""
+    with global_compiler_lock, event.install_listener("numba:compile", _compilations):
+        folder = dispatcher.stats.cache_path
+        if folder and signature not in dispatcher.overloads:
+            name = dispatcher.__qualname__.rpartition(".")[2]
+            with suppress(OSError), cache.checked(Path(folder), name):
+                compile_(signature)
+            if signature not in dispatcher.overloads:
+                _uncached.append(twin := declare())
+                twin.compile(signature)
+                dispatcher.add_overload(twin.overloads[signature])
         return compile_(signature)
 
 
