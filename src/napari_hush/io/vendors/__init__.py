@@ -1,14 +1,13 @@
 """Microscopes' own files: CZI, ND2, LIF, DV and MRC.
 
-A maker's library reads a file's layout and metadata once, and is imported only then. Pixels are
-read from the places that it found, so a chunk needs no open file, no lock and no second parse.
+A file's layout and metadata are read once, and a maker's library is imported only then. What reads
+the pixels is plain data, which a worker can be sent, and it keeps no file open.
 """
 
-import logging
+import errno
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,8 +48,7 @@ def read_note(_path: Path) -> dict[str, Any]:
 def _list_images(path: Path, *, layout_only: bool) -> list[StoredImage]:
     if not path.stat().st_size:
         raise HushError("it is empty. Copy it again.")
-    with _libraries_silenced():
-        found = _FINDERS[f".{path.name.lower().rpartition('.')[2]}"](path)
+    found = _find_series(path)
     if not found:
         raise HushError("it holds no images.")
     parts = as_file_names([one.name for one in found]) if len(found) > 1 else [""]
@@ -60,19 +58,16 @@ def _list_images(path: Path, *, layout_only: bool) -> list[StoredImage]:
     ]
 
 
-@contextmanager
-def _libraries_silenced() -> Iterator[None]:
-    """They warn of damage and carry on. The finders look for it themselves, and raise."""
-
-    def drop(_record: logging.LogRecord) -> bool:
-        return False
-
-    loggers = [logging.getLogger(name) for name in ("czifile", "liffile")]
-    with _SILENCE, warnings.catch_warnings(action="ignore"):
-        for logger in loggers:
-            logger.addFilter(drop)
-        try:
-            yield
-        finally:
-            for logger in loggers:
-                logger.removeFilter(drop)
+def _find_series(path: Path) -> Sequence[Series | Unreadable]:
+    try:
+        # The libraries warn of damage and carry on. The finders look for it themselves, and raise.
+        with _SILENCE, warnings.catch_warnings(action="ignore"):
+            return _FINDERS[f".{path.name.lower().rpartition('.')[2]}"](path)
+    except HushError:
+        raise
+    # A parser meets damage with whatever error it happens to cause.
+    except Exception as error:
+        # The drive's own errors say more, but for a seek to a place that cannot exist.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
+        raise HushError(f"its metadata are truncated or damaged ({error!s:.120}).") from error

@@ -1,6 +1,6 @@
-"""Reading a CZI's sub-blocks, and laying them out as planes.
+"""Decoding a CZI's sub-blocks, and laying them out as planes.
 
-czifile's release of 2019 decodes neither Zstandard nor LZW, and no release reads part of a block.
+czifile's release for Python 3.11 decodes neither Zstandard nor LZW, and none reads part of a block.
 """
 
 import math
@@ -8,37 +8,23 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import imagecodecs
 import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
+from napari_hush.io.vendors.czi_segments import Block, Parts, parts_of
 from napari_hush.io.vendors.grids import Place
-from napari_hush.io.vendors.pixels import TRUNCATED, Box, mapped, packed_strides, read_at
+from napari_hush.io.vendors.pixels import Box, mapped, packed_strides, read_at
 
 UNCOMPRESSED, _JPEG, _LZW, _LOSSLESS_JPEG, _JPEG_XR, _ZSTD, _ZSTD_WITH_HEADER, _CHUNKED = range(8)
 #: From here on, the numbers are for an instrument's own raw data.
 _FIRST_RAW = 100
-#: A segment's name, the room that it has, and how much of that it uses.
-_SEGMENT = struct.Struct("<16sqq")
-#: A sub-block's sizes of metadata, attachments and pixels, and its number of dimensions.
-_SUB_BLOCK = struct.Struct("<iiq28xi")
-_SHORTEST_HEADER, _DIMENSION_BYTES = 256, 20
 #: The identifier and size of the attachment that says which pixels are valid, then its width,
 #: height, kind and bytes in a row.
 _MASK, _MASK_ID = struct.Struct("<16siIIII"), bytes.fromhex("67eae3cbfc5b2b49a16aece378031448")
-
-
-class Block(NamedTuple):
-    position: int
-    compression: int
-    dtype: np.dtype[Any]
-    #: The rows, columns and samples of a plane.
-    shape: Index
-    #: The lengths of its other dimensions, slowest first, in the rare block of several planes.
-    stack: dict[str, int]
 
 
 class Tile(NamedTuple):
@@ -48,15 +34,6 @@ class Tile(NamedTuple):
     plane: int
     top: int
     left: int
-
-
-class Parts(NamedTuple):
-    """Where the parts of a sub-block start, and where the last ends."""
-
-    metadata: int
-    pixels: int
-    attachments: int
-    end: int
 
 
 @dataclass(frozen=True)
@@ -96,7 +73,7 @@ class _Reader:
         """Grey or RGB pixels, and which of them are valid."""
         block, file = tile.block, self._file
         parts = parts_of(file, block)
-        count, size = math.prod(block.stack.values()), parts.attachments - parts.pixels
+        count, size = block.plane_count, parts.attachments - parts.pixels
         needed = count * math.prod(block.shape) * block.dtype.itemsize
         is_instruments_plain = block.compression >= _FIRST_RAW and size == needed
         if is_instruments_plain or (block.compression == UNCOMPRESSED and size >= needed):
@@ -113,28 +90,9 @@ class _Reader:
         return pixels, True if mask is None else mask[rows, columns, None]
 
 
-def require_segment(file: BinaryIO, position: int, name: bytes) -> int:
-    """Where its content starts, if the segment is there and whole."""
-    found, _, used = _SEGMENT.unpack(read_at(file, position, _SEGMENT.size))
-    if found.rstrip(b"\0") != name:
-        raise HushError(f"it is damaged at byte {position}. Copy it again.")
-    if position + _SEGMENT.size + used > file.seek(0, 2):
-        raise HushError(TRUNCATED)
-    return position + _SEGMENT.size
-
-
-def parts_of(file: BinaryIO, block: Block) -> Parts:
-    start = require_segment(file, block.position, b"ZISRAWSUBBLOCK")
-    header = read_at(file, start, _SUB_BLOCK.size)
-    metadata_size, attachments_size, pixels_size, dimensions = _SUB_BLOCK.unpack(header)
-    metadata = start + max(_SHORTEST_HEADER, _SUB_BLOCK.size + dimensions * _DIMENSION_BYTES)
-    pixels = metadata + metadata_size
-    return Parts(metadata, pixels, pixels + pixels_size, pixels + pixels_size + attachments_size)
-
-
 def _decode(block: Block, content: bytes) -> Array:
     """Along planes, rows, columns and samples."""
-    kind, shape = block.compression, (math.prod(block.stack.values()), *block.shape)
+    kind, shape = block.compression, (block.plane_count, *block.shape)
     # imagecodecs has it only for Python 3.12 and later.
     chunked = getattr(imagecodecs, "chunked_decode", None)
     if not UNCOMPRESSED <= kind <= _CHUNKED or (kind == _CHUNKED and chunked is None):
@@ -192,5 +150,7 @@ def _mask(file: BinaryIO, parts: Parts, shape: Index) -> Array | None:
     identifier, _, width, height, kind, row_bytes = _MASK.unpack(header)
     if identifier != _MASK_ID or kind != 0 or height < shape[0] or width < shape[1]:
         return None
+    if width > 8 * row_bytes or _MASK.size + height * row_bytes > parts.end - parts.attachments:
+        raise HushError(f"its mask at byte {parts.attachments} is damaged. Copy it again.")
     bits = read_at(file, parts.attachments + _MASK.size, height * row_bytes)
     return np.unpackbits(np.frombuffer(bits, np.uint8).reshape(height, -1), axis=1).view(bool)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element
 
-from napari_hush.io.vendors.czi_blocks import Block, parts_of
+from napari_hush.io.vendors.czi_segments import Block, parts_of
 from napari_hush.io.vendors.pixels import read_at
 from napari_hush.io.vendors.series import channel, number
 
 _DIMENSIONS = "Metadata/Information/Image/Dimensions"
-_STAGE_TAGS = {"X": b"StageXPosition", "Y": b"StageYPosition", "Z": b"FocusPosition"}
+_STAGE_TAGS = {"X": "StageXPosition", "Y": "StageYPosition", "Z": "FocusPosition"}
 
 
 def pixel_sizes(root: Element) -> dict[str, float]:
@@ -71,15 +71,23 @@ def scene_name(scene: Element | None, index: int) -> str:
     return f"{well}_{name}" if well and well not in name else name
 
 
-def stage_position(file: BinaryIO, block: Block, scene: Element | None) -> dict[str, float]:
-    """In micrometres, from a sub-block's own tags, or else from its scene."""
+def block_centre(file: BinaryIO, block: Block) -> dict[str, float]:
+    """In micrometres: the stage's position, and how far off the axis a crop or a scan lies."""
     parts = parts_of(file, block)
-    tags = read_at(file, parts.metadata, parts.pixels - parts.metadata)
-    found = {axis: re.search(b"<%b>([^<]+)<" % tag, tags) for axis, tag in _STAGE_TAGS.items()}
-    stated = {axis: number(match[1].decode("latin-1")) for axis, match in found.items() if match}
-    if stated or scene is None:
-        return stated
+    text = read_at(file, parts.metadata, parts.pixels - parts.metadata).decode("latin-1")
+    tags = dict(re.findall(r"<(\w+)>([^<]+)", text))
+    return {
+        axis: number(tags[tag]) + number(tags.get(f"RoiCenterOffset{axis}"))
+        for axis, tag in _STAGE_TAGS.items()
+        if tag in tags
+    }
+
+
+def scene_centre(scene: Element | None) -> dict[str, float]:
+    """In micrometres."""
+    if scene is None:
+        return {}
     if (position := scene.find("Positions/Position")) is not None:
         return {axis: number(position.get(axis)) for axis in "XYZ"}
-    centre = (scene.findtext("CenterPosition") or "").split(",")
-    return dict(zip("XY", map(number, centre), strict=False))
+    centre = scene.findtext("CenterPosition")
+    return dict(zip("XY", map(number, centre.split(",")), strict=False)) if centre else {}

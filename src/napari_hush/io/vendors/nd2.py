@@ -4,22 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from napari_hush.errors import HushError
 from napari_hush.io.part_names import joined
 from napari_hush.io.vendors.grids import Grid, full_grids
-from napari_hush.io.vendors.nd2_frames import FRAME, Frames, Layout, chunk_content
-from napari_hush.io.vendors.pixels import EDGE, read_at
+from napari_hush.io.vendors.nd2_frames import Frames, Index, unpadded_row_bytes
+from napari_hush.io.vendors.pixels import AXES, EDGE, MetadataFile, SeriesArray
 from napari_hush.io.vendors.series import Series, channel
 
 _AXES = {"TimeLoop": "T", "NETimeLoop": "T", "ZStackLoop": "Z"}
 _POSITIONS = "XYPosLoop"
-_TIMES = b"CustomData|AcqTimesCache!"
-_INDEX_ENDINGS = (b"ND2 CHUNK MAP SIGNATURE", b"LABORATORY IMAGING ND BOX MAP")
-_ENDING_BYTES = 40
+#: To describe one frame the library lists all that were planned, with 200 bytes for each.
+_MOST_LISTED_FRAMES = 500_000
+#: Far more than a spectral detector has.
+_MOST_COMPONENTS = 4096
 
 
 class _Channel(NamedTuple):
@@ -33,47 +34,53 @@ def find_series(path: Path) -> list[Series]:
 
     if not nd2.is_supported_file(path):
         raise HushError("it is not an ND2 file, or its start is damaged.")
-    with path.open("rb") as handle:
-        end = max(handle.seek(0, 2) - _ENDING_BYTES, 0)
-        if not read_at(handle, end, _ENDING_BYTES).startswith(_INDEX_ENDINGS):
-            raise HushError("it is truncated, or was never finished: its index is missing.")
-        try:
-            with nd2.ND2File(path) as file:
-                return list(_Acquisition(file, handle).series())
-        except (HushError, OSError):
-            raise
-        except NotImplementedError as error:
-            raise HushError("its kind of experiment is not supported.") from error
-        # The library meets damage with whatever error it happens to cause.
-        except Exception as error:
-            raise HushError(f"its metadata are damaged ({error!s:.120}).") from error
+    try:
+        with MetadataFile(path) as handle:
+            index = Index(handle)
+            with nd2.ND2File(handle) as file:
+                found = list(_Acquisition(file, index).series())
+    except NotImplementedError as error:
+        raise HushError("its kind of experiment is not supported.") from error
+    # Only a frame shows whether the stated size is true.
+    for one in found[:1]:
+        SeriesArray(path.absolute(), one.source, one.shape, one.dtype).read((0,) * len(AXES))
+    return found
+
+
+def _require_supported(stored: Any, *, is_legacy: bool) -> None:
+    if stored.compressionType == "lossy":
+        raise HushError("its lossy compression is not supported. Export it from NIS-Elements.")
+    components, channels = stored.componentCount, stored.channelCount or 1
+    row_bytes = unpadded_row_bytes(stored)
+    is_sound = stored.heightPx > 0 and 0 < row_bytes <= stored.widthBytes
+    if not is_sound or not 0 < components <= _MOST_COMPONENTS:
+        raise HushError("its metadata are damaged. Copy it again.")
+    # The library would mix up their colours.
+    if 1 < channels < components and (is_legacy or stored.widthBytes != row_bytes):
+        raise HushError(
+            "its layout of several colour pictures is not supported. Export it from NIS-Elements."
+        )
 
 
 class _Acquisition:
     """A run of nested loops, each turn of which gave a frame with all channels."""
 
-    def __init__(self, file: Any, handle: BinaryIO) -> None:
-        # The library gives zeros for a frame that is missing or cut off, and has no public way to
-        # tell which those are.
-        self._index = file._rdr.chunkmap
-        # Zeros in the index swallow entries, whose frames would pass for not acquired.
-        if not file.is_legacy and any(b"\0" in name for name in self._index):
-            raise HushError("its index is damaged. Copy it again.")
-        self._attributes, self._is_legacy = file.attributes, file.is_legacy
-        if self._attributes.compressionType == "lossy":
-            raise HushError("its lossy compression is not supported. Export it from NIS-Elements.")
-        self._dtype = file.dtype.newbyteorder("<")
-        self._loops = [loop for loop in file.experiment if loop.count > 0]
-        self._stated = file.metadata.channels or []
-        self._channels = list(self._find_channels())
+    def __init__(self, file: Any, index: Index) -> None:
+        self._index, self._attributes, self._is_legacy = index, file.attributes, file.is_legacy
+        _require_supported(self._attributes, is_legacy=self._is_legacy)
+        count = self._attributes.sequenceCount
         self._offsets = self._frame_offsets()
-        self._milliseconds = np.empty(0)
+        # A frame whose name is damaged would pass for not acquired.
+        if sum(number < count for number in self._offsets) < count:
+            index.check_every_entry()
+        self._dtype = file.dtype
+        self._loops = [loop for loop in file.experiment if loop.count > 0]
+        self._planned = math.prod(loop.count for loop in self._loops)
+        self._stated = file.metadata.channels or []
         self._stage = (0.0, 0.0, 0.0)
-        if not self._is_legacy and _TIMES in self._index:
-            start, size = chunk_content(handle, self._index[_TIMES][0], _TIMES)
-            self._milliseconds = np.frombuffer(read_at(handle, start, size - size % 8), "<f8")
-            if self._stated and size >= 8:
-                self._stage = file.frame_metadata(0).channels[0].position.stagePositionUm
+        if self._stated and len(index.milliseconds) and self._planned <= _MOST_LISTED_FRAMES:
+            self._stage = file.frame_metadata(0).channels[0].position.stagePositionUm
+        self._channels = list(self._find_channels())
         #: The outermost loop of each kind is an axis. Any other gives separate images.
         self._axes: dict[str, int] = {}
         for level, loop in enumerate(self._loops):
@@ -111,23 +118,18 @@ class _Acquisition:
     def _frame_offsets(self) -> dict[int, list[int]]:
         """By a frame's number. An old file stores each of its channels apart."""
         if self._is_legacy:
-            boxes, count = self._index.get(b"LUNK", []), self._attributes.channelCount or 1
+            boxes, count = self._index.pictures, self._attributes.channelCount or 1
             return {n: boxes[n * count : (n + 1) * count] for n in range(len(boxes) // count)}
-        return {
-            int(name[len(FRAME) : -1]): [offset]
-            for name, (offset, _) in self._index.items()
-            if name.startswith(FRAME)
-        }
+        return {number: [offset] for number, offset in self._index.offsets.items()}
 
     def _frames_by_image(self) -> dict[tuple[tuple[int, int], ...], dict[tuple[int, int], int]]:
         """Frames' numbers by T and Z, under the turns of the other loops."""
         counts = [loop.count for loop in self._loops]
-        planned = math.prod(counts)
         groups: dict[tuple[tuple[int, int], ...], dict[tuple[int, int], int]] = defaultdict(dict)
         for number in self._offsets:
-            if number >= max(planned, self._attributes.sequenceCount):
+            if number >= max(self._planned, self._attributes.sequenceCount):
                 continue
-            repeat, within = divmod(number, planned)
+            repeat, within = divmod(number, self._planned)
             turns = dict(enumerate(map(int, np.unravel_index(within, counts)))) if counts else {}
             time, depth = (turns.pop(self._axes.get(axis, -1), 0) for axis in "TZ")
             # Frames beyond the plan are a run that went on for longer.
@@ -143,15 +145,8 @@ class _Acquisition:
 
     def _one_series(self, name: str, turns: dict[int, int], grid: Grid, numbers: Any) -> Series:
         stored, channels = self._attributes, [self._channels[n] for n in grid.channels]
-        layout = Layout(
-            self._dtype,
-            (stored.heightPx, stored.widthPx, stored.componentCount),
-            stored.widthBytes,
-            is_compressed=stored.compressionType == "lossless",
-            is_legacy=self._is_legacy,
-        )
-        offsets = np.array([[self._offsets[number] for number in stack] for stack in numbers])
-        source = Frames(layout, numbers, offsets, [one.components for one in channels])
+        offsets = np.array([[self._offsets[n] for n in stack] for stack in numbers], np.uint64)
+        source = Frames(self._index.key, numbers, offsets, [one.components for one in channels])
         plane = stored.heightPx, stored.widthPx
         return Series(
             name,
@@ -162,7 +157,7 @@ class _Acquisition:
             self._origins(turns),
             times=self._times(numbers[:, 0], grid),
             channels=[one.described for one in channels],
-            tile=plane if layout.is_compressed or layout.is_legacy else (EDGE, EDGE),
+            tile=plane if self._is_legacy or stored.compressionType == "lossless" else (EDGE, EDGE),
         )
 
     def _sizes(self, grid: Grid) -> dict[str, float]:
@@ -192,8 +187,8 @@ class _Acquisition:
 
     def _times(self, numbers: Any, grid: Grid) -> list[float]:
         """As they were measured, or else as they were planned."""
-        if numbers.max() < len(self._milliseconds):
-            measured = self._milliseconds[numbers] / 1000
+        if numbers.max() < len(self._index.milliseconds):
+            measured = self._index.milliseconds[numbers] / 1000
             if (np.diff(measured) > 0).all():
                 return list(measured)
         if "T" not in self._axes:

@@ -1,5 +1,6 @@
 """The pixels of one series as an array, of which any window can be read."""
 
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,11 @@ from napari_hush.io.stored import reading
 #: The axes of every series. S has one sample, or red, green and blue.
 AXES = "TCZYXS"
 TRUNCATED = "it is truncated. Copy it again."
+DAMAGED_INDEX = "its index is damaged. Copy it again."
+COMPLEX = "it holds complex values, such as a Fourier transform's. Give the image itself."
+#: A size above this is damage, even where the file is large enough for it. The XML of a project
+#: with thousands of images stays below.
+_MOST_METADATA_BYTES = 2**29
 #: The edge of a chunk of uncompressed pixels.
 EDGE = 512
 
@@ -72,6 +78,18 @@ def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
         raise HushError(TRUNCATED)
     file.seek(offset)
     return file.read(size)
+
+
+class MetadataFile(io.BufferedReader):
+    """A file for parsers, which would allocate whatever size its damage makes it state."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(str(path)))
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > _MOST_METADATA_BYTES:
+            raise HushError(DAMAGED_INDEX)
+        return super().read(size)
 
 
 def packed_strides(lengths: dict[str, int], itemsize: int) -> dict[str, int]:
