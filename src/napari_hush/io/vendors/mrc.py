@@ -1,63 +1,90 @@
-"""MRC files from electron microscopes: pictures, stacks of them, volumes and stacks of those."""
+"""MRC files from electron microscopes: pictures, stacks of them, volumes and stacks of those.
 
+mrcfile knows the header and the standard types. Its own reading allocates
+whatever size a damaged header states, and knows none of IMOD's kinds of pixel.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.io import formats
-from napari_hush.io.vendors.pixels import AXES, TRUNCATED, Strided, packed_strides
-from napari_hush.io.vendors.series import Series
+from napari_hush.io.vendors.pixels import (
+    AXES,
+    COMPLEX,
+    TRUNCATED,
+    Box,
+    Source,
+    Strided,
+    packed_strides,
+)
+from napari_hush.io.vendors.series import Series, decimal
 
 HEADER_BYTES = 1024
-COMPLEX = "it holds complex values, such as a Fourier transform's. Give the image itself."
 _STACK_SUFFIXES = (".mrcs", ".st", ".ali", ".preali")
 _VOLUME_SUFFIXES = (".map", ".ccp4", ".rec")
 SUFFIXES = (".mrc", *_STACK_SUFFIXES, *_VOLUME_SUFFIXES)
 
 _RGB_MODE, _FOUR_BIT_MODE, _COMPLEX_MODES = 16, 101, (3, 4)
-_TYPES = {0: "i1", 1: "i2", 2: "f4", 6: "u2", 7: "i4", 12: "f2", _RGB_MODE: "u1"}
+_OTHER_TYPES = {7: "i4", _RGB_MODE: "u1"}
 #: IMOD's stamp and its flags lie at this byte.
-_IMOD_FIELDS, _IMOD_STAMP, _IMOD_SIGNED = 152, 1146047817, 1
+_IMOD_FIELDS, _IMOD_STAMP, _IMOD_SIGNED, _IMOD_TWO_PIXELS = 152, 1146047817, 1, 16
+#: The bytes in a row of a K2's or a K3's packed frames, which SerialEM may mark only by a label.
+_PACKED_WIDTHS = (3710, 3712, 3838, 3840, 4092, 5760)
 _VOLUME_STACK_GROUPS = range(401, 631)
+#: A version is ten times its year, plus a number.
+_VERSIONS_SINCE_2014 = range(20140, 21000)
 _NOT_MRC = "it is not an MRC or DV file, or its header is damaged."
+
+
+@dataclass(frozen=True)
+class _HalfBytes:
+    """Two pixels of a row share a byte. The first has the low bits."""
+
+    packed: Strided
+
+    def read(self, file: BinaryIO, box: Box, out: Array) -> None:
+        *stack, columns, samples = box
+        first, skipped = divmod(columns.start, 2)
+        count = (columns.stop + 1) // 2 - first
+        pairs = np.empty((*out.shape[:-2], count, 1), np.uint8)
+        self.packed.read(file, [*stack, slice(first, first + count), samples], pairs)
+        pixels = np.concatenate([pairs & 15, pairs >> 4], axis=-1).reshape(*out.shape[:-2], -1, 1)
+        out[:] = pixels[..., skipped : skipped + out.shape[-2], :]
 
 
 def find_series(path: Path) -> list[Series]:
     header = _header(path)
-    dtype = _dtype(header)
-    columns, rows, sections = _stored_axes(header)
+    dtype, is_stack = _dtype(header), _is_stack(path, header)
+    is_packed = header.mode == _FOUR_BIT_MODE or _has_two_pixels_in_a_byte(header)
+    columns, rows, sections = ("X", "Y", "Z") if is_stack or is_packed else _stored_axes(header)
     depth = int(header.nz)
     if int(header.ispg) in _VOLUME_STACK_GROUPS and header.mz > 0 and depth % header.mz == 0:
         depth = int(header.mz)
-    is_stack = _is_stack(path, header)
-    if is_stack:
-        columns, rows, sections = "XYZ"
-    lengths = {"T": int(header.nz) // depth, sections: depth}
-    lengths |= {rows: int(header.ny), columns: int(header.nx)}
+    width = int(header.nx) * (2 if _has_two_pixels_in_a_byte(header) else 1)
+    lengths = {"T": int(header.nz) // depth, sections: depth, rows: int(header.ny), columns: width}
     lengths["S"] = 3 if header.mode == _RGB_MODE else 1
-    shape = tuple(lengths.get(axis, 1) for axis in AXES)
+    stored_lengths = lengths | {"X": (width + 1) // 2} if is_packed else lengths
     start = HEADER_BYTES + int(header.nsymbt)
-    source = Strided(dtype, [start], packed_strides(lengths, dtype.itemsize))
-    end, file_size = source.end(shape), path.stat().st_size
-    # Old files have no mark, and then only their size shows what they are.
-    if not _is_marked(header) and not end <= file_size < end + HEADER_BYTES:
-        raise HushError(f"{_NOT_MRC} It may also be truncated.")
-    if end > file_size:
-        raise HushError(TRUNCATED)
+    stored = Strided(dtype, [start], packed_strides(stored_lengths, dtype.itemsize))
+    _require_size(path, header, stored.end(tuple(stored_lengths.get(axis, 1) for axis in AXES)))
     counts = {"X": int(header.mx), "Y": int(header.my), "Z": int(header.mz)}
-    sizes = {a: _decimal(header.cella[a.lower()] / n) for a, n in counts.items() if n > 0}
-    origins = {axis: _decimal(header.origin[axis.lower()]) for axis in "XYZ"}
+    sizes = {a: decimal(header.cella[a.lower()] / n) for a, n in counts.items() if n > 0}
+    origins = {axis: decimal(header.origin[axis.lower()]) for axis in "XYZ"}
     if not _is_marked(header) or not any(origins.values()):
         starts = {columns: header.nxstart, rows: header.nystart, sections: header.nzstart}
         origins = {axis: int(starts[axis]) * size for axis, size in sizes.items()}
+    source: Source = _HalfBytes(stored) if is_packed else stored
+    shape = tuple(lengths.get(axis, 1) for axis in AXES)
     unnamed = "TZ" if is_stack else "T"
     return [Series("", source, shape, dtype, sizes, origins, "Å", unnamed=unnamed)]
 
 
 def _header(path: Path) -> Any:
-    """mrcfile's own reading allocates whatever size a damaged header states."""
     from mrcfile.dtypes import HEADER_DTYPE
 
     with path.open("rb") as file:
@@ -77,23 +104,47 @@ def _is_marked(header: Any) -> bool:
     return bytes(header.map).startswith(b"MAP")
 
 
+def _require_size(path: Path, header: Any, end: int) -> None:
+    file_size = path.stat().st_size
+    # Old files have no mark, and then only their size shows what they are.
+    if not _is_marked(header) and not end <= file_size < end + HEADER_BYTES:
+        raise HushError(f"{_NOT_MRC} It may also be truncated.")
+    if end > file_size:
+        raise HushError(TRUNCATED)
+
+
 def _dtype(header: Any) -> np.dtype[Any]:
+    from mrcfile.utils import dtype_from_mode
+
     mode = int(header.mode)
     if mode in _COMPLEX_MODES:
         raise HushError(COMPLEX)
-    if mode == _FOUR_BIT_MODE:
-        raise HushError("it packs two pixels into a byte. Unpack it with IMOD's newstack -mode 0.")
-    if mode not in _TYPES:
-        raise HushError(_NOT_MRC)
-    if mode == 0 and _has_unsigned_bytes(header):
+    if mode == _FOUR_BIT_MODE or (mode == 0 and _has_unsigned_bytes(header)):
         return np.dtype(np.uint8)
-    return np.dtype(_TYPES[mode]).newbyteorder(header.mode.dtype.byteorder)
+    try:
+        dtype = np.dtype(_OTHER_TYPES.get(mode) or dtype_from_mode(mode))
+    except ValueError as error:
+        raise HushError(_NOT_MRC) from error
+    return dtype.newbyteorder(header.mode.dtype.byteorder)
+
+
+def _imod_flags(header: Any) -> int | None:
+    stamp, flags = np.frombuffer(header.tobytes(), header.mode.dtype, 2, _IMOD_FIELDS)
+    return int(flags) if stamp == _IMOD_STAMP else None
+
+
+def _has_two_pixels_in_a_byte(header: Any) -> bool:
+    """Such a file passes for one of bytes, of half its true width."""
+    is_flagged = (_imod_flags(header) or 0) & _IMOD_TWO_PIXELS
+    is_labelled = header.nlabl == 1 and b"4 bits packed" in header.label[0]
+    return bool(header.mode == 0 and (is_flagged or (is_labelled and header.nx in _PACKED_WIDTHS)))
 
 
 def _has_unsigned_bytes(header: Any) -> bool:
     """The standard has signed ones. IMOD says which it wrote, and others' range shows it."""
-    stamp, flags = np.frombuffer(header.tobytes(), header.mode.dtype, 2, _IMOD_FIELDS)
-    if stamp == _IMOD_STAMP:
+    if _has_two_pixels_in_a_byte(header):
+        return True
+    if (flags := _imod_flags(header)) is not None:
         return not flags & _IMOD_SIGNED
     return bool(header.dmin >= 0 and header.dmax > np.iinfo(np.int8).max)
 
@@ -108,10 +159,9 @@ def _is_stack(path: Path, header: Any) -> bool:
     """Whether the sections are separate pictures, such as particles, tilts or a movie's frames."""
     if int(header.ispg) in _VOLUME_STACK_GROUPS or formats.is_named(path, _VOLUME_SUFFIXES):
         return False
-    # Before 2014 volumes had no space group either, but their cell spans all sections.
-    return formats.is_named(path, _STACK_SUFFIXES) or (header.ispg == 0 and header.mz != header.nz)
-
-
-def _decimal(value: Any) -> float:
-    """Without the digits that a 32-bit float makes up."""
-    return float(f"{float(value):.7g}")
+    if formats.is_named(path, _STACK_SUFFIXES):
+        return True
+    # Before 2014 volumes had no space group either. Their cell spans all sections, and they have
+    # no extended header, in which a microscope records each picture's tilt.
+    is_old = int(header.nversion) not in _VERSIONS_SINCE_2014
+    return bool(header.ispg == 0 and not (is_old and header.mz == header.nz and not header.nsymbt))

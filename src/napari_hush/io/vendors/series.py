@@ -148,6 +148,11 @@ def number(text: str | None) -> float:
     return value if math.isfinite(value) else 0
 
 
+def decimal(value: Any) -> float:
+    """Without the digits that a 32-bit float makes up."""
+    return float(f"{float(value):.7g}")
+
+
 def _rounded(value: float) -> float:
     """A change of unit turns 0.2 into 0.19999999999999998."""
     return float(f"{value:.14g}")
