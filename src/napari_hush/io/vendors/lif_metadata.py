@@ -1,10 +1,13 @@
-"""Channels and stage positions in Leica's XML, which differs between instruments and releases."""
+"""Channels, times and places in Leica's XML, which differs between instruments and releases."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
+from napari_hush.aliases import Array
 from napari_hush.io.vendors.series import channel, number
 
 _COLORS = {
@@ -62,13 +65,28 @@ def _color(table: str) -> str | None:
     return _COLORS.get(table.lower())
 
 
+def time_stamps(stored: Any) -> Array:
+    """In seconds. Garbled ones are no reason to refuse the pixels."""
+    try:
+        stamps = stored.timestamps
+    except (KeyError, ValueError, OverflowError):
+        stamps = None
+    return np.empty(0) if stamps is None else (stamps - stamps[:1]) / np.timedelta64(1, "s")
+
+
 def stage_position(image: Element) -> dict[str, float]:
-    """In micrometres."""
     for setting in image.iterfind("Attachment/*[@StagePosX]"):
-        return {axis: 1e6 * number(setting.get(f"StagePos{axis}")) for axis in "YX"}
+        return _along_image(setting, setting.get("StagePosX"), setting.get("StagePosY"))
     return {}
 
 
 def tile_positions(image: Element) -> list[dict[str, float]]:
-    tiles = image.iterfind("Attachment[@Name='TileScanInfo']/Tile")
-    return [{axis: 1e6 * number(tile.get(f"Pos{axis}")) for axis in "YX"} for tile in tiles]
+    scans = image.iterfind("Attachment[@Name='TileScanInfo']")
+    tiles = ((scan, tile) for scan in scans for tile in scan.iterfind("Tile"))
+    return [_along_image(scan, tile.get("PosX"), tile.get("PosY")) for scan, tile in tiles]
+
+
+def _along_image(stage: Element, x: str | None, y: str | None) -> dict[str, float]:
+    """In micrometres. The stage's axes are swapped first and then flipped, as in Bio-Formats."""
+    metres = zip("YX" if stage.get("SwapXY") == "1" else "XY", map(number, (x, y)), strict=True)
+    return {axis: at * (-1e6 if stage.get(f"Flip{axis}") == "1" else 1e6) for axis, at in metres}
