@@ -111,6 +111,34 @@ def test_frames_that_are_zeroed_in_the_index_do_not_pass_for_not_acquired(path):
         read_image(path)
 
 
+@pytest.mark.parametrize("path", ["c.nd2"], indirect=True)
+@pytest.mark.parametrize("name", [b"ImageDataSeq|4!", b"ImageDataSeq|9!", b"ImageDataSex|5!"])
+def test_a_frame_with_a_damaged_name_does_not_pass_for_not_acquired(path, name):
+    files.patch(path, path.read_bytes().rindex(b"ImageDataSeq|5!"), name)
+    with pytest.raises(HushError, match="damaged"):
+        list_images(path)
+
+
+@pytest.mark.parametrize("count", [4, 600])
+@pytest.mark.parametrize(
+    ("letter", "field"), [(b"X", 4), (b"Y", 8), (b"Y", 16), (b"Z", 4), (b"Z", 16)]
+)
+def test_a_wrong_number_in_a_czis_index_is_refused_before_any_pixel_is_read(letter, field, count):
+    path = files.write_czi(Path("a.czi"), files.czi_planes(files.noise(1, 1, count, 2, 2)))
+    content = path.read_bytes()
+    second = content.index(b"DV", content.index(b"ZISRAWDIRECTORY") + 32 + 128 + 2)
+    files.patch(path, content.index(letter + b"\0\0\0", second + 32) + field, b"\0\0\0\1")
+    with pytest.raises(HushError, match=r"a\.czi.*index is damaged"):
+        list_images(path)
+
+
+@pytest.mark.parametrize("path", ["a.czi"], indirect=True)
+def test_planes_that_a_czis_index_does_not_count_do_not_pass_for_not_acquired(path):
+    files.patch(path, path.read_bytes().index(b"ZISRAWDIRECTORY") + 32, b"\5")
+    with pytest.raises(HushError, match="index is damaged"):
+        list_images(path)
+
+
 def test_a_batch_writes_ome_tiffs_and_goes_on_after_damage():
     Path("in").mkdir()
     for name, write in WRITERS.items():

@@ -2,14 +2,22 @@
 
 import struct
 
-import mrcfile
 import numpy as np
 import pytest
 
 from napari_hush import HushError
 from napari_hush.io.reading import list_images, read_image
 from tests import vendor_files as files
-from tests.vendor_files import czi_block, czi_planes, lif_image, noise, write_czi, write_lif
+from tests.vendor_files import (
+    czi_block,
+    czi_planes,
+    lif_image,
+    noise,
+    patch,
+    write_czi,
+    write_lif,
+    write_mrc,
+)
 
 STACK = noise(3, 2, 4, 9, 11)
 PLANE, RGB = noise(9, 11), noise(9, 11, 3, dtype="uint8")
@@ -44,9 +52,34 @@ def test_a_czi_has_its_axes_calibration_and_channels(tmp_path):
     assert_is(image, "TCZYX", STACK)
     assert image.calibration.sizes == pytest.approx(SIZES)
     assert image.calibration.units == dict.fromkeys("ZYX", "micrometer") | {"T": "second"}
-    assert image.calibration.origins == {"X": 12.5}
+    assert image.calibration.origins == pytest.approx({"X": 12.5 - 5 * 0.2})
     assert looks(image) == [("DAPI", "0000FF"), ("GFP", "00FF00")]
     assert image.channels[0]["acquisition"]["EmissionWavelength"] == "461"
+
+
+def test_a_czis_stage_position_is_the_centre_of_a_tile(tmp_path):
+    def tags(x):
+        return (
+            f"<StageXPosition>{x}</StageXPosition><StageYPosition>70</StageYPosition>"
+            "<FocusPosition>3</FocusPosition><RoiCenterOffsetY>-10</RoiCenterOffsetY>"
+        )
+
+    blocks = [
+        czi_block(PLANE, M=m, Z=z, X=-10 * m, tags=tags(50 - 2 * m)) for m, z in np.ndindex(2, 2)
+    ]
+    origins = read_image(write_czi(tmp_path / "a.czi", blocks)).calibration.origins
+    assert origins == pytest.approx({"X": 48 - 5 * 0.2, "Y": 60 - 4 * 0.25, "Z": 3})
+
+
+def test_a_czis_scene_states_the_centre_of_all_its_tiles(tmp_path):
+    scene = "<S><Scenes><Scene><CenterPosition>50,70</CenterPosition></Scene></Scenes></S>"
+    blocks = [czi_block(PLANE, M=m, X=10 * m) for m in range(2)]
+    origins = read_image(write_czi(tmp_path / "a.czi", blocks, scene)).calibration.origins
+    assert origins == pytest.approx({"X": 50 - 10 * 0.2, "Y": 70 - 4 * 0.25})
+
+
+def test_a_czis_64_bits_are_floats(tmp_path):
+    assert_is(read_image(write_czi(tmp_path / "a.czi", [czi_block(PLANE / 7)])), "YX", PLANE / 7)
 
 
 def test_a_pause_keeps_each_frames_time(tmp_path):
@@ -168,6 +201,21 @@ def test_an_nd2_has_the_frames_that_were_acquired(planned, tmp_path):
     assert image.calibration.sizes["T"] == 2
 
 
+def test_an_nd2s_two_colour_pictures_are_never_mixed_up(tmp_path):
+    frames, cameras = noise(1, 9, 12, 6, dtype="uint8"), [("a", 0, 3), ("b", 0, 3)]
+    image = opened(files.write_nd2(tmp_path / "a.nd2", frames, (), cameras))[""]
+    assert_is(image, "CYXS", np.stack([frames[0, ..., 2::-1], frames[0, ..., :2:-1]]))
+    with pytest.raises(HushError, match="several colour pictures"):
+        read_image(files.write_nd2(tmp_path / "padded.nd2", frames[:, :, :11], (), cameras))
+
+
+def test_an_nd2_that_is_written_again_is_read_again(tmp_path):
+    for data in (PLANE, STACK[0, 0, 0, :5]):
+        assert_is(
+            read_image(files.write_nd2(tmp_path / "a.nd2", data[None, ..., None])), "YX", data
+        )
+
+
 def test_an_old_nd2_is_read(tmp_path):
     image = opened(files.write_old_nd2(tmp_path / "a.nd2", STACK[:, :, 0]))[""]
     assert_is(image, "CZYX", STACK[:, :, 0].swapaxes(0, 1))
@@ -202,6 +250,56 @@ def test_a_lif_gives_its_tiles_and_a_spectrum_as_channels(tmp_path):
     assert image.calibration.origins == {"X": 2000}
 
 
+@pytest.mark.parametrize(
+    ("flags", "x", "y"),
+    [
+        ('SwapXY="0" FlipX="0" FlipY="0"', 1000, 2000),
+        ('SwapXY="1"', 2000, 1000),
+        ('FlipY="1"', 1000, -2000),
+        ('SwapXY="1" FlipX="1"', -2000, 1000),
+    ],
+)
+def test_a_lifs_stage_may_be_turned(flags, x, y, tmp_path):
+    tile = f'<Attachment Name="TileScanInfo" {flags}><Tile PosX="1e-3" PosY="2e-3"/></Attachment>'
+    stage = f'<Attachment><Setting {flags} StagePosX="1e-3" StagePosY="2e-3"/></Attachment>'
+    for stated in (tile, stage):
+        image = read_image(write_lif(tmp_path / "a.lif", lif_image("a", PLANE, "YX", stated)))
+        assert image.calibration.origins == {"X": x, "Y": y}
+
+
+def test_a_lifs_times_are_each_tiles_own_stamps(tmp_path):
+    starts = np.array([[0, 1, 2, 60], [70, 73, 76, 79]])
+    stamps = files.lif_stamps(starts[..., None, None] + np.arange(6).reshape(3, 2) / 10)
+    stored = lif_image("a", noise(2, 4, 3, 2, 5, 7), "MTZCYX", stamps)
+    paused, even = (
+        one.calibration for one in opened(write_lif(tmp_path / "a.lif", stored)).values()
+    )
+    assert (paused.sizes["T"], even.sizes["T"]) == (1, 3)
+    assert np.ravel(paused.planes["DeltaT"]["values"]).tolist() == [0, 1, 2, 60]
+    assert not even.planes
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        files.lif_stamps([0, 2.001, 4.002]),
+        files.lif_stamps([0, 5]),
+        files.lif_stamps([0, 0, 0]),
+        "<TimeStampList>garbled</TimeStampList>",
+    ],
+    ids=["rounded", "too few", "constant", "garbled"],
+)
+def test_a_lifs_stated_interval_stands_unless_stamps_say_more(stamps, tmp_path):
+    path = write_lif(tmp_path / "a.lif", lif_image("a", STACK[:, 0, 0], "TYX", stamps))
+    assert read_image(path).calibration.sizes["T"] == 2
+
+
+@pytest.mark.parametrize(("data", "axes"), [(PLANE, "YX"), (STACK[0], "CZYX"), (RGB, "YXS")])
+def test_a_lifs_rows_may_be_padded(data, axes, tmp_path):
+    stored = lif_image("a", data[..., ::-1] if "S" in axes else data, axes, padding=1)
+    assert_is(opened(write_lif(tmp_path / "a.lif", stored))[""], axes, data)
+
+
 def test_a_lifs_lost_and_unsupported_series_stop_no_other(tmp_path):
     flim = "FLIM", '<SingleMoleculeDetection IsImage="true"/>', b"photons"
     series = lif_image("first", PLANE, "YX"), flim, lif_image("last", PLANE, "YX")
@@ -232,18 +330,29 @@ def test_a_dvs_visits_to_other_places_are_no_time_points(tmp_path):
     assert images["position1"].calibration.sizes["T"] == 6
 
 
-def write_mrc(path, data, **fields):
-    with mrcfile.new(path, data) as file:
-        file.voxel_size = 2, 3, 4
-        for name, value in fields.items():
-            file.header[name] = value
-    return path
+@pytest.mark.parametrize("count", [40_000, 70_000])
+def test_a_dv_may_hold_a_long_movie(count, tmp_path):
+    data = noise(count, 1, 1, 2, 2)
+    path = files.write_dv(tmp_path / "a.dv", data)
+    if count >= 2**16:
+        patch(patch(path, 160, struct.pack("<h", 100)), 852, struct.pack("<i", count))
+    assert_is(read_image(path), "TYX", data[:, 0, 0])
 
 
-def patch(path, place, content):
-    with path.open("r+b") as file:
-        file.seek(place)
-        file.write(content)
+def test_a_dvs_panels_are_no_planes(tmp_path):
+    path = files.write_dv(tmp_path / "a.dv", STACK, "TCZ")
+    # The newer kind of file, with two panels of two planes, in the order TCPZ.
+    for place, value in [(160, 100), (182, 3), (880, 2)]:
+        patch(path, place, struct.pack("<h", value))
+    images = opened(path)
+    assert_is(images["position0"], "TCZYX", STACK[:, :, :2])
+    assert_is(images["position1"], "TCZYX", STACK[:, :, 2:])
+
+
+def test_a_dvs_tilts_are_no_volume(tmp_path):
+    image = read_image(patch(files.write_dv(tmp_path / "a.dv", STACK[:1, :1]), 160, b"\1"))
+    assert_is(image, "?YX", STACK[0, 0])
+    assert "Z" not in image.calibration.sizes
 
 
 def test_an_mrcs_axes_are_those_that_it_states(tmp_path):
@@ -261,7 +370,11 @@ def test_an_mrcs_axes_are_those_that_it_states(tmp_path):
         ("a.mrc", {"ispg": 0, "mz": 1}, "?YX"),
         ("a.mrcs", {}, "?YX"),
         ("a.st", {"ispg": 0}, "?YX"),
-        ("a.mrc", {"ispg": 0}, "ZYX"),
+        ("a.mrc", {"ispg": 0}, "?YX"),
+        ("a.mrc", {"ispg": 0, "nversion": 0, "extended": bytes(8)}, "?YX"),
+        ("a.mrc", {"ispg": 0, "nversion": 0}, "ZYX"),
+        ("a.mrc", {"extended": bytes(80)}, "ZYX"),
+        ("a.rec", {"ispg": 0}, "ZYX"),
         ("a.rec", {"map": b"", "machst": 0}, "ZYX"),
         ("a.mrc", {"ispg": 401, "mz": 2}, "?ZYX"),
     ],
@@ -279,6 +392,34 @@ def test_an_old_big_endian_mrc_is_read(tmp_path):
     image = read_image(tmp_path / "a.mrc")
     assert_is(image, "YX", PLANE.astype("i2"))
     assert not image.calibration.sizes
+
+
+def packed(counts):
+    even = np.pad(counts, [(0, 0), (0, 0), (0, counts.shape[-1] % 2)])
+    return (even[..., ::2] | even[..., 1::2] << 4).view("int8")
+
+
+@pytest.mark.parametrize("width", [1030, 1031])
+def test_an_mrc_of_four_bits_is_unpacked(width, tmp_path):
+    counts = noise(2, 3, width, dtype="uint8") % 16
+    path = write_mrc(tmp_path / "a.mrc", packed(counts))
+    patch(patch(path, 0, struct.pack("<i", width)), 12, struct.pack("<i", 101))
+    assert_is(opened(path)[""], "ZYX", counts)
+    lazy = list_images(path, layout_only=True)[0].open().data
+    for columns in (np.s_[3:8], np.s_[4:7], np.s_[-1:]):
+        np.testing.assert_array_equal(lazy[..., columns], counts[..., columns])
+
+
+@pytest.mark.parametrize(
+    ("place", "mark"),
+    [(152, struct.pack("<ii", 1146047817, 16)), (224, b"SerialEMCCD: 4 bits packed")],
+    ids=["flag", "label"],
+)
+def test_an_mrcs_bytes_may_hold_two_pixels(place, mark, tmp_path):
+    counts = noise(2, 3, 7676, dtype="uint8") % 16
+    image = opened(patch(write_mrc(tmp_path / "a.mrc", packed(counts)), place, mark))[""]
+    assert_is(image, "ZYX", counts)
+    assert image.calibration.sizes["X"] == 2
 
 
 def test_an_mrcs_types(tmp_path):

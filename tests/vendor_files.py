@@ -5,6 +5,7 @@ import zlib
 from xml.sax.saxutils import quoteattr
 
 import imagecodecs
+import mrcfile
 import numpy as np
 
 
@@ -14,7 +15,7 @@ def noise(*shape, dtype="uint16"):
 
 
 _CZI_TYPES = {("uint8", 1): 0, ("uint16", 1): 1, ("float32", 1): 2, ("uint8", 3): 3}
-_CZI_TYPES |= {("uint16", 3): 4, ("uint8", 4): 9, ("complex64", 1): 10}
+_CZI_TYPES |= {("uint16", 3): 4, ("uint8", 4): 9, ("complex64", 1): 10, ("float64", 1): 13}
 
 
 def czi_block(pixels, *, rgb=False, compression=0, scale=1, level=0, part=0, **more):
@@ -44,6 +45,8 @@ def czi_block(pixels, *, rgb=False, compression=0, scale=1, level=0, part=0, **m
 
 
 def _czi_encoded(pixels, compression):
+    if compression == 1:
+        return imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels.squeeze()))
     if compression == 4:
         return imagecodecs.jpegxr_encode(np.ascontiguousarray(pixels.squeeze()), level=1.0)
     stored = (
@@ -177,7 +180,8 @@ def write_old_nd2(path, data):
     header = struct.pack(">I4siihBB2x", 22, b"ihdr", height, width, 1, 15, 7)
     boxes = [(b"jP  ", b"jP  ", b"\r\n\x87\n"), (b"jp2h", b"jp2h", header)]
     for plane in data.reshape(-1, height, width):
-        boxes.append((b"jp2c", b"LUNK", imagecodecs.jpeg2k_encode(plane, reversible=True)))
+        stream = imagecodecs.jpeg2k_encode(plane, codecformat="j2k", reversible=True)
+        boxes.append((b"jp2c", b"LUNK", stream))
     described = [(b"VCAL", {"Version": 1}), (b"VIMD", picture)] * depth
     for kind, one in [*described, (b"AIM1", {"Type": 4, "LoopPars": stack})]:
         boxes.append((b"xml ", kind, _variant("variant", one).encode()))
@@ -201,16 +205,23 @@ _LIF_DIMENSIONS = {
 }
 
 
-def lif_image(name, data, axes, attachments=""):
-    """`axes` are those of `data` as it is stored. S holds blue, green and red."""
-    strides = dict(zip(axes, np.empty(data.shape, data.dtype).strides, strict=True))
+def lif_image(name, data, axes, attachments="", padding=0):
+    """`axes` are those of `data` as it is stored. S holds blue, green and red.
+
+    `padding` is the number of unused values after each row.
+    """
+    x = axes.index("X")
+    rows = np.pad(data.reshape(*data.shape[:x], -1), [(0, 0)] * x + [(0, padding)])
+    strides = np.empty_like(rows, order="C").strides[:x] + np.array(data, order="C").strides[x:]
+    strides = dict(zip(axes, strides, strict=True))
     dimensions = channels = ""
     for axis, length in zip(axes, data.shape, strict=True):
         if axis in _LIF_DIMENSIONS:
             kind, origin, step, unit = _LIF_DIMENSIONS[axis]
             dimensions += (
                 f'<DimensionDescription DimID="{kind}" NumberOfElements="{length}" Unit="{unit}" '
-                f'Origin="{origin}" Length="{step * (length - 1)}" BytesInc="{strides[axis]}"/>'
+                f'Origin="{origin}" Length="{step * (length - 1)}" BytesInc="{strides[axis]}" '
+                'BitInc="0"/>'
             )
     colour = "S" if "S" in axes else "C"
     for number in range(data.shape[axes.index(colour)] if colour in axes else 1):
@@ -218,11 +229,18 @@ def lif_image(name, data, axes, attachments=""):
             f'<ChannelDescription DataType="{int(data.dtype.kind == "f")}" '
             f'ChannelTag="{3 - number if colour == "S" else 0}" Resolution="{8 * data.itemsize}" '
             f'LUTName="{["Green", "Magenta", "Blue"][number]}" '
-            f'BytesInc="{number * strides.get(colour, 0)}"/>'
+            f'BytesInc="{number * strides.get(colour, 0)}" BitInc="0" IsLUTInverted="0" '
+            'NameOfMeasuredQuantity="" Min="0" Max="255" Unit=""/>'
         )
     description = f"<Channels>{channels}</Channels><Dimensions>{dimensions}</Dimensions>"
     image = f"<Image><ImageDescription>{description}</ImageDescription>{attachments}</Image>"
-    return name, image, data.tobytes()
+    return name, image, rows.tobytes()
+
+
+def lif_stamps(seconds):
+    """They count tenths of a microsecond from the year 1601."""
+    stamps = (f"{132 * 10**15 + round(1e3 * one) * 10**4:x}" for one in np.ravel(seconds))
+    return f"<TimeStampList>{' '.join(stamps)}</TimeStampList>"
 
 
 def write_lif(path, *images):
@@ -264,10 +282,26 @@ def write_dv(path, data, order="CTZ", byte_order="<", stage=None):
         (40, "3f", (0.2, 0.25, 1)),
         (92, "iH", (len(extended), 0xC0A0)),
         (128, "2h", (8, 32)),
-        (180, "2h", (times, ["CTZ", "TZC", "TCZ"].index(order))),
+        (180, "2H", (min(times, 2**16 - 1), ["CTZ", "TZC", "TCZ"].index(order))),
         (196, "3h", (count, 525, 632)),
     ]:
         struct.pack_into(byte_order + layout, header, place, *values)
     content = data.transpose(*stored, 3, 4).astype(f"{byte_order}u2").tobytes()
     path.write_bytes(header + extended + content)
+    return path
+
+
+def write_mrc(path, data, extended=b"", **fields):
+    with mrcfile.new(path, data) as file:
+        file.voxel_size = 2, 3, 4
+        file.set_extended_header(np.frombuffer(extended, "V1"))
+        for name, value in fields.items():
+            file.header[name] = value
+    return path
+
+
+def patch(path, place, content):
+    with path.open("r+b") as file:
+        file.seek(place)
+        file.write(content)
     return path
