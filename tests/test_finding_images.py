@@ -1,5 +1,4 @@
 import pickle
-import struct
 
 import numpy as np
 import pytest
@@ -25,7 +24,7 @@ from napari_hush.io.reading import (
 from napari_hush.io.saving import save_image
 from napari_hush.io.tiff import reading as tiff_reading
 from napari_hush.io.tiff.reading import TiffListing
-from tests.tiff_sets import PLANE, assert_image, listed, pixels, write
+from tests.tiff_sets import assert_image, listed, pixels, write, write_lsm, write_stk
 
 SLIDE = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
 PLAIN = {"metadata": None, "photometric": "rgb"}
@@ -71,16 +70,7 @@ def test_an_image_that_cannot_be_read_is_named(name, tmp_path):
 @pytest.mark.usefixtures("any_size")
 def test_an_lsms_positions_and_tiles_are_separate_and_its_thumbnails_left_out(tmp_path):
     data = pixels(2, 3, 4, 3)
-    info = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
-    info["MagicNumber"], info["StructureSize"] = 0x0400494C, info.nbytes
-    for name, length in zip(["M", "P", "Z", "Channels", "Y", "X"], data.shape, strict=True):
-        info[f"Dimension{name}"] = length
-    tags = [(34412, "B", info.nbytes, info.tobytes(), True)]
-    grey = {"photometric": "minisblack", "planarconfig": "separate", "metadata": None}
-    with tifffile.TiffWriter(tmp_path / "a.lsm") as file:
-        for page in data.reshape(-1, 3, *PLANE):
-            file.write(page, extratags=tags, **grey)
-            file.write(SLIDE[:4, :5], subfiletype=1, **PLAIN)
+    write_lsm(tmp_path / "a.lsm", data)
     entries = list_images(tmp_path / "a.lsm")
     for entry, (tile, position) in zip(entries, np.ndindex(2, 3), strict=True):
         assert entry.part == f"tile{tile}_position{position}"
@@ -90,18 +80,9 @@ def test_an_lsms_positions_and_tiles_are_separate_and_its_thumbnails_left_out(tm
 @pytest.mark.usefixtures("any_size")
 def test_an_stk_has_one_page_for_all_planes(tmp_path):
     data, path = pixels(5), tmp_path / "a.stk"
-    # Each plane has a Z distance, and days and times of creation and change.
-    rows = [value for plane in range(5) for value in (1, 2, 2455000, plane, 2455000, plane)]
-    tags = [(33628, "I", 2, (0, 0), True), (33629, "2I", 15, rows, True)]
-    write(path, data[0], extratags=tags)
-    with tifffile.TiffFile(path) as file:
-        entries = [file.pages.first.tags[code].offset for code in (33628, 33629)]
-    stored = bytearray(path.read_bytes() + data[1:].tobytes())
-    for entry, count in zip(entries, (1, 5), strict=True):
-        struct.pack_into("<I", stored, entry + 4, count)
-    path.write_bytes(stored)
+    write_stk(path, data)
     assert_image(list_images(path)[0], "ZYX", data)
-    path.write_bytes(stored[:-1])
+    path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(HushError, match="truncated"):
         read_image(path)
 

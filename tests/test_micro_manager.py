@@ -128,7 +128,20 @@ def test_an_ndtiff_that_was_stopped_early(tmp_path):
     write_ndtiff(tmp_path, {"a.tif": dict(stored[:9]), "a_1.tif": dict(stored[9:])})
     found = listed(tmp_path.glob("*.tif"))
     assert list(found) == [("a.tif", part) for part in ("position0", "position1", "position1_t2")]
-    expected = DATA[0, ..., 0, :, :], DATA[1, :2, :, 0], DATA[1, 2:, :2, 0]
+    expected = DATA[0, ..., 0, :, :], DATA[1, :2, :, 0], DATA[1, 2, :2, 0]
     for entry, data in zip(found.values(), expected, strict=True):
-        assert_image(entry, "TZYX", data)
+        assert_image(entry, "TZYX"[-data.ndim :], data)
         assert sorted(entry.paths) == sorted(tmp_path.iterdir())
+
+
+def test_an_ndtiff_whose_index_is_cut_short_is_refused(tmp_path):
+    write_ndtiff(tmp_path, {"a.tif": {(0, t, 0): pixels() for t in range(6)}})
+    index = tmp_path / "NDTiff.index"
+    index.write_bytes(index.read_bytes()[:200])
+    with pytest.raises(HushError, match="lacks some of the planes"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_an_ndtiff_costs_no_more_for_a_wide_gap(tmp_path):
+    write_ndtiff(tmp_path, {"a.tif": {(0, 0, -5): pixels(), (0, 2**40, -5): pixels()}})
+    assert read_image(tmp_path / "a.tif").shape == pixels(2).shape

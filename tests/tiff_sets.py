@@ -1,4 +1,4 @@
-"""OME-TIFF sets and Micro-Manager stacks, laid out as their specifications say."""
+"""OME-TIFF sets, Micro-Manager stacks, and makers' TIFFs, laid out as the real ones are."""
 
 import json
 import struct
@@ -123,3 +123,54 @@ def write_ndtiff(folder, files):
             index += struct.pack("<8I", start, PLANE[1], PLANE[0], 1, 0, 0, 0, 0)
         (folder / name).write_bytes(stored)
     (folder / "NDTiff.index").write_bytes(index)
+
+
+def write_scanimage(path, pages, settings, first_frame=1):
+    """As from version 2016 on: a BigTIFF with the settings in each page's Software tag."""
+    software = "".join(f"SI.{key} = {value}\n" for key, value in settings.items())
+    options = {"software": software, "resolution": (2e4, 4e4), "resolutionunit": "CENTIMETER"}
+    with tifffile.TiffWriter(path, bigtiff=True) as file:
+        for page in pages:
+            description = f"frameNumbers = 9999\nframeNumberAcquisition = {first_frame}\n"
+            file.write(page, description=description, metadata=None, **options)
+
+
+def write_old_scanimage(path, pages, description):
+    """A classic TIFF of evenly spaced pages, with the settings in each one's description."""
+    with tifffile.TiffWriter(path) as file:
+        for page in pages:
+            file.write(page, description=description, metadata=None)
+
+
+def write_sem(path, *tags):
+    """Each tag is a code and its text or number. The resolution is one for printing."""
+    extra = [(c, "d", 1, v) if isinstance(v, float) else (c, "s", 0, v) for c, v in tags]
+    write(path, pixels(), resolution=(64, 64), resolutionunit="INCH", extratags=extra)
+
+
+def write_lsm(path, data):
+    """`data` are by tile, position, Z and C. A thumbnail follows each page."""
+    info = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    info["MagicNumber"], info["StructureSize"] = 0x0400494C, info.nbytes
+    for name, length in zip(["M", "P", "Z", "Channels", "Y", "X"], data.shape, strict=True):
+        info[f"Dimension{name}"] = length
+    tags = [(34412, "B", info.nbytes, info.tobytes(), True)]
+    grey = {"photometric": "minisblack", "planarconfig": "separate", "metadata": None}
+    with tifffile.TiffWriter(path) as file:
+        for page in data.reshape(-1, *data.shape[-3:]):
+            file.write(page, extratags=tags, **grey)
+            file.write(np.ones((4, 5, 3), np.uint8), subfiletype=1, metadata=None)
+
+
+def write_stk(path, data):
+    """One page, which the other planes follow without tags."""
+    # Each plane has a Z distance, and days and times of creation and change.
+    rows = [value for n in range(len(data)) for value in (1, 2, 2455000, n, 2455000, n)]
+    tags = [(33628, "I", 2, (0, 0), True), (33629, "2I", len(rows) // 2, rows, True)]
+    write(path, data[0], extratags=tags)
+    with tifffile.TiffFile(path) as file:
+        entries = [file.pages.first.tags[code].offset for code in (33628, 33629)]
+    stored = bytearray(path.read_bytes() + data[1:].tobytes())
+    for entry, count in zip(entries, (1, len(data)), strict=True):
+        struct.pack_into("<I", stored, entry + 4, count)
+    path.write_bytes(stored)

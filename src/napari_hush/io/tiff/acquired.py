@@ -2,8 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from napari_hush.aliases import Index
+
+_Plane = TypeVar("_Plane")
 
 
 class Place(NamedTuple):
@@ -41,6 +48,15 @@ def named_blocks(places: Iterable[Place]) -> dict[str, Block]:
     for number, block in enumerate(_blocks(broken_off)):
         named[f"t{block.t[0]}_c{block.c[0]}" if number else f"t{block.t[0]}"] = block
     return named
+
+
+def planes_of(
+    block: Block, acquired: Mapping[Place, _Plane]
+) -> tuple[dict[Index, _Plane], dict[str, int]]:
+    """A block's planes by their indices within it, and its length along each axis."""
+    lengths = {axis: len(indices) for axis, indices in zip("TZC", block, strict=True)}
+    planes = (acquired[Place(*place)] for place in product(*block))
+    return dict(zip(np.ndindex(*lengths.values()), planes, strict=True)), lengths
 
 
 def _blocks(places: Iterable[Place]) -> list[Block]:

@@ -1,6 +1,6 @@
 """Opening TIFF files and finding their pages, with damage refused."""
 
-import logging
+import struct
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
@@ -8,15 +8,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from tifffile import TiffFile, TiffFrame, TiffPage, logger
+from tifffile import TiffFile, TiffFileError, TiffFrame, TiffPage
 
 from napari_hush.errors import HushError
+from napari_hush.io.tiff import chain
 
 Page = TiffPage | TiffFrame
 
 #: A TiffFile has one position in its file, and several threads may be handed the same one.
 _lock = threading.RLock()
+#: Old versions of ScanImage go on writing a classic TIFF beyond this, with useless offsets.
+_SCANIMAGE_OVERFLOW = 2**31
+#: Files with this tag end in an empty page.
+_FIBICS_TAG = 51_023
 
 
 @dataclass(frozen=True)
@@ -29,15 +35,10 @@ class TiffFiles:
     @contextmanager
     def opened(self, path: Path) -> Iterator[TiffFile]:
         stat = path.stat()
-        try:
-            with _lock, _refusing_damage():
-                file = _parsed(path.absolute(), (self._listing, stat.st_size, stat.st_mtime_ns))
-                with reopened(file):
-                    yield file
-        except Exception:
-            # tifffile tells of damage only the first time.
-            _parsed.cache_clear()
-            raise
+        with _lock:
+            file = _parsed(path.absolute(), (self._listing, stat.st_size, stat.st_mtime_ns))
+            with reopened(file):
+                yield file
 
 
 @contextmanager
@@ -74,6 +75,16 @@ def pages_by_offset(file: TiffFile, offsets: Sequence[int]) -> list[Page]:
     return [keyframe, *others]
 
 
+def untagged_page(keyframe: TiffPage, start: int) -> Page:
+    """A plane that is stored as the keyframe is, and of which only the pixels' offset is known."""
+    if not keyframe.is_final:
+        raise chain.damaged("its planes are not stored as its header says")
+    sizes = (keyframe.nbytes,)
+    return TiffFrame(
+        keyframe.parent, 1, keyframe=keyframe, dataoffsets=(start,), databytecounts=sizes
+    )
+
+
 def page_at(file: TiffFile, offset: int) -> TiffPage:
     if offset == file.pages.first.offset:
         return file.pages.first
@@ -82,41 +93,43 @@ def page_at(file: TiffFile, offset: int) -> TiffPage:
     return TiffPage(file, index=1)
 
 
+def has_overflowed(file: TiffFile) -> bool:
+    is_large = file.filehandle.size >= _SCANIMAGE_OVERFLOW
+    return is_large and file.pages.first.is_scanimage and not file.is_bigtiff
+
+
 @lru_cache(maxsize=4)
 def _parsed(path: Path, _version: object) -> TiffFile:
-    # Hush reads Micro-Manager's index itself, since tifffile makes up the planes that it lacks.
-    with TiffFile(path, is_mmstack=False, is_ndpi=_may_be_ndpi(path)) as file:
+    broken, are_alike = chain.follow(path)
+    # tifffile makes up the planes that a Micro-Manager stack lacks, and drops some of ScanImage's.
+    flags: dict[str, Any] = {"is_mmstack": False, "is_scanimage": False}
+    if not are_alike:
+        # It would go by a sample of four pages.
+        flags["is_uniform"] = False
+    if path.suffix.lower() == ".ndpi" and not chain.is_ndpi(path):
+        flags["is_ndpi"] = False
+    try:
+        file = TiffFile(path, **flags)
+    except (TiffFileError, struct.error) as error:
+        raise chain.damaged(str(error)) from error
+    with file:
         if not file.pages:
             raise HushError("it holds no image, or is truncated. Copy it again.")
+        if broken and not _may_break_at(file, broken):
+            raise chain.damaged(f"the page at byte {broken} is not whole")
+        if max(file.pages.first.subifds or [0]) >= file.filehandle.size:
+            raise chain.damaged("it lacks some of its smaller levels")
         return file
 
 
-def _may_be_ndpi(path: Path) -> bool | None:
-    """tifffile goes by the suffix, and expects the first page's offset to take eight bytes."""
-    if path.suffix.lower() != ".ndpi":
-        return None
-    with path.open("rb") as file:
-        offset = int.from_bytes(file.read(12)[4:], "little")
-    return None if offset < path.stat().st_size else False
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    """tifffile only logs that a stack is cut short, and returns the planes that it found."""
-
-    def refuse(record: logging.LogRecord) -> bool:
-        serious = record.levelno >= logging.ERROR or "missing" in record.getMessage().lower()
-        if serious and record.thread == thread:
-            damage.append(record.getMessage())
-            return False
-        return True
-
-    damage: list[str] = []
-    thread = threading.get_ident()
-    logger().addFilter(refuse)
-    try:
-        yield
-    finally:
-        logger().removeFilter(refuse)
-    if damage:
-        raise HushError(f"it is truncated or damaged ({damage[0]}). Copy it again.")
+def _may_break_at(file: TiffFile, offset: int) -> bool:
+    """A microscope that is stopped leaves a link to the page that it would have written next."""
+    first = file.pages.first
+    if offset == first.offset:
+        return False
+    if first.is_scanimage:
+        return offset == file.filehandle.size or has_overflowed(file)
+    if _FIBICS_TAG in first.tags:
+        return offset < file.filehandle.size
+    # Their index tells which planes there are.
+    return first.is_micromanager

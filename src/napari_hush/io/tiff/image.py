@@ -63,7 +63,7 @@ def from_planes(
     path, addresses = next(iter(by_file.items()))
     with files.opened(path) as file:
         (first,) = find_pages(file, [next(iter(addresses.values()))])
-        keyframe = cast("TiffPage", first)
+        keyframe = cast("TiffPage", first.keyframe)
         pixels = PageArray(tuple(lengths[name] for name in axes), axes, keyframe, paths)
     for path, addresses in by_file.items():
         with files.opened(path) as file:

@@ -46,6 +46,15 @@ def read_header(file: tifffile.TiffFile) -> dict[str, Any]:
     return header
 
 
+def stated_pages(file: tifffile.TiffFile) -> int:
+    """How many planes the header promises, where a plane's samples may count as channels."""
+    header = read_header(file)
+    channels, slices, frames = (int(header.get(k, 1)) for k in ("channels", "slices", "frames"))
+    if channels * slices * frames == 1:
+        return int(header.get("images", 1))
+    return slices * frames * (1 if channels == file.pages.first.samplesperpixel else channels)
+
+
 def read_place(header: dict[str, Any], page: tifffile.TiffPage, axes: str) -> Calibration:
     """Sizes, units and origins."""
     units = {axis: header[key] for axis, key in _UNIT_KEYS.items() if key in header}

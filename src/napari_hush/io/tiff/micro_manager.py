@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from napari_hush.io import formats
-from napari_hush.io.tiff.acquired import Block, Place, named_blocks
+from napari_hush.io.tiff.acquired import Block, Place, named_blocks, planes_of
 from napari_hush.io.tiff.files import TiffFiles, pages_by_offset
 from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 from napari_hush.io.tiff.ome_description import OmeImage, narrowed
@@ -165,10 +165,7 @@ def _locate(
     if missing:
         raise missing_files(missing)
     kept = dict(zip("TZC", block, strict=True))
-    lengths = {axis: len(indices) for axis, indices in kept.items()}
-    pages = (acquired[Place(*place)] for place in product(*block))
-    planes = dict(zip(np.ndindex(*lengths.values()), pages, strict=True))
-    pixels, axes, first = from_planes(files, planes, lengths, pages_by_offset, paths)
+    pixels, axes, first = from_planes(files, *planes_of(block, acquired), pages_by_offset, paths)
     return LocatedImage(pixels, axes, first, _element(image, kept) if image else None)
 
 

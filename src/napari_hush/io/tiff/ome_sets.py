@@ -49,6 +49,9 @@ class OmeSets:
             image = members.description.images[number]
             found = {file: path for file in image.files if (path := members.path_of(file))}
             planes = _Planes(self._files, image, found)
+            if image.modulo:
+                # Its parts are listed only once the files are known to hold so many planes.
+                planes.tabulate()
             sources = tuple(dict.fromkeys(found.values()))
             self._images[members, number] = [
                 FoundImage(partial(planes.locate, shares), sources, str(number), detail)
@@ -67,8 +70,7 @@ class _Planes:
 
     def locate(self, shares: dict[str, slice], paths: Sequence[Path]) -> LocatedImage:
         """`shares` are those of Z, C and T that make up one of the element's images."""
-        self._table = self._table or self._tabulate()
-        lengths, table = self._table
+        lengths, table = self.tabulate()
         kept = {axis: range(n)[shares.get(axis, slice(None))] for axis, n in lengths.items()}
         kept_lengths = {axis: len(indices) for axis, indices in kept.items()}
         planes = {
@@ -81,7 +83,9 @@ class _Planes:
         element = narrowed(self._image, kept) if shares else self._image.element
         return LocatedImage(pixels, axes, first, element)
 
-    def _tabulate(self) -> tuple[dict[str, int], dict[Index, tuple[Path, int]]]:
+    def tabulate(self) -> tuple[dict[str, int], dict[Index, tuple[Path, int]]]:
+        if self._table:
+            return self._table
         image = self._image
         if missing := [file.name or file.uuid for file in image.files if file not in self._found]:
             raise missing_files(missing)
@@ -110,7 +114,8 @@ class _Planes:
                 f"{total - len(pages)} of its {total} planes are missing. Copy it again, with all "
                 "of its files."
             )
-        return lengths, {place: pages[n] for n, place in enumerate(np.ndindex(grid))}
+        self._table = lengths, {place: pages[n] for n, place in enumerate(np.ndindex(grid))}
+        return self._table
 
 
 def missing_files(names: Sequence[str]) -> HushError:

@@ -1,5 +1,6 @@
 """An image's calibration in OME-XML, read and written."""
 
+import math
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -27,6 +28,8 @@ _RECORDED = {
     planes.EXPOSURE: "s",
     **{f"Position{axis}": "reference frame" for axis in "XYZ"},
 }
+#: A description that was copied from another file may state any size.
+_MOST_UNLISTED_PLANES = 2**20
 #: A Channel's attributes on how it was acquired, which are handed on as they are.
 _ACQUISITION = (
     *("ExcitationWavelength", "ExcitationWavelengthUnit", "PinholeSize", "PinholeSizeUnit"),
@@ -77,7 +80,10 @@ def _read_records(pixels: Element) -> dict[str, Record]:
         lengths["C"] = max(lengths["C"] // max(int(channel.get("SamplesPerPixel", 1)), 1), 1)
     shape = tuple(lengths.values())
     records: dict[str, Record] = {}
-    for plane in pixels.iterfind("{*}Plane"):
+    listed = pixels.findall("{*}Plane")
+    if math.prod(shape) > max(len(listed), _MOST_UNLISTED_PLANES):
+        return {}
+    for plane in listed:
         index = tuple(int(plane.get(f"The{axis}", 0)) for axis in planes.AXES)
         if not all(0 <= at < length for at, length in zip(index, shape, strict=True)):
             continue

@@ -16,7 +16,9 @@ from tifffile import TiffPage
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.io.stored import reading
+from napari_hush.io.tiff.chain import damaged
 from napari_hush.io.tiff.files import Page, TiffFiles, page_at
+from napari_hush.io.tiff.segments import Segments
 
 _UNCOMPRESSED_EDGE = 512
 #: Frames under that edge are joined into chunks of up to this many pixels.
@@ -30,14 +32,10 @@ class _Decoder:
     """Reads the pages that are stored as one keyframe is. A worker parses the keyframe again."""
 
     def __init__(self, keyframe: TiffPage) -> None:
-        keyframe.init_decode()
         self.keyframe = keyframe
         self._path = Path(keyframe.parent.filehandle.path)
         self._modified = self._path.stat().st_mtime_ns
-        #: The samples, depth, rows and columns in one strip or tile.
-        self.segment = (1, 1, keyframe.rowsperstrip, keyframe.imagewidth)
-        if keyframe.is_tiled:
-            self.segment = (1, keyframe.tiledepth, keyframe.tilelength, keyframe.tilewidth)
+        self.segments = Segments(keyframe)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _decoder_of, (self._path, self.keyframe.offset, self._modified)
@@ -49,22 +47,15 @@ class _Decoder:
             stored = out.dtype.newbyteorder(page.parent.byteorder)
             out[...] = np.ndarray(page.shaped, stored, file, plane.offsets[0])[*box]
             return
-        counts = [math.ceil(n / step) for n, step in zip(page.shaped, self.segment, strict=False)]
         touched = [
             range(part.start // step, math.ceil(part.stop / step))
-            for part, step in zip(box, self.segment, strict=False)
+            for part, step in zip(box, self.segments.shape, strict=False)
         ]
         for position in product(*touched):
-            number = int(np.ravel_multi_index(position, counts))
+            number = int(np.ravel_multi_index(position, self.segments.counts))
             start, size = plane.offsets[number], plane.sizes[number]
-            # Slides leave out the tiles that were not scanned.
-            encoded = file[start : start + size] if start and size else None
-            segment, corner, shape = page.decode(
-                encoded, number, jpegtables=plane.jpegtables, jpegheader=page.jpegheader
-            )
-            if segment is None:
-                segment = np.full(shape, page.nodata, out.dtype)
-            _copy_overlap(segment[np.newaxis], corner, out, box)
+            encoded = file[start : start + size] if start else b""
+            _copy_overlap(*self.segments.decode(encoded, number, plane.jpegtables), out, box)
 
 
 @lru_cache(maxsize=4)
@@ -101,6 +92,8 @@ class PageArray:
 
     def __init__(self, grid: Index, axes: str, keyframe: TiffPage, paths: Sequence[Path]) -> None:
         """`axes` name those of the grid. Each of its places must then be given a page."""
+        if keyframe.dtype is None:
+            raise HushError(f"its samples of {keyframe.bitspersample} bits are of no known type.")
         #: The files that the image is read from.
         self.paths = tuple(path.absolute() for path in paths)
         self.shape, self.dtype = (*grid, *keyframe.shape), np.dtype(keyframe.dtype)
@@ -119,15 +112,19 @@ class PageArray:
         keyframe, file = page.keyframe, page.parent.filehandle
         if keyframe is None or (keyframe.shaped, keyframe.dtype) != (self._page_shape, self.dtype):
             raise HushError(f"the planes in {file.name} differ from the others in size or type.")
-        offsets, sizes = page.dataoffsets, page.databytecounts
-        if keyframe.is_final:
+        decoder, offsets, sizes = self._decoder(keyframe), page.dataoffsets, page.databytecounts
+        if not keyframe.is_final:
+            decoder.segments.require_complete(offsets, sizes)
+        elif 0 < sum(keyframe.databytecounts) < keyframe.nbytes:
+            raise damaged("a page is larger than its bytes can fill")
+        else:
             offsets, sizes = offsets[:1], (keyframe.nbytes,)
         ends = [offset + size for offset, size in zip(offsets, sizes, strict=False)]
         if not any(offsets) or max(ends) > file.size:
             raise HushError(f"{file.name} is truncated. Copy it again.")
         path = file.path
         self._file_sizes[path] = file.size
-        self._planes[place] = _Plane(path, self._decoder(keyframe), offsets, sizes, page.jpegtables)
+        self._planes[place] = _Plane(path, decoder, offsets, sizes, page.jpegtables)
 
     def __getitem__(self, window: tuple[Any, ...]) -> Array:
         window = (*window, *[slice(None)] * (self.ndim - len(window)))
@@ -174,7 +171,7 @@ def _bounded(index: Any, length: int) -> tuple[slice, Any]:
 
 def _chunks(grid: Index, axes: str, decoder: _Decoder) -> Index:
     page = decoder.keyframe
-    depth, rows, columns = decoder.segment[1:]
+    depth, rows, columns = decoder.segments.shape[1:]
     if page.is_final:
         rows = columns = _UNCOMPRESSED_EDGE
     steps = {"S": page.samplesperpixel, "Z": depth, "Y": rows, "X": columns}

@@ -13,6 +13,7 @@ from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
 from napari_hush.io import formats
 from napari_hush.io.stored import StoredImage
+from napari_hush.io.tiff import ndtiff
 from napari_hush.io.tiff import layout as tiff_layout
 from napari_hush.io.tiff import series as tiff_series
 from napari_hush.io.tiff.files import TiffFiles, pages_by_number, reopened
@@ -73,7 +74,10 @@ class TiffListing:
         if is_stack:
             return self._acquisitions.images_in(path, elements), holder
         if description is None or (holder == path and self._is_stale(description, path)):
-            images = tiff_series.find_images(self._files, path, elements)
+            images = (
+                ndtiff.find_images(self._files, path)
+                or tiff_series.find_images(self._files, path, elements)
+            )
             self._in_series |= dict.fromkeys(images[0].files, images)
             return images, path
         if images := self._sets.images_in(path, description, holder):

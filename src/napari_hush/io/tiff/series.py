@@ -1,18 +1,20 @@
-"""The images of a TIFF whose layout tifffile knows: plain, ImageJ, LSM, STK, NDTiff, slides."""
+"""The images of a TIFF whose layout tifffile knows: plain, ImageJ, LSM, STK, slides."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import TIFF, TiffFile, TiffFrame, TiffPageSeries
+from tifffile import TIFF, TiffFile, TiffPageSeries
+from tifffile.tifffile import shaped_description_metadata
 
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
-from napari_hush.io.tiff.acquired import Place, named_blocks
-from napari_hush.io.tiff.files import Page, TiffFiles
+from napari_hush.io.tiff import imagej
+from napari_hush.io.tiff.chain import damaged
+from napari_hush.io.tiff.files import Page, TiffFiles, untagged_page
 from napari_hush.io.tiff.image import FoundImage, LocatedImage
 from napari_hush.io.tiff.ome_description import OmeImage
 from napari_hush.io.tiff.pixels import PageArray
@@ -23,8 +25,8 @@ _SLIDES = ("svs", "ndpi", "qpi", "bif", "avs", "philips")
 #: tifffile's names for the pictures that a scanner stores beside a slide.
 _BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro", "Map", "Unknown")
 
-#: For some axes of a series, the one index or the several that belong to an image.
-_Choice = dict[int, int | Index]
+#: For some axes of a series, the index that belongs to an image.
+_Choice = dict[int, int]
 
 
 def find_images(files: TiffFiles, path: Path, described: Sequence[OmeImage]) -> list[FoundImage]:
@@ -36,13 +38,13 @@ def find_images(files: TiffFiles, path: Path, described: Sequence[OmeImage]) -> 
             beside = series.kind in _SLIDES and series.name in _BESIDE_A_SLIDE
             if beside or series.keyframe.is_reduced or number in overviews:
                 continue
+            _require_all_pages(file, series)
             ome = None
             if number < len(described) and described[number].describes(series.keyframe):
                 ome = described[number].element
-            sources = _files_of(path, series)
             for detail, choice in _choices(series):
                 locate = partial(_locate, files, path.absolute(), number, choice, ome)
-                found.append(FoundImage(locate, sources, str(number), detail))
+                found.append(FoundImage(locate, (path,), str(number), detail))
     if not found:
         raise HushError("it holds no image.")
     return found
@@ -52,6 +54,26 @@ def _series(file: TiffFile) -> list[TiffPageSeries]:
     # A file comes here with OME-XML only if that does not say where its planes lie.
     file.is_ome = False
     return file.series
+
+
+def _require_all_pages(file: TiffFile, series: TiffPageSeries) -> None:
+    """A header may state more planes than the file holds. tifffile then does without, or pads."""
+    page, count = series.keyframe, math.prod(_grid(series))
+    stated = imagej.stated_pages(file)
+    if series.kind == "shaped":
+        stated = math.prod(shaped_description_metadata(page.shaped_description or "")["shape"])
+        stated //= page.size
+    if series.kind == "generic":
+        is_whole = stated <= len(file.pages)
+    elif (start := series.dataoffset) is not None:
+        # The planes follow each other without tags, up to the next page or the end of the file.
+        following = file.pages.get(page.index + 1, page).offset
+        end = following if following > start else file.filehandle.size
+        is_whole = stated <= count and start + count * page.nbytes <= end
+    else:
+        is_whole = stated <= count <= len(file.pages)
+    if not is_whole:
+        raise damaged(f"some of its {max(stated, count)} planes are missing")
 
 
 def _leica_overviews(file: TiffFile) -> list[int]:
@@ -71,30 +93,7 @@ def _choices(series: TiffPageSeries) -> Iterator[tuple[str, _Choice]]:
     extra = _extra_axes(series)
     for index in np.ndindex(*(series.shape[axis] for axis in extra)):
         chosen = dict(zip(extra, index, strict=True))
-        detail = _detail(series, chosen)
-        if series.kind != "ndtiff":
-            yield detail, dict(chosen)
-            continue
-        for name, block in _acquired(series, chosen).items():
-            yield "_".join(filter(None, [detail, name])), {**chosen, **block}
-
-
-def _acquired(series: TiffPageSeries, chosen: dict[int, int]) -> dict[str, dict[int, Index]]:
-    """The whole images in one position of an NDTiff, which may have been stopped early."""
-    numbers = _page_numbers(series, chosen)
-    free = [axis for axis in range(len(_grid(series))) if axis not in chosen]
-    names = [series.axes[axis].lower() for axis in free]
-    if not set(names) <= set(Place._fields):
-        return {"": {}}
-    places = [
-        Place(0, 0, 0)._replace(**dict(zip(names, place, strict=True)))
-        for place, number in np.ndenumerate(numbers)
-        if series[int(number)] is not None
-    ]
-    return {
-        name: {axis: getattr(block, letter) for axis, letter in zip(free, names, strict=True)}
-        for name, block in named_blocks(places).items()
-    }
+        yield _detail(series, chosen), chosen
 
 
 def _extra_axes(series: TiffPageSeries) -> list[int]:
@@ -104,25 +103,15 @@ def _extra_axes(series: TiffPageSeries) -> list[int]:
     return [axis for axis, name in enumerate(series.axes) if name in _EXTRA_AXES]
 
 
-def _detail(series: TiffPageSeries, chosen: dict[int, int]) -> str:
+def _detail(series: TiffPageSeries, chosen: _Choice) -> str:
     names = dict(TIFF.AXES_NAMES)
     if series.kind == "lsm":
         names |= {"P": "position", "M": "tile"}
-    elif series.kind == "ndtiff":
-        names["R"] = "position"
     return "_".join(
         f"{names[series.axes[axis]]}{index}"
         for axis, index in chosen.items()
         if series.shape[axis] > 1
     )
-
-
-def _files_of(path: Path, series: TiffPageSeries) -> tuple[Path, ...]:
-    if series.kind != "ndtiff":
-        return (path,)
-    names = sorted({page.parent.filename for page in series if page})
-    beside = path.resolve() if path.is_symlink() else path
-    return tuple(beside.with_name(name) for name in (*names, "NDTiff.index"))
 
 
 def _locate(
@@ -136,9 +125,7 @@ def _locate(
     with files.opened(path) as file:
         series = _series(file)[number]
         numbers = _page_numbers(series, choice)
-        axes = "".join(
-            name for axis, name in enumerate(series.axes) if not isinstance(choice.get(axis), int)
-        )
+        axes = "".join(name for axis, name in enumerate(series.axes) if axis not in choice)
         pixels = PageArray(numbers.shape, axes, series.keyframe, paths)
         for place, page_number in np.ndenumerate(numbers):
             pixels.put(place, _page(series, int(page_number)))
@@ -162,7 +149,7 @@ def pixels_of(series: TiffPageSeries, paths: Sequence[Path]) -> PageArray:
     return pixels
 
 
-def _page_numbers(series: TiffPageSeries, choice: Mapping[int, int | Index]) -> Array:
+def _page_numbers(series: TiffPageSeries, choice: _Choice) -> Array:
     """Those of one image, along its own leading axes."""
     grid = _grid(series)
     numbers = np.zeros((), int)
@@ -183,10 +170,7 @@ def _page(series: TiffPageSeries, number: int) -> Page:
     keyframe = series.keyframe
     if series.dataoffset is not None:
         # ImageJ and MetaMorph may write tags for the first plane only.
-        offsets, sizes = (series.dataoffset + number * keyframe.nbytes,), (keyframe.nbytes,)
-        return TiffFrame(
-            keyframe.parent, number, keyframe=keyframe, dataoffsets=offsets, databytecounts=sizes
-        )
+        return untagged_page(keyframe, series.dataoffset + number * keyframe.nbytes)
     if series.is_truncated and number:
         raise HushError("it is a compressed stack with one page for all planes. Save it as TIFF.")
     if number >= len(series) or (page := series[number]) is None:
