@@ -17,7 +17,7 @@ from napari_hush.image.image import Image
 from napari_hush.io import luts, samples
 from napari_hush.io.note import checked_note
 from napari_hush.io.tiff import colours as tiff_colours
-from napari_hush.io.tiff import imagej, ome_xml, vendor_headers
+from napari_hush.io.tiff import imagej, ome_xml, scanimage_header, vendor_headers
 
 #: A private tag, which holds Hush's note as JSON.
 NOTE_TAG = 65_327
@@ -92,7 +92,8 @@ def _place_and_channels(
 ) -> Calibration:
     kind: dict[str, Any] = {"imagej_opens": True} if imagej.can_open(page) else {}
     tags: dict[str, Any] = {}
-    if "XResolution" in page.tags and all(page.resolution):
+    has_resolution = "XResolution" in page.tags and all(page.resolution)
+    if has_resolution and page.resolutionunit in (tifffile.RESUNIT.NONE, *_RESOLUTION_UNITS):
         tags = {"resolution": page.resolution, "resolutionunit": int(page.resolutionunit)}
     if ome is not None:
         return replace(ome_xml.read_calibration(ome, noted), tiff=kind | tags | {"ome": True})
@@ -103,14 +104,20 @@ def _place_and_channels(
         if "unit" in header or not sizes_in_tags(tags).sizes:
             return replace(stated, tiff=kind | tags)
         # Programs other than ImageJ state the unit in the tags alone.
-        plane = sizes_in_tags(tags)
-        sizes, units = stated.sizes | plane.sizes, stated.units | plane.units
-        return replace(stated, sizes=sizes, units=units, tiff=kind | tags)
+        return replace(_with_sizes_in(tags, stated), tiff=kind | tags)
+    if (first := page.parent.pages.first).is_scanimage:
+        stated = scanimage_header.read_calibration(first, axes)
+        return replace(_with_sizes_in(tags, stated), tiff=kind | {"imagej": {}})
     if vendors := vendor_headers.read_calibration(page, axes):
         # Fiji opens a microscope's stack calibrated, and a .tif only by ImageJ's own header.
         is_slide = page.is_svs or page.is_ndpi
         return replace(vendors, tiff=kind if is_slide else kind | {"imagej": {}})
     return replace(sizes_in_tags(tags), tiff=kind | tags)
+
+
+def _with_sizes_in(tags: dict[str, Any], stated: Calibration) -> Calibration:
+    plane = sizes_in_tags(tags)
+    return replace(stated, sizes=stated.sizes | plane.sizes, units=stated.units | plane.units)
 
 
 def _with_lut(image: Image, page: tifffile.TiffPage) -> Image:

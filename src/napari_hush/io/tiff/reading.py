@@ -13,7 +13,7 @@ from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
 from napari_hush.io import formats
 from napari_hush.io.stored import StoredImage
-from napari_hush.io.tiff import ndtiff
+from napari_hush.io.tiff import appended, ndtiff, scanimage
 from napari_hush.io.tiff import layout as tiff_layout
 from napari_hush.io.tiff import series as tiff_series
 from napari_hush.io.tiff.files import TiffFiles, pages_by_number, reopened
@@ -76,6 +76,8 @@ class TiffListing:
         if description is None or (holder == path and self._is_stale(description, path)):
             images = (
                 ndtiff.find_images(self._files, path)
+                or scanimage.find_images(self._files, path)
+                or appended.find_images(self._files, path)
                 or tiff_series.find_images(self._files, path, elements)
             )
             self._in_series |= dict.fromkeys(images[0].files, images)

@@ -8,11 +8,22 @@ import tifffile
 from napari_hush.image.calibration import Calibration, calibrated
 
 _NDPI_FILTER_TAG = 65_434
+#: For each axis, DigitalMicrograph's tags for the pixel size and for its unit.
+_DIGITAL_MICROGRAPH_TAGS = {"X": (65_009, 65_003), "Y": (65_010, 65_004)}
+#: Zeiss's unnamed pixel size is that of a screen of this many columns.
+_ZEISS_SCREEN_WIDTH = 1024
 
 
 def read_calibration(page: tifffile.TiffPage, axes: str) -> Calibration | None:
-    """None if the page has no such header, or if that says nothing."""
+    """None if the page has no such header, or if the resolution tags may say more."""
     file, found = page.parent, Calibration()
+    # An electron microscope's resolution tags are for printing, even if it states no other size.
+    if file.is_fei:
+        return _from_fei(file.fei_metadata or {})
+    if file.is_sem:
+        return _from_zeiss_sem(file.sem_metadata or {}, page.imagewidth)
+    if isinstance(page.tags.valueof(_DIGITAL_MICROGRAPH_TAGS["X"][0]), float):
+        return _from_digital_micrograph(page)
     if file.lsm_metadata:
         found = _from_lsm(file.lsm_metadata, axes)
     elif file.stk_metadata:
@@ -80,6 +91,32 @@ def _from_ndpi(page: tifffile.TiffPage) -> Calibration:
     stated: dict[str, tuple[float, str | None]] = {a: (1e4 / n, "µm") for a, n in counts if n}
     name = page.tags.valueof(_NDPI_FILTER_TAG)
     return calibrated(stated, channels=[{"label": str(name)}] if name else [])
+
+
+def _from_fei(header: dict[str, Any]) -> Calibration:
+    scan = header.get("Scan") or header.get("EScan") or header.get("IScan") or {}
+    metres = {"X": scan.get("PixelWidth"), "Y": scan.get("PixelHeight")}
+    return calibrated({axis: (float(size or 0) * 1e9, "nm") for axis, size in metres.items()})
+
+
+def _from_zeiss_sem(header: dict[str, Any], width: int) -> Calibration:
+    """Its entry ap_pixel_size is the screen's too, whatever the size of the image."""
+    match header:
+        case {"ap_image_pixel_size": (_, int(size) | float(size), str(unit))}:
+            return calibrated(dict.fromkeys("YX", (size, unit)))
+        case {"": (_, _, _, float(metres), *_)}:
+            nanometres = metres * 1e9 * _ZEISS_SCREEN_WIDTH / width
+            return calibrated(dict.fromkeys("YX", (nanometres, "nm")))
+    return Calibration()
+
+
+def _from_digital_micrograph(page: tifffile.TiffPage) -> Calibration:
+    return calibrated(
+        {
+            axis: (float(page.tags.valueof(size, 0)), str(page.tags.valueof(unit, "")))
+            for axis, (size, unit) in _DIGITAL_MICROGRAPH_TAGS.items()
+        }
+    )
 
 
 def _usual_step(times: Any) -> float:
