@@ -18,11 +18,11 @@ from napari.components import ViewerModel
 import napari_hush as hush
 from napari_hush.cli import main
 from napari_hush.io import writing
+from napari_hush.io.bands import bands
 from napari_hush.io.private_paths import without_folders
 from napari_hush.io.reading import read_image
 from napari_hush.io.tiff import kinds as tiff_kinds
 from napari_hush.io.tiff import reading as tiff_reading
-from napari_hush.io.tiff import writing as tiff_writing
 from napari_hush.io.tiff.layout import NOTE_TAG
 
 SIGNED = {"cf": 0, "c0": -32_768, "c1": 1, "vunit": "Gray Value"}
@@ -411,9 +411,9 @@ def test_what_imagej_opens_is_neither_tiled_nor_a_bigtiff(monkeypatch):
 
 @pytest.mark.parametrize("band_bytes", [10, 500, 3000, 2**25])
 def test_bands_are_read_in_whole_chunks(band_bytes, monkeypatch):
-    monkeypatch.setattr(tiff_writing, "_BAND_BYTES", band_bytes)
+    monkeypatch.setattr("napari_hush.io.bands.BAND_BYTES", band_bytes)
     frames = noise(20, 2, 8, 9)
     level = zarr.create_array({}, data=frames, chunks=(4, 1, 4, 9))
-    bands = list(tiff_writing._bands(level, 2, lambda *_: None))
-    assert b"".join(bands) == frames.tobytes()
-    assert len(bands) == {10: 80, 500: 7, 3000: 1, 2**25: 1}[band_bytes]
+    pieces = [band.tobytes() for band in bands(level, 2, lambda *_: None)]
+    assert b"".join(pieces) == frames.tobytes()
+    assert len(pieces) == {10: 80, 500: 7, 3000: 1, 2**25: 1}[band_bytes]

@@ -98,7 +98,11 @@ class Destination:
         kind = self.kind or (formats.ZARR if source.is_dir() else formats.TIFF)
         if kind == formats.TIFF and not is_microscopes_own(source):
             return f"{stem}.tif"
-        return f"{stem.removesuffix('.ome')}{'' if kind == formats.PNG else '.ome'}.{kind}"
+        suffix = f".ome.{kind}" if kind in (formats.TIFF, formats.ZARR) else f".{kind}"
+        if formats.written_format(source) == kind == formats.MRC:
+            # Programs know a stack of particles or frames by the name .mrcs.
+            suffix = source.suffix.lower()
+        return stem.removesuffix(".ome") + suffix
 
     def _folder(self, source: Path, tree: Tree) -> Path:
         # A folder named like a store would be taken for an image.

@@ -28,7 +28,7 @@ from napari_hush.tiling.grid import CHUNKS
 #: Text, since a Path would drop the slash that marks a folder.
 Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
 ResultType = Literal["same", "float32"] | None
-Format = Annotated[Literal["tif", "zarr", "png"] | None, cyclopts.Parameter(name="--format")]
+Format = Annotated[Literal["tif", "zarr", "png", "mrc"] | None, cyclopts.Parameter(name="--format")]
 Method = Annotated[
     str | None,
     cyclopts.Parameter(
@@ -65,8 +65,8 @@ def denoise(
     inputs
         Image files, Zarr stores, folders of them, or patterns such as 'plate/**/*.tif'.
     output
-        A .tif, .zarr or .png name, or a folder that gets a result for each image, in subfolders
-        that mirror those of the inputs.
+        A .tif, .zarr, .png, .mrc or .mrcs name, or a folder that gets a result for each image, in
+        subfolders that mirror those of the inputs.
     recipe
         A recipe file, or an earlier result, whose settings are used. Other options override it.
     stack

@@ -2,11 +2,18 @@
 
 from pathlib import Path
 
-TIFF, ZARR, PNG = "tif", "zarr", "png"
+TIFF, ZARR, PNG, MRC = "tif", "zarr", "png", "mrc"
 
 #: What a file of standard errors has after the name of its result.
 ERROR_ENDING = "_error"
 PLAIN_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
+MRC_SUFFIXES = (".mrc", ".mrcs")
+_WRITTEN = {
+    **dict.fromkeys(PLAIN_TIFF_SUFFIXES, TIFF),
+    **dict.fromkeys(MRC_SUFFIXES, MRC),
+    ".zarr": ZARR,
+    ".png": PNG,
+}
 
 #: Hush cannot read these three kinds. It knows them so that none is passed over in silence.
 VENDOR_SUFFIXES = (
@@ -41,5 +48,4 @@ def visible_in(folder: Path) -> list[Path]:
 
 
 def written_format(path: Path) -> str | None:
-    suffix = path.suffix.lower()
-    return TIFF if suffix in PLAIN_TIFF_SUFFIXES else {".zarr": ZARR, ".png": PNG}.get(suffix)
+    return _WRITTEN.get(path.suffix.lower())

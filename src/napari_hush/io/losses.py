@@ -10,11 +10,11 @@ from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, pictures
 
 _OME, _IMAGEJ, _PLAIN = "OME-TIFF", "ImageJ TIFF", "plain TIFF"
-_ZARR, _PNG = "OME-Zarr", "PNG"
+_ZARR, _PNG, _MRC = "OME-Zarr", "PNG", "MRC"
 
 
 def not_kept(image: Image, kind: str) -> list[str]:
-    """Plain sentences, or none. `image` is arranged for the format `kind`: tif, zarr or png."""
+    """Plain sentences, or none. `image` is arranged for the format `kind`."""
     form = _form(image, kind)
     parts = (_sizes, _directions, _places, _channels, _values)
     missing = list(dict.fromkeys(one for part in parts for one in part(image, form)))
@@ -32,7 +32,7 @@ def not_kept(image: Image, kind: str) -> list[str]:
 
 def _form(image: Image, kind: str) -> str:
     if kind != formats.TIFF:
-        return _ZARR if kind == formats.ZARR else _PNG
+        return {formats.ZARR: _ZARR, formats.PNG: _PNG, formats.MRC: _MRC}[kind]
     stated = image.calibration.tiff
     return _OME if "ome" in stated else _IMAGEJ if "imagej" in stated else _PLAIN
 
@@ -43,13 +43,13 @@ def _sizes(image: Image, form: str) -> Iterator[str]:
     if form == _OME:
         unknown = (known.units[a] for a in sized if a in known.units)
         yield from (f"the unit {unit!r}" for unit in unknown if not unit_symbol(unit))
-    if form not in (_PLAIN, _PNG):
+    if form not in (_PLAIN, _PNG, _MRC):
         return
-    # Resolution tags need a unit of length, and a PNG's end at a pixel of a nanometre.
+    # These formats need a unit of length, and a PNG's sizes end at a pixel of a nanometre.
     smallest = 1e-3 if form == _PNG else 0
     if any(known.microns(a) <= smallest and known.sizes[a] != 1 for a in sized if a in "YX"):
         yield "the pixel size"
-    if "Z" in sized:
+    if "Z" in sized and not (form == _MRC and known.microns("Z")):
         yield "the distance between planes"
     if "T" in sized:
         yield "the frame interval"
@@ -66,6 +66,8 @@ def _directions(image: Image, form: str) -> Iterator[str]:
 def _places(image: Image, form: str) -> Iterator[str]:
     known, records = image.calibration, planes.records_of(image.calibration)
     with_origin = {_ZARR: image.axes, _IMAGEJ: "ZYX"}.get(form, "")
+    if form == _MRC:
+        with_origin = "".join(axis for axis in "ZYX" if known.microns(axis))
     if form == _OME:
         with_origin = "".join(axis for axis in "TZYX" if planes.has_standard_unit(known, axis))
     for axis, name in planes.PLACES.items():
@@ -83,7 +85,7 @@ def _places(image: Image, form: str) -> Iterator[str]:
 
 def _channels(image: Image, form: str) -> Iterator[str]:
     channels = image.channels
-    if form in (_PLAIN, _PNG) and any(channel.get("label") for channel in channels):
+    if form in (_PLAIN, _PNG, _MRC) and any(channel.get("label") for channel in channels):
         yield "the channels' names"
     if form != _OME and any(channel.get("acquisition") for channel in channels):
         yield "the channels' wavelengths and settings"
@@ -93,7 +95,7 @@ def _channels(image: Image, form: str) -> Iterator[str]:
         are_ramps = all(np.array_equal(one, luts.ramp(luts.color_of(one))) for one in tables)
         if not are_ramps:
             yield "the look-up table"
-        elif form in (_PLAIN, _PNG):
+        elif form in (_PLAIN, _PNG, _MRC):
             yield "the channels' colours"
 
 
@@ -115,5 +117,5 @@ def _values(image: Image, form: str) -> Iterator[str]:
         yield "the unit of the values"
     if values.get("invert_y") and form != _IMAGEJ:
         yield "ImageJ's inverted Y"
-    if values.get("orientation") and form == _ZARR:
+    if values.get("orientation") and form in (_ZARR, _MRC):
         yield "the orientation tag"

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from napari_hush.errors import HushError
 from napari_hush.image.calibrated import CalibratedImage
 from napari_hush.image.image import Image
-from napari_hush.io import formats, pictures, vendors, zarr
+from napari_hush.io import formats, mrc, pictures, vendors, zarr
 from napari_hush.io.channel_recipes import with_each_changed
 from napari_hush.io.model_paths import located_in
 from napari_hush.io.note import ERRORS_OF
@@ -35,8 +35,9 @@ class Reader(Protocol):
     def read_note(self, path: Path) -> dict[str, Any]: ...
 
 
-READERS: tuple[Reader, ...] = (tiff, pictures, zarr, vendors)
-SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.SUFFIXES)
+#: The first that knows a name reads it.
+READERS: tuple[Reader, ...] = (tiff, pictures, zarr, mrc, vendors)
+SUFFIXES = tuple(dict.fromkeys(suffix for reader in READERS for suffix in reader.SUFFIXES))
 
 #: An error names this many of a file's scenes.
 _MOST_NAMED = 20

@@ -39,7 +39,7 @@ _CODINGS = ("function", "ycbcr")
 
 
 def for_writing(image: Image, kind: str) -> Image:
-    """The image with values that mean the same in a "tif", "zarr" or "png" file."""
+    """The image with values that mean the same in a "tif", "zarr", "png" or "mrc" file."""
     # A PNG has no names for its axes.
     if kind != formats.PNG:
         image = image.with_true_axes()
@@ -51,7 +51,7 @@ def for_writing(image: Image, kind: str) -> Image:
     if kind == formats.ZARR:
         return samples.as_channels(measured(image))
     # ImageJ applies a function only to the type that it was stated for.
-    if function and image.data.dtype.name != function.stored_type:
+    if function and (kind == formats.MRC or image.data.dtype.name != function.stored_type):
         return measured(image)
     return image
 

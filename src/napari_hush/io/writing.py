@@ -1,5 +1,7 @@
 """Writing an image into a draft, in the format that its target's name asks for."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +19,7 @@ from napari_hush.io.tiff import writing as tiff_writing
 from napari_hush.io.zarr import stores
 from napari_hush.tiling.scheduling import compute
 
-#: A larger TIFF is computed into a Zarr store first, and copied from there.
+#: A larger TIFF or MRC is computed into a Zarr store first, and copied from there.
 LARGEST_IN_MEMORY = 2**27
 
 
@@ -30,7 +32,7 @@ class Written(NamedTuple):
 
 def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     kind = require_format(draft.target)
-    write = {formats.TIFF: _tiff, formats.ZARR: _zarr, formats.PNG: _png}[kind]
+    write = {formats.TIFF: _tiff, formats.ZARR: _zarr, formats.PNG: _png, formats.MRC: _mrc}[kind]
     recipe = image.recipe and for_result(image.recipe, draft.target)
     if ERRORS_OF in note:
         # Errors are nothing to replay or check.
@@ -56,18 +58,21 @@ def _zarr(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) 
 
 def _tiff(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     image, file = tiff_writing.arranged(image, draft.target.name), draft.folder / "file"
-    pyramid = tiff_writing.has_pyramid(image)
-    if pyramid or image.data.nbytes > LARGEST_IN_MEMORY:
-        levels = _levels(draft, image, progress, pyramid=pyramid)
-    else:
-        levels = [compute(image.data, progress)]
-    try:
+    levels = _computed(draft, image, progress, pyramid=tiff_writing.has_pyramid(image))
+    with _deleted_on_failure(file):
         tiff_writing.write(file, image, levels, note, progress)
-    except BaseException:
-        # Only the store is of use to a later run, and the disk may be full.
-        file.unlink(missing_ok=True)
-        raise
     return Written(file, losses.not_kept(image, formats.TIFF))
+
+
+def _mrc(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
+    from napari_hush.io.mrc import writing as mrc_writing
+
+    name, file = draft.target.name, draft.folder / "file"
+    image = mrc_writing.arranged(image, name)
+    (pixels,) = _computed(draft, image, progress, pyramid=False)
+    with _deleted_on_failure(file):
+        remarks = mrc_writing.write(file, name, image, pixels, note, progress)
+    return Written(file, [*remarks, *losses.not_kept(image, formats.MRC)])
 
 
 def _png(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
@@ -75,6 +80,23 @@ def _png(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -
     require_room(image.data)
     pictures.write_png(file, replace(image, data=compute(image.data, progress)), note)
     return Written(file, losses.not_kept(image, formats.PNG))
+
+
+@contextmanager
+def _deleted_on_failure(file: Path) -> Iterator[None]:
+    """Only the store is of use to a later run, and the disk may be full."""
+    try:
+        yield
+    except BaseException:
+        file.unlink(missing_ok=True)
+        raise
+
+
+def _computed(draft: Draft, image: Image, progress: Progress, *, pyramid: bool) -> list[Any]:
+    """Its levels, in memory if they are small."""
+    if pyramid or image.data.nbytes > LARGEST_IN_MEMORY:
+        return _levels(draft, image, progress, pyramid=pyramid)
+    return [compute(image.data, progress)]
 
 
 def _levels(draft: Draft, image: Image, progress: Progress, *, pyramid: bool) -> list[Any]:

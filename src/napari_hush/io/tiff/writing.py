@@ -1,6 +1,5 @@
 """Writing TIFF files, with a pyramid for a slide."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -13,6 +12,7 @@ from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
 from napari_hush.io import luts, samples
+from napari_hush.io.bands import bands
 from napari_hush.io.note import note_text
 from napari_hush.io.tiff import imagej, ome_xml
 from napari_hush.io.tiff import kinds as tiff_kinds
@@ -23,8 +23,6 @@ from napari_hush.io.tiff.layout import NOTE_TAG, sizes_in_tags
 __all__ = ["arranged", "has_pyramid", "write"]
 
 _TILE = 512
-#: How many bytes of a level are read at once, unless one row of its chunks is more.
-_BAND_BYTES = 2**25
 
 
 def has_pyramid(image: Image) -> bool:
@@ -110,16 +108,8 @@ def _color_map(image: Image) -> Array | None:
 
 
 def _bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[bytes]:
-    """In whole chunks, and as bytes, since NumPy's own writing does not tell why it failed."""
-    sizes = [level.dtype.itemsize * math.prod(level.shape[axis + 1 :]) for axis in range(rows + 1)]
-    axis = next((axis for axis, size in enumerate(sizes) if size <= _BAND_BYTES), rows)
-    step = max(_BAND_BYTES // sizes[axis], 1)
-    chunk = getattr(level, "chunks", [1] * level.ndim)[axis]
-    if step >= chunk or axis == rows:
-        step = max(step // chunk, 1) * chunk
-    for outer, start in product(np.ndindex(level.shape[:axis]), range(0, level.shape[axis], step)):
-        tick(1, 1)
-        yield np.asarray(level[*outer, start : start + step], level.dtype.name).tobytes()
+    """As bytes, since NumPy's own writing does not tell why it failed."""
+    return (band.tobytes() for band in bands(level, rows, tick))
 
 
 def _tiles(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
