@@ -181,7 +181,8 @@ def test_the_longest_names_can_be_written(stem):
 @pytest.mark.parametrize("name", ["b.tif", "b.png", "b.zarr"])
 def test_a_draft_adds_little_to_the_longest_path(name, monkeypatch):
     def replace(source, target):
-        moved.extend(os.path.relpath(path) for path in (source, target))
+        if name in os.fspath(source):
+            moved.extend(os.path.relpath(path) for path in (source, target))
         real_replace(source, target)
 
     moved, real_replace = [], os.replace

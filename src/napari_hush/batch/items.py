@@ -118,5 +118,5 @@ class Item:
         reason = str(error)
         if not isinstance(error, HushError | OSError):
             reason = f"this is a bug in Hush. {type(error).__name__}: {error}"
-        text = reason if str(self.path) in reason else f"{self.name}: {reason}"
+        text = reason if self.name in reason else f"{self.name}: {reason}"
         return Failure(self.name, self.short_name, text)

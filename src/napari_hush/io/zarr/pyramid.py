@@ -13,7 +13,7 @@ from zarr.codecs import BloscCodec
 from napari_hush.aliases import AnyArray, Array, Index, Progress
 from napari_hush.image.arrays import as_blocks, convert, is_lazy
 from napari_hush.image.missing import is_known
-from napari_hush.io.zarr.draft_store import missing_chunks, open_group
+from napari_hush.io.zarr.folders import missing_chunks, open_draft
 from napari_hush.tiling.scheduling import for_each_block
 
 _EDGE = 512
@@ -33,7 +33,7 @@ def fill(
     progress: Progress,
 ) -> list[Any]:
     """The finest level and its overviews. A chunk's file appears only once it is whole."""
-    group = open_group(store)
+    group = open_draft(store)
     plane = tuple(axes.index(name) for name in "YX")
     shapes = _level_shapes(data.shape, plane) if pyramid else [data.shape]
     levels: list[Any] = []
@@ -57,7 +57,7 @@ def fill(
 
 def fill_fields(store: Path, data: AnyArray, axes: str, progress: Progress) -> dict[str, AnyArray]:
     """Each field of a structured array, stored in one pass and given as a lazy array."""
-    group = open_group(store)
+    group = open_draft(store)
     chunks = _chunk_shape(data, axes, data.shape, own=True)
     arrays = {}
     for name in data.dtype.names:

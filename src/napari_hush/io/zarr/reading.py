@@ -1,4 +1,4 @@
-"""Reading plain Zarr, and OME-Zarr 0.4 and 0.5."""
+"""Reading plain Zarr, and OME-Zarr 0.1 to 0.5."""
 
 import re
 import warnings
@@ -12,13 +12,13 @@ import zarr
 from yaozarrs import v04, v05
 
 from napari_hush.aliases import AnyArray
-from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.axes import UNNAMED, axes_from_labels, resolve_axes
 from napari_hush.image.calibration import Calibration, calibrated
 from napari_hush.image.image import Image
 from napari_hush.io.note import NOTE, checked_note
 from napari_hush.io.stored import reading
+from napari_hush.io.zarr.folders import open_node, with_its_chunks
 
 _BY_TYPE = {"time": "T", "channel": "C"}
 
@@ -27,7 +27,7 @@ class _Chunks:
     """A stored array whose damaged chunks are reported with its name."""
 
     def __init__(self, array: Any) -> None:
-        self._array, self.paths = array, (Path(array.store.root, array.path),)
+        self._array, self.paths = with_its_chunks(array), (array.store.root,)
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
         self.chunks = array.chunks
 
@@ -41,7 +41,7 @@ def read_note(path: Path) -> dict[str, Any]:
     return checked_note(dict(note))
 
 
-def _ome(group: Any) -> dict[str, Any]:
+def ome_of(group: Any) -> dict[str, Any]:
     return dict(group.attrs.get("ome", group.attrs))
 
 
@@ -49,8 +49,8 @@ def open_array(path: Path, array: Any) -> Image:
     """A level of an OME-Zarr has its axes and calibration in the group around it."""
     # Naming the array is also the way into a store whose description Hush cannot read.
     with suppress(LookupError, TypeError, ValueError, OSError):
-        group = zarr.open_group(path.parent, mode="r")
-        for index, multiscale in enumerate(_ome(group)["multiscales"]):
+        group = open_node(path.parent)
+        for index, multiscale in enumerate(ome_of(group)["multiscales"]):
             names = [dataset["path"] for dataset in multiscale["datasets"]]
             if path.name in names:
                 return open_image(group, index, names.index(path.name))
@@ -59,17 +59,17 @@ def open_array(path: Path, array: Any) -> Image:
 
 def open_image(node: Any, multiscale_index: int = 0, level: int = 0) -> Image:
     if isinstance(node, zarr.Array):
-        labels = getattr(node.metadata, "dimension_names", None) or node.attrs.get(
-            "_ARRAY_DIMENSIONS"
-        )
-        named = axes_from_labels([str(label) for label in labels]) if labels else ""  # type: ignore[union-attr]
-        axes = named if {"Y", "X"} <= set(named) else None
-        return Image(as_array(_Chunks(node)), resolve_axes(axes, node.shape))
-    stated = _ome(node)
-    if (version := stated["multiscales"][multiscale_index].get("version", "0.4")) < "0.4":
-        raise HushError(f"it is OME-Zarr {version}. Convert it to 0.4 or 0.5, or name its array.")
-    model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
+        names = getattr(node.metadata, "dimension_names", None)
+        return _with_labels(node, names or node.attrs.get("_ARRAY_DIMENSIONS"))
+    stated = ome_of(node)
     multiscale = stated["multiscales"][multiscale_index]
+    array = _level(node, multiscale["datasets"][level])
+    channels = list(map(_channel, stated.get("omero", {}).get("channels", [])))
+    if _is_before_0_4(multiscale):
+        # It states no sizes. Before 0.3 it names no axes either, and always has five.
+        labels = multiscale.get("axes") or ("tczyx" if array.ndim == 5 else ())
+        return replace(_with_labels(array, labels), calibration=calibrated({}, channels=channels))
+    model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
         image = model.model_validate({**multiscale, "datasets": [multiscale["datasets"][level]]})
@@ -87,18 +87,35 @@ def open_image(node: Any, multiscale_index: int = 0, level: int = 0) -> Image:
     calibration = calibrated(
         {axes[n]: (sizes[n], image.axes[n].unit) for n in placed},
         origins={axes[n]: float(origins[n]) for n in placed if origins[n]},
-        channels=list(map(_channel, stated.get("omero", {}).get("channels", []))),
+        channels=channels,
     )
     noted = Calibration(**note.get("calibration", {}))
-    data = as_array(_Chunks(node[dataset.path]))
+    data = as_array(_Chunks(array))
     return Image(data, axes, _completed(calibration, noted, axes), recipe=note.get("recipe"))
 
 
 def coarser_levels(node: Any, multiscale_index: int) -> list[AnyArray]:
     if isinstance(node, zarr.Array):
         return []
-    _, *coarser = _ome(node)["multiscales"][multiscale_index]["datasets"]
-    return [as_array(_Chunks(node[dataset["path"]])) for dataset in coarser]
+    _, *coarser = ome_of(node)["multiscales"][multiscale_index]["datasets"]
+    return [as_array(_Chunks(_level(node, dataset))) for dataset in coarser]
+
+
+def _level(group: Any, dataset: dict[str, Any]) -> Any:
+    return open_node(group.store.root / dataset["path"].lstrip("/"))
+
+
+def _is_before_0_4(multiscale: dict[str, Any]) -> bool:
+    if "version" in multiscale:
+        return str(multiscale["version"]) < "0.4"
+    return "coordinateTransformations" not in multiscale["datasets"][0]
+
+
+def _with_labels(array: Any, labels: Any) -> Image:
+    names = [str(one["name"] if isinstance(one, dict) else one) for one in labels or ()]
+    named = axes_from_labels(names)
+    axes = named if {"Y", "X"} <= set(named) else None
+    return Image(as_array(_Chunks(array)), resolve_axes(axes, array.shape, array.dtype))
 
 
 def _completed(stated: Calibration, noted: Calibration, axes: str) -> Calibration:

@@ -31,6 +31,12 @@ def files_in(store: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
             yield entry.name, entry
 
 
+def names_in_array(folder: Path) -> list[str]:
+    """Those of its chunks or their folders, and of whatever else is no description or clutter."""
+    names = sorted(path.name for path in folder.iterdir())
+    return [n for n in names if not (n[0] == "." or n == "zarr.json" or _CLUTTER.fullmatch(n))]
+
+
 def image_files(store: Path) -> list[Path]:
     return [Path(file) for name, file in files_in(store) if name.split("/")[0] not in _ANNOTATIONS]
 
