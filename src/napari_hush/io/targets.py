@@ -35,7 +35,7 @@ class Inputs:
 def require_format(target: Path) -> str:
     if (kind := formats.written_format(target)) is None:
         raise HushError(
-            f"{target.name} has no format that Hush writes. End it in .tif, .zarr or .png."
+            f"{target.name} has no format that Hush writes. End it in .tif, .zarr, .png or .mrc."
         )
     return kind
 
