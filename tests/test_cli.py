@@ -48,7 +48,9 @@ def test_float_colour_stays_calibrated_for_imagej(folder):
     (folder / "b.tif").write_bytes((folder / "b.tif").read_bytes().replace(b"=um", b"=\xb5m"))
     main(["add-noise", "b.tif", "-o", "c.tif", "--sigma", "1"])
     with tifffile.TiffFile("c.tif") as file:
-        assert (file.series[0].axes, file.imagej_metadata["unit"]) == ("CYX", "\\u00b5m")
+        assert file.series[0].axes == "CYX"
+        # Some releases of tifffile decode the escape, so this looks at the header's own text.
+        assert "unit=\\u00b5m" in file.pages.first.description.lower().splitlines()
         assert file.asarray().mean((1, 2)) == pytest.approx([9, 99, 199], abs=0.1)
 
 
