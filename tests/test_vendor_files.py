@@ -139,6 +139,16 @@ def test_planes_that_a_czis_index_does_not_count_do_not_pass_for_not_acquired(pa
         list_images(path)
 
 
+@pytest.mark.parametrize(("kind", "mark", "place"), [(1, b"\xff\xc0", 5), (4, b"WMPHOTO", 12)])
+def test_a_czis_picture_that_states_a_huge_size_is_refused(kind, mark, place):
+    block = files.czi_block(files.noise(20, 24, dtype="uint8"), compression=kind)
+    path = files.write_czi(Path("a.czi"), [block])
+    assert read_image(path).shape == (20, 24)
+    files.patch(path, path.read_bytes().index(mark) + place, struct.pack(">HH", 9000, 9000))
+    with pytest.raises(HushError, match=r"pixels at byte \d+ are damaged"):
+        read_image(path)
+
+
 def test_a_batch_writes_ome_tiffs_and_goes_on_after_damage():
     Path("in").mkdir()
     for name, write in WRITERS.items():

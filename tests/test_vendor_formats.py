@@ -96,6 +96,12 @@ def test_a_czi_may_be_compressed(compression, data, tmp_path):
     assert_is(opened(write_czi(tmp_path / "a.czi", [block]))[""], "YXS"[: data.ndim], data)
 
 
+def test_a_czis_picture_may_be_a_pixel_larger_than_its_block(tmp_path):
+    entry, tags, _, mask = czi_block(PLANE[:-1, :-1], compression=4)
+    block = entry, tags, czi_block(PLANE, compression=4)[2], mask
+    assert_is(read_image(write_czi(tmp_path / "a.czi", [block])), "YX", PLANE[:-1, :-1])
+
+
 def test_a_czis_grey_and_colour_channels_are_separate_images(tmp_path):
     blocks = [czi_block(np.dstack([RGB, RGB[..., 0]]), rgb=True, C=0), czi_block(PLANE, C=1)]
     images = opened(write_czi(tmp_path / "a.czi", blocks))

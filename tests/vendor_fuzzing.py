@@ -3,7 +3,8 @@
     python -m tests.vendor_fuzzing ROUNDS FOLDER [FILES]
 
 It prints each case that is neither read nor refused cleanly, and keeps its file in FOLDER. Without
-FILES it writes its own. A crash or a hang ends it, and leaves that case as FOLDER/damaged.*.
+FILES it writes its own. ROUNDS is a number of seeds, or their range as FIRST:END.
+A crash or a hang ends it, and leaves that case as FOLDER/damaged.*.
 """
 
 import random

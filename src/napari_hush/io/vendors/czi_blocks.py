@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -22,6 +22,8 @@ from napari_hush.io.vendors.pixels import Box, mapped, packed_strides, read_at
 UNCOMPRESSED, _JPEG, _LZW, _LOSSLESS_JPEG, _JPEG_XR, _ZSTD, _ZSTD_WITH_HEADER, _CHUNKED = range(8)
 #: From here on, the numbers are for an instrument's own raw data.
 _FIRST_RAW = 100
+#: How many rows and columns a picture may exceed its block by: one macroblock of JPEG XR.
+_SURPLUS = 16
 #: The identifier and size of the attachment that says which pixels are valid, then its width,
 #: height, kind and bytes in a row.
 _MASK, _MASK_ID = struct.Struct("<16siIIII"), bytes.fromhex("67eae3cbfc5b2b49a16aece378031448")
@@ -101,8 +103,7 @@ def _decode(block: Block, content: bytes) -> Array:
     size = math.prod(shape) * block.dtype.itemsize
     try:
         if kind in (_JPEG, _LOSSLESS_JPEG, _JPEG_XR):
-            decode = imagecodecs.jpegxr_decode if kind == _JPEG_XR else imagecodecs.jpeg_decode
-            return _fitted(np.atleast_3d(decode(content)), shape)
+            return _picture(block, content)
         if kind == _CHUNKED and chunked:
             rgb = chunked(content, itemsize=block.dtype.itemsize, samples=shape[-1], out=size)
             return np.frombuffer(rgb, block.dtype).reshape(shape)[..., :3]
@@ -116,11 +117,18 @@ def _decode(block: Block, content: bytes) -> Array:
         raise HushError(message) from error
 
 
-def _fitted(picture: Array, shape: Index) -> Array:
+def _picture(block: Block, content: bytes) -> Array:
     """ZEN's JPEG XR may be a row or a column larger than its block is said to be."""
-    if shape[0] == 1:
-        picture = picture[: shape[1], : shape[2]]
-    return picture.reshape(*shape[:-1], picture.shape[-1])[..., :3]
+    count, (rows, columns, samples) = block.plane_count, block.shape
+    # Without a buffer, the codec would allocate whatever size a damaged picture states.
+    pixel_bytes = block.dtype.itemsize * (4 if samples > 1 else 1)
+    room = bytearray(count * (rows + _SURPLUS) * (columns + _SURPLUS) * pixel_bytes)
+    is_xr = block.compression == _JPEG_XR
+    decode: Any = imagecodecs.jpegxr_decode if is_xr else imagecodecs.jpeg_decode
+    picture = np.atleast_3d(decode(content, out=room))
+    if count == 1:
+        picture = picture[:rows, :columns]
+    return picture.reshape(count, rows, columns, picture.shape[-1])[..., :3]
 
 
 def _expanded(kind: int, content: bytes, size: int) -> bytes:
