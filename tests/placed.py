@@ -8,6 +8,7 @@ from npe2 import PluginManager
 
 from napari_hush.image.image import Image
 from napari_hush.io.saving import save_image
+from napari_hush.layers import tracing
 from napari_hush.layers.snapshot import Snapshot
 
 TIMES = [0.0, 30.0, 75.0, 90.0]
@@ -49,6 +50,12 @@ def opened(paths, **options):
     viewer = ViewerModel()
     viewer.open(paths, **{"plugin": "napari", **options})
     return viewer.layers
+
+
+def watched(paths, **options):
+    """As `opened`, in a viewer that Hush has met, as it has once a panel was open."""
+    tracing.watch(layers := opened(paths, **options))
+    return layers
 
 
 def written(image, path, **options):

@@ -13,7 +13,7 @@ from napari.layers import Image as ImageLayer
 import napari_hush as hush
 from napari_hush.cli import main
 from napari_hush.io.reading import read_image, read_note
-from napari_hush.layers.origin import recipe_of
+from napari_hush.layers.tracing import recipe_of
 from tests.channels import CELLS, COLOURS, NAMES, open_channels, write_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore:Other programs will not find the (exposure|look)")
@@ -111,7 +111,8 @@ def test_results_go_in_the_order_of_their_sources_in_the_list(tmp_path):
     viewer = ViewerModel()
     a, b = viewer.add_image(CELLS[0, :2], channel_axis=0, name=["a", "b"])
     viewer.layers.selection = [viewer.add_layer(hush.denoise(one, "median")) for one in (b, a)]
-    hush.save(viewer.layers.selection, tmp_path / "b.tif")
+    with pytest.warns(UserWarning, match="pixel size of .* is unknown"):
+        hush.save(viewer.layers.selection, tmp_path / "b.tif")
     found = [(one["label"], one["color"]) for one in read_image(tmp_path / "b.tif").channels]
     assert found == [("a", "FF00FF"), ("b", "00FF00")]
 

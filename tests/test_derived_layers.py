@@ -1,7 +1,6 @@
 """A layer keeps its files and their calibration when it is projected, merged or changed."""
 
 import gc
-from collections import deque
 from pathlib import Path
 
 import dask.array as da
@@ -15,8 +14,8 @@ import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.io import values
 from napari_hush.io.reading import read_image
-from napari_hush.layers import files as layer_files
-from tests.placed import opened
+from napari_hush.layers import tracing
+from tests.placed import opened, watched
 
 SIGNED = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
 
@@ -24,8 +23,6 @@ SIGNED = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
 @pytest.fixture(autouse=True)
 def _alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(layer_files, "get_open_history", list)
-    monkeypatch.setattr(layer_files, "_opened", deque())
 
 
 def write(name, shape=(3, 48, 64), per_micron=5, header=SIGNED):
@@ -70,6 +67,7 @@ def test_a_projection_measures_as_one_of_the_measured_values(mode, then):
     if then == "renamed":
         layer.name = "flat"
     if then == "source deleted":
+        tracing.watch(layers)
         del layers[0]
         gc.collect()
     image = saved(layer)
@@ -92,13 +90,15 @@ def test_a_curve_does_not_hold_for_a_sum_and_saving_says_so():
         assert saved(project(layers, "sum")).data.mean() == pytest.approx(3 * 32567.5, abs=1)
 
 
-@pytest.mark.parametrize("collected", [False, True])
-def test_a_merged_stack_knows_all_its_files(collected):
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_merged_stack_knows_all_its_files(lazy):
     for name in ("a.tif", "b.tif", "other.tif"):
         write(name, (48, 64))
-    layer = merge(layers := opened(["a.tif", "b.tif"]))
-    if collected:
-        gc.collect()
+    layers = watched(["a.tif", "b.tif"])
+    for number in range(2 * lazy):
+        layers[number].data = da.from_array(layers[number].data)
+    layer = merge(layers)
+    gc.collect()
     image = saved(layer)
     assert image.calibration.microns("X") == pytest.approx(0.2)
     assert image.data.mean() == pytest.approx(-200.5, abs=0.2)
@@ -111,7 +111,7 @@ def test_a_merged_stack_knows_all_its_files(collected):
 def test_what_stacked_images_disagree_on_is_left_out_and_named(stack):
     write("a.tif", (48, 64))
     write("b.tif", (48, 64), per_micron=2, header={})
-    layers = opened(["a.tif", "b.tif"], stack=stack)
+    layers = watched(["a.tif", "b.tif"], stack=stack)
     with pytest.warns(UserWarning, match="differ in pixel size.*differ in their calibration"):
         image = saved(layers[0] if stack else merge(layers))
     assert not image.calibration.microns("X")
@@ -120,7 +120,7 @@ def test_what_stacked_images_disagree_on_is_left_out_and_named(stack):
 
 def test_no_file_that_is_open_in_the_viewer_is_replaced():
     write("a.tif")
-    layers = opened("a.tif")
+    layers = watched("a.tif")
     layers.append(doubled := Image(layers[0].data * 2.0))
     with pytest.raises(HushError, match="an input of the layer 'a'"):
         hush.save(doubled, "a.tif", overwrite=True)
@@ -170,23 +170,41 @@ def test_a_layer_that_may_be_resampled_loses_only_that_size_and_says_so():
     assert image.data.mean() == pytest.approx(-200.5, abs=0.5)
 
 
-@pytest.mark.parametrize("used_before", [False, True])
-def test_a_renamed_file_is_found_again(used_before):
+def test_a_renamed_file_keeps_its_calibration_and_its_protection():
     write("a.tif")
-    write("other.tif", per_micron=2)
-    (layer,) = opened("a.tif")
-    if used_before:
-        assert_protects(layer, "a.tif")
+    layer = watched("a.tif")[0]
     Path("a.tif").rename("b.tif")
     assert saved(layer).calibration.microns("X") == pytest.approx(0.2)
-    assert_protects(layer, "b.tif")
+    with pytest.raises(HushError, match="cannot tell which files 'a' came from"):
+        hush.save(layer, "b.tif", overwrite=True)
+    hush.save(layer, "out.tif", overwrite=True)
 
 
-def test_a_deleted_file_is_remembered_or_else_named():
+def test_a_file_that_was_gone_before_hush_met_its_layer_is_named():
     write("a.tif")
-    used, unused = opened(["a.tif", "a.tif"])
-    hush.denoise(used, "gaussian")
+    (layer,) = opened("a.tif")
     Path("a.tif").unlink()
-    assert saved(used).calibration.microns("X") == pytest.approx(0.2)
     with pytest.warns(UserWarning, match="a.tif was moved or deleted"):
-        hush.save(unused, "unused.tif")
+        hush.save(layer, "out.tif")
+
+
+def test_an_unrelated_sparse_image_is_no_projection():
+    sparse = np.zeros((3, 48, 64), np.uint16)
+    tifffile.imwrite("a.tif", sparse, imagej=True, resolution=(5, 5), metadata={"unit": "um"})
+    layers = watched("a.tif")
+    sparse[0, 7, 9] = 100
+    layers.append(Image(sparse[0].copy(), name="a max-proj"))
+    assert tracing.paths_of(layers[1]) == ()
+
+
+def test_grey_layers_that_are_merged_to_rgb_keep_their_files():
+    names = ["a.tif", "b.tif", "c.tif"]
+    for name in names:
+        write(name, (48, 64), header={})
+    layers = watched(names)
+    for layer, layer_colour in zip(layers, ("blue", "red", "green"), strict=True):
+        layer.colormap = layer_colour
+    layers.select_all()
+    _merge_stack(layers, rgb=True)
+    assert saved(layers[0]).calibration.microns("X") == pytest.approx(0.2)
+    assert_protects(layers[0], *names)

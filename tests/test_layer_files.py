@@ -1,8 +1,8 @@
 """A layer knows its files, and what they state, after stacking, splitting and duplicating."""
 
 import gc
-from collections import deque
 
+import dask.array as da
 import numpy as np
 import pytest
 import tifffile
@@ -13,15 +13,8 @@ from napari.layers._source import layer_source
 import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.io.reading import read_image
-from napari_hush.layers import files as layer_files
 from napari_hush.layers.snapshot import Snapshot
-from tests.placed import TIMES, opened, write_recorded
-
-
-@pytest.fixture(autouse=True)
-def _no_history(monkeypatch):
-    monkeypatch.setattr(layer_files, "get_open_history", list)
-    monkeypatch.setattr(layer_files, "_opened", deque())
+from tests.placed import TIMES, opened, watched, write_recorded
 
 
 @pytest.fixture
@@ -56,10 +49,12 @@ def test_a_stack_of_files_and_its_planes_know_them_all(planes, as_folder):
     assert_knows(split(layers, 1), planes, 0.1)
 
 
-def test_a_stack_from_a_plugin_may_be_of_any_sibling(planes):
+def test_a_stack_from_a_plugin_may_be_of_any_file(planes):
     with layer_source(path=str(planes[0]), reader_plugin="other"):
         layer = Image(np.zeros((3, 6, 8)))
-    assert_knows(layer, planes, 0.1)
+    assert_knows(layer, planes[:1], 0.1)
+    with pytest.raises(HushError, match="cannot tell which files"):
+        hush.save(layer, planes[2], overwrite=True)
 
 
 def test_a_single_file_does_not_claim_its_siblings(planes):
@@ -72,17 +67,13 @@ def test_a_duplicate_knows_its_originals_file(planes):
     assert_knows(layers[1], planes[:1], 0.1)
 
 
-@pytest.mark.parametrize("told_by", ["memory", "watching", "history"])
-def test_a_split_layer_finds_its_file(tmp_path, monkeypatch, told_by):
-    layers = opened(path := write_recorded(tmp_path / "a.ome.tif", "CTYX"))
-    kept = [layers[0]] if told_by == "memory" else []
-    if told_by == "watching":
-        layer_files.watch(layers)
-    if told_by == "history":
-        monkeypatch.setattr(layer_files, "get_open_history", lambda: [tmp_path])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_split_layer_keeps_its_file(tmp_path, lazy):
+    layers = watched(path := write_recorded(tmp_path / "a.ome.tif", "CTYX"))
+    if lazy:
+        layers[0].data = da.from_array(layers[0].data)
     layer = split(layers, 1)
-    if told_by != "history":
-        layer.name = "renamed"
+    layer.name = "renamed"
     gc.collect()
     assert_knows(layer, [path], 0.2)
     source = Snapshot.of(layer).for_saving()
@@ -90,14 +81,24 @@ def test_a_split_layer_finds_its_file(tmp_path, monkeypatch, told_by):
     assert np.ravel(source.calibration.planes["DeltaT"]["values"]).tolist() == [
         t + 0.5 for t in TIMES
     ]
-    kept.clear()
 
 
-def test_a_file_of_the_same_name_with_other_pixels_is_not_taken(tmp_path, monkeypatch):
-    write_recorded(tmp_path / "a.ome.tif")
-    monkeypatch.setattr(layer_files, "get_open_history", lambda: [tmp_path])
-    layer = Image(np.zeros((4, 2, 6, 8), np.uint8)[0], name="a.ome layer 0")
-    assert Snapshot.of(layer).image.paths == ()
+@pytest.mark.parametrize("by_hush", [False, True])
+def test_what_was_split_before_hush_looked_replaces_no_file_and_says_what_it_lacks(
+    tmp_path, by_hush
+):
+    path = write_recorded(tmp_path / "a.ome.tif", "CTYX")
+    if by_hush:
+        hush.save(opened(path)[0], path := tmp_path / "b.ome.tif")
+    layer = split(layers := opened(path), 1)
+    before, result = path.read_bytes(), hush.denoise(layer, "median")
+    layers.clear()
+    with pytest.raises(HushError, match="cannot tell which files"):
+        hush.save(result, path, overwrite=True)
+    assert path.read_bytes() == before
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="pixel size of .* is unknown"):
+            hush.save(result, tmp_path / "out.tif", overwrite=True)
 
 
 def test_a_result_that_is_split_twice_keeps_its_planes_time_and_channel(tmp_path):
@@ -120,7 +121,7 @@ def test_split_rgb_keeps_the_pixel_size_and_the_position(tmp_path):
     stated = {"PhysicalSizeX": 0.2, "Plane": {"PositionX": [7], "PositionXUnit": ["µm"]}}
     data = np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8)
     tifffile.imwrite(path := tmp_path / "a.ome.tif", data, metadata=stated)
-    layer_files.watch(layers := opened(path))
+    layers = watched(path)
     for layer in (layers[0], split(layers, 1)):
         assert_knows(layer, [path], 0.2)
         hush.save(layer, tmp_path / "b.tif", overwrite=True)

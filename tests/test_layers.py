@@ -8,6 +8,7 @@ from npe2 import PluginManager
 
 import napari_hush as hush
 from napari_hush import HushError
+from napari_hush.layers import lineage
 from napari_hush.layers.snapshot import Snapshot
 from tests.images import noisy, photo
 
@@ -97,3 +98,52 @@ def test_without_a_screen_a_huge_lazy_layer_is_hardly_read(monkeypatch):
     result = hush.denoise(Image(slide, contrast_limits=(0, 1), visible=False), "nlm")
     assert result.multiscale
     assert len(reads) < 70
+
+
+def test_a_result_finds_its_raw_source_after_the_step_between_is_deleted():
+    viewer = ViewerModel()
+    raw = viewer.add_image(np.random.default_rng(0).normal(100, 5, (40, 40)))
+    middle = viewer.add_layer(hush.denoise(raw, "median"))
+    last = viewer.add_layer(hush.denoise(middle, "gaussian"))
+    viewer.layers.remove(middle)
+    assert lineage.least_filtered(last, viewer.layers) is raw
+    assert lineage.result_for(raw, viewer.layers) is last
+
+
+def test_a_clean_image_never_stands_in_for_its_deleted_noisy_copy():
+    viewer = ViewerModel()
+    clean = viewer.add_image(np.eye(40))
+    result = viewer.add_layer(hush.denoise(hush.add_noise(clean, 1), "gaussian"))
+    assert lineage.input_behind(result, viewer.layers) is None
+
+
+@pytest.mark.parametrize(
+    ("shape", "order", "labels", "axes"),
+    [
+        ((64, 48, 6), (2, 0, 1), None, "YX?"),
+        ((64, 48, 6), (2, 1, 0), None, "YX?"),
+        ((40, 40, 300), (2, 0, 1), None, "YX?"),
+        ((64, 48, 2, 6), (2, 3, 0, 1), None, "YX??"),
+        # Seen from the side.
+        ((6, 64, 48), (1, 0, 2), None, "?YX"),
+        ((300, 40, 40), (2, 0, 1), None, "?YX"),
+        ((64, 48, 6), (2, 0, 1), tuple("zyx"), "ZYX"),
+    ],
+)
+def test_a_stack_that_is_rolled_upright_is_denoised_in_the_plane_shown(shape, order, labels, axes):
+    viewer, data = ViewerModel(), np.random.default_rng(0).normal(100, 5, shape)
+    layer = viewer.add_image(data, axis_labels=labels)
+    viewer.dims.order = order
+    result = viewer.add_layer(hush.denoise(layer, "gaussian"))
+    np.testing.assert_array_equal(result.data, hush.denoise(data, "gaussian", axes=axes))
+    viewer.dims.order = sorted(order)
+    assert Snapshot.of(result).image.axes == axes
+
+
+def test_a_plain_tiff_with_its_planes_last_follows_the_view_too(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((64, 48, 6), np.uint16), photometric="minisblack")
+    viewer = ViewerModel()
+    PluginManager.instance().discover()
+    (layer,) = viewer.open(tmp_path / "a.tif", plugin="napari")
+    viewer.dims.order = (2, 0, 1)
+    assert Snapshot.of(layer).image.axes == "YX?"

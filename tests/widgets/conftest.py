@@ -1,6 +1,5 @@
 import os
 import sys
-from collections import deque
 
 import pytest
 from npe2 import PluginManifest
@@ -8,9 +7,7 @@ from qtpy.QtWidgets import QFileDialog
 
 
 @pytest.fixture
-def viewer(request, monkeypatch):
-    # Another test's file may hold the same pixels, and would then lend its axes.
-    monkeypatch.setattr("napari_hush.layers.files._opened", deque())
+def viewer(request):
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         pytest.fail("The widget tests need a display. Run: python3 scripts/launch.py tox")
     make_viewer = request.getfixturevalue("make_napari_viewer")

@@ -13,7 +13,7 @@ from napari_hush.image.axes import UNNAMED
 from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.image.image import Image
 from napari_hush.io.samples import with_values
-from napari_hush.layers import looks, placing, splits, visibility
+from napari_hush.layers import derived, looks, placing, visibility
 from napari_hush.layers.lazy import lazy_image, strided_levels
 from napari_hush.layers.origin import Origin
 
@@ -78,7 +78,7 @@ def channels_of(
     for number, stated in enumerate(looks.stated_colormaps(image)):
         own, arrays = origin, [level.data for level in levels]
         if "C" in image.axes:
-            own, arrays = origin.of_channel(number), [array[number] for array in arrays]
+            own, arrays = derived.split_off(origin, {0: number}), [one[number] for one in arrays]
         one = replace(own.described, data=arrays[0])
         label = (one.channels or [{}])[0].get("label")
         if not label and count > 1:
@@ -110,7 +110,7 @@ def channels_of(
 
 
 def _spare_colormap(number: int, count: int) -> str:
-    return "gray" if count == 1 else splits.given_colormap(number, count)
+    return "gray" if count == 1 else looks.given_colormap(number, count)
 
 
 def _contrast(channel: Image, coarsest: AnyArray) -> tuple[looks.Limits, looks.Limits]:

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
-from napari_hush.layers.origin import PREVIEW, made_by, made_from, recipe_of, scene_of
+from napari_hush.layers.origin import PREVIEW, made_by, made_from, scene_of
 from napari_hush.layers.results import RESIDUAL, STANDARD_ERROR, STRUCTURE
+from napari_hush.layers.tracing import recipe_of
 from napari_hush.noise import synthesis
 
 
@@ -43,7 +44,7 @@ def with_identity(identity: str | None, layers: Sequence[Layer]) -> Layer | None
 
 
 def ancestry(layer: Layer, layers: Sequence[Layer]) -> list[Layer]:
-    """The layer, the one that it came from, and so on for as long as they are still open."""
+    """The layer, the one that it came from, and so on, without those that were deleted."""
     return _chain(layer, _by_identity(layers))
 
 
@@ -53,8 +54,8 @@ def _by_identity(layers: Sequence[Layer]) -> dict[str | None, Layer]:
 
 def _chain(layer: Layer, known: Mapping[str | None, Layer]) -> list[Layer]:
     chain = [layer]
-    while made_by(chain[-1]) and (origin := made_from(chain[-1])) in known:
-        chain.append(known[origin])
+    while nearest := [known[one] for one in made_from(chain[-1]) if one in known]:
+        chain.append(nearest[0])
     return chain
 
 
@@ -92,7 +93,7 @@ def result_for(layer: Layer, layers: Sequence[Layer]) -> Layer | None:
     if is_input(layer):
         return _latest_results(layers).get(layer)
     if is_map(layer):
-        return with_identity(made_from(layer), layers)
+        return with_identity(made_from(layer)[0], layers)
     return None
 
 

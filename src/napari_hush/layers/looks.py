@@ -4,7 +4,7 @@ import zlib
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import Colormap, ensure_colormap
+from napari.utils.colormaps import CMYBGR, MAGENTA_GREEN, Colormap, ensure_colormap
 
 from napari_hush.aliases import AnyArray, Array
 from napari_hush.image.image import Image
@@ -40,6 +40,12 @@ def stated_colormaps(image: Image) -> list[Colormap | None]:
         _colormap(table) if table.any() and (has_tables or "color" in channel) else None
         for table, channel in zip(tables, channels, strict=True)
     ]
+
+
+def given_colormap(index: int, count: int) -> str:
+    """What napari gives one of `count` layers unless it is told otherwise."""
+    names = MAGENTA_GREEN if count == 2 else CMYBGR
+    return str(names[index % len(names)])
 
 
 def _colormap(table: Array) -> Colormap:

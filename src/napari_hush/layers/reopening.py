@@ -51,7 +51,7 @@ def reopened(source: Snapshot) -> list[Channel]:
 
 def reason_to_keep(layer: ImageLayer, layers: Sequence[Layer]) -> str:
     """Why removing the layer would lose something. It is empty if it would not."""
-    if any(made_from(other) == str(layer.unique_id) for other in layers):
+    if any(str(layer.unique_id) in made_from(other) for other in layers):
         return "it has results"
     if not all(isinstance(other, ImageLayer) for other in layers):
         return "other layers may be drawn on it"

@@ -14,6 +14,7 @@ from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.layers.lazy import lazy_image, strided_levels
 from napari_hush.layers.origin import Origin
 from napari_hush.layers.snapshot import Snapshot
+from napari_hush.noise import synthesis
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.job import Job
 from napari_hush.run.result import Result, field, settled, stays_lazy
@@ -79,7 +80,10 @@ def run_recipe(
 def new_layer(source: Snapshot, result: Result) -> ImageLayer:
     """Only the main thread may make one."""
     data, axes = result.data, source.image.axes
-    origin = replace(source.origin, made_by=result.label, made_from=source.identity).describing(
+    # A copy with added noise is an input, so no result looks past one, and it starts afresh.
+    is_input = synthesis.LABEL in (source.origin.made_by, result.label)
+    made_from = (source.identity, *(() if is_input else source.origin.made_from))
+    origin = replace(source.origin, made_by=result.label, made_from=made_from).describing(
         data.shape, axes=axes[: data.ndim], recipe=result.recipe and result.recipe.to_dict()
     )
     state = source.state | {

@@ -6,28 +6,54 @@ from pathlib import Path
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.io import error_files
+from napari_hush.io.reading import read_layout, read_note
 from napari_hush.io.targets import Inputs, is_taken
 from napari_hush.layers.composite import composite
-from napari_hush.layers.origin import paths_of
 from napari_hush.layers.snapshot import Snapshot
-from napari_hush.layers.viewers import open_layers
+from napari_hush.layers.tracing import open_layers, paths_of
 
 
 def image_to_save(sources: Sequence[Snapshot], target: Path) -> tuple[Image, Sequence[str]]:
     """With sentences on what it lacks. It reads no pixel, and is for the main thread."""
-    for source in sources:
-        protect_open_files(source, target)
     if len(sources) > 1:
-        return composite(sources, target)
-    return sources[0].for_saving(), sources[0].origin.losses
+        image, losses = composite(sources, target)
+    else:
+        image, losses = sources[0].for_saving(), list(sources[0].origin.losses)
+    if is_taken(target := target.expanduser()):
+        Inputs(image.paths).protect_from(target)
+        _protect_open_files(target)
+        for source in sources:
+            _protect_unknown_files(source, image, target)
+    unknown = [one.name for one in sources if one.origin.has_unknown_files]
+    if unknown and "X" not in image.calibration.units:
+        losses.append(
+            f"The pixel size of {unknown[0]!r} is unknown, since Hush cannot tell what its file "
+            "states. Give the layer a scale and units, or open the file with Hush's Open as "
+            "channels."
+        )
+    return image, losses
 
 
-def protect_open_files(source: Snapshot, target: Path) -> None:
-    """A script or another plugin may have made `source` from any layer. For the main thread."""
-    target = target.expanduser()
-    if not is_taken(target):
-        return
-    Inputs(source.image.paths).protect_from(target)
+def _protect_unknown_files(source: Snapshot, image: Image, target: Path) -> None:
+    """Any file may be the input of such a layer, except an earlier version of what is saved."""
+    is_moved = not all(path.exists() for path in source.image.paths)
+    if (source.origin.has_unknown_files or is_moved) and not _is_earlier_version(target, image):
+        raise HushError(
+            f"Hush cannot tell which files {source.name!r} came from, and {target} might be one of "
+            "them. Choose another name, or delete it yourself."
+        )
+
+
+def _is_earlier_version(target: Path, image: Image) -> bool:
+    """Whether Hush wrote it, with as many pixels. What was split or projected has fewer."""
+    try:
+        return bool(read_note(target)) and read_layout(target).data.size == image.data.size
+    except HushError:
+        return False
+
+
+def _protect_open_files(target: Path) -> None:
+    """A script or another plugin may have made the saved layer from any other."""
     errors = error_files.beside(target) if error_files.belong_to(target) else None
     for layer in open_layers():
         inputs = Inputs(paths_of(layer))

@@ -16,9 +16,11 @@ from napari_hush.image.axes import resolve_axes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
 from napari_hush.layers import geometry, placing, visibility
+from napari_hush.layers.axes import axes_of
 from napari_hush.layers.files import require_whole
 from napari_hush.layers.lazy import strided_levels
-from napari_hush.layers.origin import Origin, axes_of, family_of, origin_of, paths_of
+from napari_hush.layers.origin import Origin, family_of
+from napari_hush.layers.tracing import origin_of, paths_of
 from napari_hush.layers.viewers import lists_of
 
 
@@ -44,12 +46,12 @@ class Snapshot:
         if coarse:
             # A pyramid is for browsing, so its result is lazy even if it is in memory.
             data = as_blocks(data, data.shape)
-        origin = replace(origin_of(layer, data.shape), family=family_of(layer))
+        origin = replace(origin_of(layer), family=family_of(layer))
         # Whatever is made of it may be added to its viewer, by a panel or from the console.
         for layers in lists_of(layer):
             visibility.watch(layers)
         if axes is None:
-            axes = axes_of(layer, origin.described.axes)
+            axes = axes_of(layer, origin)
         state = layer.as_layer_data_tuple()[1]
         state = {**deepcopy({**state, "metadata": None, "units": None}), "units": state["units"]}
         state["metadata"] = dict(layer.metadata)

@@ -1,14 +1,10 @@
-"""The viewers that Hush has met, found from their layers."""
+"""A layer's viewer, found from the layer."""
 
 from typing import Any
-from weakref import WeakValueDictionary
 
 from napari.components import LayerList, ViewerModel
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
-
-#: By id, since a list's hash is not its identity.
-_met: WeakValueDictionary[int, LayerList] = WeakValueDictionary()
 
 
 def layers_beside(layer: Layer) -> list[ImageLayer]:
@@ -20,7 +16,6 @@ def lists_of(layer: Layer) -> list[LayerList]:
     # A layer does not name its list, but the list listens to it.
     listeners = _listeners(layer.events)
     lists = {id(one): one for one in listeners if isinstance(one, LayerList) and layer in one}
-    _met.update(lists)
     return list(lists.values())
 
 
@@ -31,7 +26,3 @@ def viewer_of(layers: LayerList) -> ViewerModel | None:
 
 def _listeners(emitter: Any) -> list[object]:
     return [one[0]() for one in emitter.callbacks if isinstance(one, tuple)]
-
-
-def open_layers() -> list[Layer]:
-    return [layer for layers in list(_met.values()) for layer in layers]

@@ -14,6 +14,7 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from napari_hush.aliases import Array
+from napari_hush.layers import tracing
 from napari_hush.layers.origin import (
     PREVIEW,
     are_saved_pair,
@@ -37,6 +38,7 @@ def watch(layers: LayerList) -> None:
     if id(layers) in _watched:
         return
     _watched[id(layers)] = layers
+    tracing.watch(layers)
     # The canvas must know of a new layer before another is hidden for it.
     layers.events.inserted.connect(_inserted, position="last")
     layers.events.removed.connect(_removed, position="last")

@@ -12,7 +12,7 @@ from napari_hush.batch import operations
 from napari_hush.batch.inputs import with_subfolders
 from napari_hush.errors import HushError
 from napari_hush.io import formats
-from napari_hush.layers.origin import paths_of
+from napari_hush.layers.tracing import paths_of
 from napari_hush.widgets.batch_settings import described
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import button, folder_field, note, rows, tooltip

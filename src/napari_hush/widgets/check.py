@@ -120,7 +120,10 @@ class CheckPanel(Panel):
 
         def finish(outcome: _Outcome) -> str:
             for layer in list(self.result.choices):
-                if made_by(layer) in (RESIDUAL, STRUCTURE) and made_from(layer) == result.identity:
+                if (
+                    made_by(layer) in (RESIDUAL, STRUCTURE)
+                    and made_from(layer)[0] == result.identity
+                ):
                     self._viewer.layers.remove(layer)
             for layer in map_layers(result.part(shown), outcome.maps):
                 self._viewer.add_layer(layer)

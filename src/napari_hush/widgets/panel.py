@@ -13,7 +13,6 @@ from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_hush.errors import HushError
 from napari_hush.kernels.compiled import COMPILING, is_compiling
-from napari_hush.layers import files as layer_files
 from napari_hush.layers import visibility
 from napari_hush.widgets.connections import Connections
 from napari_hush.widgets.docking import DockWatcher
@@ -72,7 +71,6 @@ class Panel(widgets.Container[Any]):
             self.connections.listen(getattr(viewer.layers.events, event), self.reset_choices)
         self.connections.listen(viewer.layers.selection.events.changed, self._selection_changed)
         self.connections.repeat(_COMPILING_POLL_MS, self._show_compiling)
-        layer_files.watch(viewer.layers)
         visibility.watch(viewer.layers)
         self.dock = DockWatcher(self.native, viewer)
         self.dock.reopened.connect(self.choose_layers)

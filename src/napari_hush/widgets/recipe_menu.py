@@ -10,7 +10,7 @@ from napari.viewer import Viewer
 from qtpy.QtWidgets import QApplication, QMenu, QWidget
 
 from napari_hush.errors import HushError
-from napari_hush.layers.origin import recipe_of
+from napari_hush.layers.tracing import recipe_of
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.widgets import dialogs
 
