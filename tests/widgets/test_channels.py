@@ -73,7 +73,7 @@ def test_the_preview_is_opaque_and_a_lock_is_for_one_channel(
     panel = open_panel("Gaussian")
     _, layers = open_channels(cells, viewer)
     wait_for_preview(panel, qtbot)
-    assert (seen(viewer)[:3], viewer.layers[-1].blending) == (SOURCES, "translucent")
+    assert (seen(viewer)[:3], panel.preview.layer.blending) == (SOURCES, "translucent")
     panel.lock.value = True
     finish(panel)
     viewer.layers.selection = layers

@@ -68,6 +68,16 @@ def give_way(layer: Layer) -> None:
     _gave_way.add(layer)
 
 
+def blended_with(layer: ImageLayer, layers: LayerList) -> list[ImageLayer]:
+    """The other channels on its grid that are seen summed with it, or with a result of it."""
+    group: list[ImageLayer] = []
+    for one in _stacked_images(layers):
+        if one.data.shape == layer.data.shape and np.allclose(one.extent.world, layer.extent.world):
+            group = [*group, one] if one.blending == "additive" else [one]
+    others = [one for one in group if family_of(one) != family_of(layer)]
+    return others if len(others) < len(group) or layer.blending == "additive" else []
+
+
 def _removed(event: Any) -> None:
     gone, layers = event.value, event.source
     if not (isinstance(gone, ImageLayer) and gone.visible) or made_by(gone) == PREVIEW:

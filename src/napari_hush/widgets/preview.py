@@ -1,34 +1,32 @@
-"""The live preview: one layer on top, which follows the view and the settings."""
+"""The live preview: a layer on top for each channel, following the view and the settings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 from qtpy.QtCore import QObject, QTimer
 from qtpy.QtWidgets import QWidget
 
-from napari_hush.aliases import Array
-from napari_hush.layers.origin import PREVIEW
-from napari_hush.layers.results import new_layer
+from napari_hush.aliases import Window
+from napari_hush.layers.axes import shown_plane
+from napari_hush.layers.origin import family_of
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import VisiblePart, visible_region
+from napari_hush.layers.visibility import blended_with
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.run.region import RegionResult, RegionRunner
-from napari_hush.run.result import Result
 from napari_hush.widgets.form import note, tooltip
 from napari_hush.widgets.inputs import InputFields
+from napari_hush.widgets.preview_patch import Patch, Pixels
 from napari_hush.widgets.selection import keeping_selection
 from napari_hush.widgets.settings import RecipeFor, SettingsFields
 from napari_hush.widgets.task import Task
 
 LARGEST_EDGE = 1024
 _POLL_MS = 15
-_LOOKS = ("contrast_limits_range", "contrast_limits", "colormap", "gamma", "interpolation2d")
 
 
 @dataclass(frozen=True)
@@ -63,16 +61,26 @@ class Preview(QObject):
             tooltip=tooltip("Drag to wipe between before, on the left, and after."),
         )
         self.status = note()
-        self.layer: ImageLayer | None = None
-        self._watched: tuple[ImageLayer, str | None, Snapshot, RegionRunner] | None = None
+        #: The first is that of the layer under Image.
+        self._patches: list[Patch] = []
+        #: What decided which patches there are.
+        self._chosen: Any = None
         self._request: _Request | None = None
         self._task: Task | None = None
-        self._pair: tuple[Array, Array, int] | None = None
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self.switch.changed.connect(self._toggle)
         self.wipe.changed.connect(self._show_wipe)
         self.status.native.hide()
+
+    @property
+    def layers(self) -> list[ImageLayer]:
+        return [patch.layer for patch in self._patches if patch.layer is not None]
+
+    @property
+    def layer(self) -> ImageLayer | None:
+        """That of the layer under Image."""
+        return next(iter(self.layers), None)
 
     def stop(self) -> None:
         self.switch.value = False
@@ -88,29 +96,26 @@ class Preview(QObject):
             self._say("")
 
     def _forget(self, *_: Any) -> None:
-        if self._watched:
-            for event in self._changes_of(self._watched[0]):
-                event.disconnect(self._forget)
-            self._watched = None
         self._drop()
+        for patch in self._patches:
+            for event in patch.changes:
+                event.disconnect(self._forget)
+        self._patches, self._chosen = [], None
 
     def _drop(self) -> None:
         if self._task:
             self._task.cancel()
-        layer, self.layer, self._request, self._pair = self.layer, None, None, None
-        if layer in self._viewer.layers:
-            with keeping_selection(self._viewer):
-                self._viewer.layers.remove(layer)
-
-    @staticmethod
-    def _changes_of(layer: ImageLayer) -> list[Any]:
-        names = ("data", "scale", "translate", "rotate", "shear", "affine", "axis_labels", "units")
-        return [getattr(layer.events, name) for name in names]
+        self._request = None
+        for patch in self._patches:
+            layer, patch.layer = patch.layer, None
+            if layer in self._viewer.layers:
+                with keeping_selection(self._viewer):
+                    self._viewer.layers.remove(layer)
 
     def _poll(self) -> None:
         if not self.switch.value:
             return
-        if self.layer is not None and self.layer not in self._viewer.layers:
+        if any(layer not in self._viewer.layers for layer in self.layers):
             self.stop()
             return
         try:
@@ -121,77 +126,80 @@ class Preview(QObject):
             self._fail(error)
 
     def _follow(self) -> None:
-        layer, source, runner = self._watch()
-        region = visible_region(self._viewer, layer, source.image.axes, LARGEST_EDGE)
+        self._choose_patches()
+        first = self._patches[0]
+        region = visible_region(self._viewer, first.of, first.source.image.axes, LARGEST_EDGE)
         request = _Request(region, self._settings.entered())
-        if self.layer is not None:
-            _copy_looks(layer, self.layer)
-            if (layers := self._viewer.layers)[-1] != self.layer:
-                with keeping_selection(self._viewer):
-                    layers.move(layers.index(self.layer), len(layers))
+        for patch in self._patches:
+            patch.copy_looks()
+        self._stay_on_top()
         if self._task and request != self._request:
             self._task.cancel()
         if self._task and self._task.running:
             return
         task, self._task = self._task, None
         if task and not task.cancelled:
-            self._finish(task, source, request)
+            self._finish(task, request)
         elif task or request != self._request:
             self._request = request
-            self._task = Task(partial(_work, runner, self._settings.recipe(), region))
+            self._task = Task(partial(_work, self._patches, self._settings.recipe(), region.window))
             self._say("Updating…")
 
-    def _watch(self) -> tuple[ImageLayer, Snapshot, RegionRunner]:
-        layer, axes = self._inputs.image.value, self._inputs.given_axes
-        if self._watched is None or self._watched[:2] != (layer, axes):
-            self._forget()
-            source = self._inputs.source(self._inputs.image.chosen())
-            self._watched = layer, axes, source, RegionRunner(source.image)
-            for event in self._changes_of(layer):
+    def _choose_patches(self) -> None:
+        """The first patch is opaque, so each channel that it covers is shown again above it."""
+        inputs, main = self._inputs, self._inputs.image.chosen()
+        to_denoise = {family_of(layer): layer for layer in inputs.layers()}
+        seen = blended_with(main, self._viewer.layers)
+        others = {to_denoise.get(family_of(layer), layer): None for layer in seen}
+        channels = [(main, True), *((one, one in to_denoise.values()) for one in others)]
+        if (chosen := (channels, inputs.given_axes, shown_plane(main))) == self._chosen:
+            return
+        self._forget()
+        self._patches = [
+            Patch(layer, inputs.source(layer) if wanted else Snapshot.of(layer), is_denoised=wanted)
+            for layer, wanted in channels
+        ]
+        self._chosen = chosen
+        for patch in self._patches:
+            for event in patch.changes:
                 event.connect(self._forget)
-        return layer, *self._watched[2:]
 
-    def _finish(self, task: Task, source: Snapshot, request: _Request) -> None:
+    def _stay_on_top(self) -> None:
+        layers, own = self._viewer.layers, self.layers
+        if own and list(layers)[-len(own) :] != own:
+            with keeping_selection(self._viewer):
+                layers.move_multiple(list(map(layers.index, own)), len(layers))
+
+    def _finish(self, task: Task, request: _Request) -> None:
         if task.error:
             self._drop()
             # The same request would fail again.
             self._request = request
             self._fail(task.error)
             return
-        noisy, outcome = task.result
-        part = source.part(request.region.window)
-        self._pair = noisy, outcome.pixels, part.image.axes.index("X")
-        if self.layer is None:
-            self._add(part)
-        else:
-            self.layer.translate = part.state["translate"]
-            self._show_wipe()
-        assert self.layer is not None
-        self.layer.bounding_box.visible = request.region.bounded
-        outlined = "Showing the outlined part. Zoom in to choose another."
-        self._say(outlined if request.region.bounded else "")
-        self._on_measured(outcome.recipe)
+        window, bounded = request.region
+        shown = [
+            patch.show(pixels, window, self.wipe.value / 100, self._add)
+            for patch, pixels in zip(self._patches, task.result, strict=True)
+        ]
+        shown[0].bounding_box.visible = bounded
+        self._say("Showing the outlined part. Zoom in to choose another." if bounded else "")
+        self._on_measured(task.result[0].recipe)
 
-    def _add(self, part: Snapshot) -> None:
-        self.layer = new_layer(part, Result(self._wiped(), PREVIEW))
-        # Added to its source, a preview would show neither before nor after.
-        self.layer.blending, self.layer.opacity = "translucent", 1
-        self.layer.bounding_box.points = False
-        self.layer.bounding_box.line_color = "yellow"
+    def _add(self, layer: ImageLayer) -> None:
+        if self.layers == [layer]:
+            # Added to its source, a preview would show neither before nor after.
+            layer.blending, layer.opacity = "translucent", 1
+            layer.bounding_box.points = False
+            layer.bounding_box.line_color = "yellow"
+        else:
+            layer.blending = "additive"
         with keeping_selection(self._viewer):
-            self._viewer.add_layer(self.layer)
+            self._viewer.add_layer(layer)
 
     def _show_wipe(self) -> None:
-        if self.layer is not None:
-            self.layer.data = self._wiped()
-
-    def _wiped(self) -> Array:
-        assert self._pair is not None
-        before, after, axis = self._pair
-        left = (*[slice(None)] * axis, slice(round(before.shape[axis] * self.wipe.value / 100)))
-        mixed = np.array(after)
-        mixed[left] = before[left]
-        return mixed
+        for patch in self._patches:
+            patch.wipe_to(self.wipe.value / 100)
 
     def _fail(self, error: BaseException) -> None:
         self._say(str(error))
@@ -202,15 +210,6 @@ class Preview(QObject):
         self.status.native.setVisible(self.switch.value)
 
 
-def _work(
-    runner: RegionRunner, recipe_for: RecipeFor, region: VisiblePart, task: Task
-) -> tuple[Array, RegionResult]:
-    outcome = runner.run(recipe_for(runner.image, task.progress), region.window, task.progress)
-    return runner.noisy(region.window, task.progress), outcome
-
-
-def _copy_looks(source: ImageLayer, preview: ImageLayer) -> None:
-    for name in _LOOKS:
-        wanted, shown = getattr(source, name), getattr(preview, name)
-        if getattr(wanted, "name", wanted) != getattr(shown, "name", shown):
-            setattr(preview, name, wanted)
+def _work(patches: list[Patch], recipe_for: RecipeFor, window: Window, task: Task) -> list[Pixels]:
+    recipe = recipe_for(patches[0].source.image, task.progress)
+    return [patch.compute(recipe, window, task.progress) for patch in patches]
