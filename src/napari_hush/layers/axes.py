@@ -12,9 +12,8 @@ def axes_of(layer: ImageLayer, origin: Origin) -> str:
     """The layer's labels come first, then the file's names, and the plane is last by default."""
     of_file, names = origin.described.axes, list(axes_from_labels(layer.axis_labels))
     if layer.rgb:
-        # napari takes any fourth sample for alpha, but the file may say that it holds data.
-        names.append("C" if of_file.endswith("YXC") and "C" not in names else "S")
-    last = ("YXS" if layer.rgb else "YX").rjust(len(names), UNNAMED)
+        names.append(_last_axis(of_file, names))
+    last = ("YX" + names[-1] if layer.rgb else "YX").rjust(len(names), UNNAMED)
     is_plane_stated = bool({"Y", "X"} & set(names)) or _states_its_plane(origin)
     rolled = "" if is_plane_stated else _rolled_upright(layer)
     for fallback in [rolled] if rolled else [of_file, last]:
@@ -32,6 +31,13 @@ def shown_plane(layer: ImageLayer) -> Index:
         if min(shown) >= 0:
             return tuple(shown)
     return ()
+
+
+def _last_axis(of_file: str, names: list[str]) -> str:
+    """napari shows any fourth sample as alpha, but the file may say that it holds data."""
+    if of_file.endswith("YXC") and "C" not in names:
+        return "C"
+    return UNNAMED if of_file.endswith(("YXC", f"YX{UNNAMED}")) else "S"
 
 
 def _states_its_plane(origin: Origin) -> bool:

@@ -1,52 +1,35 @@
 """The Check result panel."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QComboBox
 
-from napari_hush.aliases import Array, Window
-from napari_hush.errors import HushError
+from napari_hush.aliases import Window
 from napari_hush.image.arrays import is_lazy
-from napari_hush.image.image import Image
-from napari_hush.layers.lineage import is_result, least_filtered
+from napari_hush.layers.lineage import least_filtered, result_for
 from napari_hush.layers.origin import made_by, made_from
 from napari_hush.layers.results import RESIDUAL, STRUCTURE, map_layers
-from napari_hush.layers.snapshot import Snapshot
-from napari_hush.layers.viewport import visible_region, window_of
+from napari_hush.layers.viewport import visible_region
 from napari_hush.noise.estimate import Estimate
-from napari_hush.quality.check import Comparison, Verdict
 from napari_hush.quality.faint import KEPT, FaintCurve, faint_sentence
-from napari_hush.report import write_one
-from napari_hush.run.assessment import assess
-from napari_hush.run.checking import Inspection, misfit_of, rerunnable
-from napari_hush.tiling.scheduling import compute
+from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs
+from napari_hush.widgets.check_case import MOST_CURVES, Case, Outcome
 from napari_hush.widgets.denoise import DenoisePanel
-from napari_hush.widgets.form import button, rows
+from napari_hush.widgets.form import button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import INK, Plot
-from napari_hush.widgets.selection import result_in_hand, selected_result
+from napari_hush.widgets.selection import keeping_selection, result_in_hand, selected_result
 from napari_hush.widgets.task import Task
 
 #: A larger or lazy result gets maps for the part in view, up to this edge.
 _LARGEST_MAP = 2**26
 _LARGEST_EDGE = 1536
-_MOST_CURVES = 4
-
-
-class _Outcome(NamedTuple):
-    verdict: Verdict
-    maps: Array
-    estimates: list[Estimate]
-    curves: dict[str, FaintCurve]
 
 
 class CheckPanel(Panel):
@@ -55,7 +38,10 @@ class CheckPanel(Panel):
         self.noisy = LayerBox(
             napari_viewer, "Noisy", "The layer that the result came from.", optional=True
         )
-        super().__init__(napari_viewer, "Check", [rows(self.result, self.noisy)])
+        self.all_selected = widgets.CheckBox(
+            tooltip=tooltip("Judge each selected result against the layer that it came from.")
+        )
+        super().__init__(napari_viewer, "Check", [rows(self.result, self.noisy, self.all_selected)])
         self.plot, self.faint_plot = Plot(), Plot()
         self.plot_choice = QComboBox()
         self.plot_choice.addItems(["Light that planted spots keep", "Noise against intensity"])
@@ -72,94 +58,109 @@ class CheckPanel(Panel):
     def choose_layers(self) -> None:
         self.result.offer(result_in_hand(self._viewer))
         self._find_source()
+        self._read_selection()
 
     def follow_selection(self) -> None:
         self.result.offer(selected_result(self._viewer))
+        self._read_selection()
 
     def follow(self, denoise: DenoisePanel) -> None:
+        denoise.select_results()
         self.result.offer(denoise.result())
         self._find_source()
+        self._read_selection()
         self.start()
 
-    def _find_source(self) -> None:
-        """A result that was denoised twice is held against the image before both runs."""
-        if (result := self.result.value) is not None and made_by(result):
-            source = least_filtered(result, self._viewer.layers)
-            self.noisy.offer(None if source == result else source)
+    def _selected(self) -> list[ImageLayer]:
+        """The results that the selected layers are, or lead to."""
+        layers = self._viewer.layers
+        results = {result_for(layer, layers) for layer in layers.selection}
+        return [layer for layer in layers if layer in results]
 
-    def _chosen(self) -> tuple[Sequence[ImageLayer], Image, Snapshot, Window | None]:
-        """Both layers, their images, and the part of the noisy one that the result covers."""
-        noisy_layer, result_layer = self.noisy.value, self.result.chosen()
-        if noisy_layer is None and is_result(result_layer):
-            raise HushError(
-                f"Open the image that {result_layer.name!r} came from, and choose it under Noisy."
-            )
-        if noisy_layer is None or noisy_layer == result_layer:
-            raise HushError(
-                "Denoise first, then choose the result and the layer that it came from."
-            )
-        result = Snapshot.of(result_layer)
-        same_axes = result.image.data.ndim == len(noisy_layer.data.shape) and made_by(result_layer)
-        noisy = Snapshot.of(noisy_layer, result.image.axes if same_axes else None).image
-        return (noisy_layer, result_layer), noisy, result, window_of(result_layer, noisy_layer)
+    def _read_selection(self) -> None:
+        selected = self._selected()
+        if len(selected) > 1 and self.result.value not in selected:
+            self.result.offer(selected[0])
+        self.all_selected.text = f"All {len(selected)} selected results"
+        self.all_selected.visible = self.all_selected.value = len(selected) > 1
+
+    def _source_of(self, result: ImageLayer) -> ImageLayer | None:
+        """A result that was denoised twice is held against the image before both runs."""
+        source = least_filtered(result, self._viewer.layers)
+        return None if source == result else source
+
+    def _find_source(self) -> None:
+        if (result := self.result.value) is not None and made_by(result):
+            self.noisy.offer(self._source_of(result))
+        # Picking another result is asking about that one.
+        self.all_selected.value &= result in self._selected()
+
+    def _cases(self) -> list[Case]:
+        chosen = self.result.chosen()
+        return [
+            Case(result, self.noisy.value if result == chosen else self._source_of(result))
+            for result in (self._selected() if self.all_selected.value else [chosen])
+        ]
 
     def prepare(self) -> Run:
-        layers, noisy, result, within = self._chosen()
-        shown = self._mapped_part(layers[1], result)
-        mapped, recipe = _nested(shown, within), rerunnable(result.image.recipe)
+        parts = {case: self._mapped_part(case) for case in self._cases()}
 
-        def work(task: Task) -> _Outcome:
-            inspection = Inspection(noisy, recipe, None, task.progress)
-            stats = inspection.stats
-            verdict = Comparison(stats, result.image.data, within).verdict(task.progress)
-            maps = Comparison(stats, result.part(shown).image.data, mapped).maps()
-            channels = (one for group in stats.image.groups(mapped) for one in stats.group(group))
-            estimates = [one.estimate for one in islice(channels, _MOST_CURVES)]
-            curves = inspection.named_curves(within)
-            return _Outcome(verdict, compute(maps, task.progress), estimates, curves)
+        def work(task: Task) -> dict[Case, Outcome]:
+            return {case: case.judge(shown, task.progress) for case, shown in parts.items()}
 
-        def finish(outcome: _Outcome) -> str:
-            for layer in list(self.result.choices):
-                if (
-                    made_by(layer) in (RESIDUAL, STRUCTURE)
-                    and made_from(layer)[0] == result.identity
-                ):
-                    self._viewer.layers.remove(layer)
-            for layer in map_layers(result.part(shown), outcome.maps):
-                self._viewer.add_layer(layer)
-            self._plot_noise(outcome.estimates)
-            self._plot_curves(outcome.curves)
-            where = "" if shown is None else " for the part in view"
-            added = (
-                f"The new layers show what was removed{where}, in units of the noise, and in "
-                "yellow where that holds structure."
-            )
-            parts = (outcome.verdict.sentence, faint_sentence(outcome.curves), added)
-            return "\n\n".join(filter(None, parts))
+        def finish(outcomes: dict[Case, Outcome]) -> str:
+            with keeping_selection(self._viewer):
+                for case, outcome in outcomes.items():
+                    self._add_maps(case, parts[case], outcome)
+            return self._show(outcomes, is_partial=any(parts.values()))
 
-        return Run(work, finish, layers)
+        return Run(work, finish, _layers_of(list(parts)))
+
+    def _add_maps(self, case: Case, shown: Window | None, outcome: Outcome) -> None:
+        """They are opaque, so those of the layer under Result are shown and the others hidden."""
+        for old in list(self.result.choices):
+            if made_by(old) in (RESIDUAL, STRUCTURE) and made_from(old)[0] == case.result.identity:
+                self._viewer.layers.remove(old)
+        for layer in map_layers(case.result.part(shown), outcome.maps):
+            layer.visible = not self.all_selected.value or case.layer == self.result.value
+            self._viewer.add_layer(layer)
+
+    def _show(self, outcomes: dict[Case, Outcome], *, is_partial: bool) -> str:
+        """Plot what was found, and put it into words."""
+        said, curves = [], {}
+        for case, outcome in outcomes.items():
+            name = case.result.name if len(outcomes) > 1 else ""
+            sentences = filter(None, [outcome.verdict.sentence, faint_sentence(outcome.curves)])
+            said.append(f"{name!r}: {' '.join(sentences)}" if name else "\n\n".join(sentences))
+            for channel, curve in outcome.curves.items():
+                curves[f"{name} {channel and f'channel {channel}'}".strip()] = curve
+        self._plot_noise([e for one in outcomes.values() for e in one.estimates][:MOST_CURVES])
+        self._plot_curves(curves)
+        where = " for the part in view" if is_partial else ""
+        added = (
+            f"The new layers show what was removed{where}, in units of the noise, and in yellow "
+            "where that holds structure."
+        )
+        return "\n\n".join([*said, added])
 
     def _export(self) -> None:
-        layers, noisy, result, within = self._chosen()
+        cases = self._cases()
         if not (path := dialogs.ask_to_save(self.native, "Export a report", "report.html")):
             return
-        covered = noisy if within is None else replace(noisy, data=noisy.data[within])
-        recipe = rerunnable(result.image.recipe)
+        files = ReportFiles(path, overwrite=True)
 
         def work(task: Task) -> Path:
-            found = assess(covered, result.image.data, recipe, task.progress)
-            methods = recipe.methods_sentence() if recipe else ""
-            misfit = misfit_of(noisy, recipe, task.progress, within)
-            write_one(path, result.name, found, methods, misfit)
+            files.write([case.report_entry(task.progress) for case in cases])
             return path
 
-        said = f"Wrote {path}, and {path.with_suffix('.csv').name} beside it."
-        self.launch(Run(work, lambda _: said, layers, irreversible=True))
+        said = f"Wrote {path}, and {files.table.name} beside it."
+        self.launch(Run(work, lambda _: said, _layers_of(cases), irreversible=True))
 
-    def _mapped_part(self, layer: ImageLayer, result: Snapshot) -> Window | None:
-        if not is_lazy(result.image.data) and result.image.data.size <= _LARGEST_MAP:
+    def _mapped_part(self, case: Case) -> Window | None:
+        image = case.result.image
+        if not is_lazy(image.data) and image.data.size <= _LARGEST_MAP:
             return None
-        return visible_region(self._viewer, layer, result.image.axes, _LARGEST_EDGE).window
+        return visible_region(self._viewer, case.layer, image.axes, _LARGEST_EDGE).window
 
     def _plot_noise(self, estimates: list[Estimate]) -> None:
         axes = self.plot.axes
@@ -180,7 +181,7 @@ class CheckPanel(Panel):
         for name, curve in curves.items():
             if curve.heights:
                 # A name is text, though matplotlib would read mathematics between dollars.
-                label = f"channel {name}".replace("$", r"\$") if name else ""
+                label = name.replace("$", r"\$")
                 axes.plot(curve.heights, np.multiply(curve.shares, 100), ".-", label=label)
         has_curves = bool(axes.lines)
         axes.axhline(100 * KEPT, color=INK, linestyle=":", linewidth=1)
@@ -196,10 +197,5 @@ class CheckPanel(Panel):
             plot.canvas.setVisible(is_chosen and bool(plot.axes.lines))
 
 
-def _nested(inner: Window | None, outer: Window | None) -> Window | None:
-    """A window of a window, as one of the whole."""
-    if inner is None or outer is None:
-        return inner or outer
-    return tuple(
-        slice(o.start + i.start, o.start + i.stop) for i, o in zip(inner, outer, strict=True)
-    )
+def _layers_of(cases: list[Case]) -> list[ImageLayer]:
+    return [layer for case in cases for layer in (case.layer, case.noisy_layer)]

@@ -57,7 +57,9 @@ class DenoisePanel(RecipePanel):
             field.changed.connect(self.forget_neighbours)
         inputs.all_selected.changed.connect(self.show_caution)
         self.image.changed.connect(self._offer_reopening)
+        inputs.axes.changed.connect(self.show_caution)
         inputs.refresh()
+        self.show_caution()
         self._describe()
         self._offer_reopening()
         self.warm_up()
@@ -78,7 +80,7 @@ class DenoisePanel(RecipePanel):
 
     def caution(self) -> str:
         if not self.inputs.all_selected.value:
-            return super().caution()
+            return super().caution() or self.inputs.doubt()
         if count := sum(map(is_result, self.inputs.selected())):
             return f"Already denoised, and will be denoised again: {count} of the selected layers."
         return ""

@@ -8,6 +8,7 @@ from napari.viewer import Viewer
 
 from napari_hush.aliases import Window
 from napari_hush.errors import HushError
+from napari_hush.layers.axes import shown_plane
 from napari_hush.layers.lineage import is_input, least_filtered
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import current_plane
@@ -77,6 +78,23 @@ class InputFields:
         self.all_selected.visible = self.all_selected.value = len(selected) > 1
         if self.all_selected.value and self.image.value not in selected:
             self.image.offer(selected[0])
+
+    def doubt(self) -> str:
+        """Where Hush reads the layer's axes otherwise than the user may expect."""
+        layer, axes = self.image.value, self._own_axes
+        if layer is None or self.given_axes or len(axes) != len(shape := layer.data.shape):
+            return ""
+        if axes.endswith("S") and shape[-1] == 4 and layer.dtype != "uint8":
+            channels = axes[:-1] + ("?" if "C" in axes else "C")
+            return f"The fourth channel is shown as alpha. To denoise it, set Axes to {channels}."
+        plane = tuple(sorted(map(axes.index, "YX")))
+        if "?" in axes and shown_plane(layer) not in (plane, ()):
+            height, width = (shape[axis] for axis in plane)
+            return (
+                f"The viewer shows this stack from the side. Its planes are taken to be {height} × "
+                f"{width}. If they are not, name its axes under Axes."
+            )
+        return ""
 
     def read_image(self) -> None:
         self.planes.visible = self.is_stack

@@ -11,7 +11,7 @@ from napari.viewer import Viewer
 
 from napari_hush.image.arrays import is_lazy
 from napari_hush.layers.errors import error_layer
-from napari_hush.layers.lineage import with_identity
+from napari_hush.layers.lineage import is_input, is_result
 from napari_hush.layers.results import new_layer, run_recipe
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.recipes.recipe import Recipe
@@ -62,7 +62,8 @@ class RecipePanel(LayerPanel):
         self.misfit_line = note()
         self.misfit_line.native.setStyleSheet("font-weight: bold")
         self.neighbours_line = note()
-        self._latest_result: str | None = None
+        #: The unique_id of each result of the last run.
+        self._latest_results: list[str] = []
         found = [self.neighbours_line, self.noise_line, self.misfit_line, self.lock]
         super().__init__(viewer, action, self.inputs.image, [*fields, *found])
         self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_record)
@@ -79,6 +80,7 @@ class RecipePanel(LayerPanel):
             field.changed.connect(self.forget_neighbours)
         self.lock.changed.connect(self._toggle_lock)
         self.preview.switch.changed.connect(self._stop_other_previews)
+        self.connections.listen(viewer.dims.events.order, self._follow_roll)
         self.dock.left.connect(self.preview.stop)
         self._show_noise(None)
         self.forget_neighbours()
@@ -93,12 +95,29 @@ class RecipePanel(LayerPanel):
     def result(self) -> Layer | None:
         """The one that Check and Save go on with: what the user selected, or else this panel's."""
         selected, top = selected_result(self._viewer), top_result(self._viewer)
-        own = with_identity(self._latest_result, self._viewer.layers)
+        own = next(reversed(self._latest_layers()), None)
         # napari selects each new layer, so a panel's newest result need not be the user's pick.
-        newest = [panel._latest_result for panel in recipe_panels(self._viewer)]
+        newest = [
+            one for panel in recipe_panels(self._viewer) for one in panel._latest_results[-1:]
+        ]
         if selected is None or (selected == top and str(selected.unique_id) in newest):
             return own or top
         return selected
+
+    def select_results(self) -> None:
+        """Those of all channels, unless the user has selected images to go on with."""
+        layers, latest = self._viewer.layers, self._latest_layers()
+        picked = [one for one in layers.selection if is_result(one) or is_input(one)]
+        is_chosen = len(picked) > 1 or any(map(is_result, picked))
+        if len(latest) > 1 and not is_chosen and self.result() in latest:
+            layers.selection = latest
+
+    def _latest_layers(self) -> list[Layer]:
+        return [one for one in self._viewer.layers if str(one.unique_id) in self._latest_results]
+
+    def _follow_roll(self) -> None:
+        self.inputs.read_image()
+        self.show_caution()
 
     def _stop_other_previews(self, on: bool) -> None:
         """Only one preview can be on top."""
@@ -225,7 +244,7 @@ class RecipePanel(LayerPanel):
         def finish(results: list[Result]) -> str:
             self.preview.stop()
             added = self._add([source.part(window) for source, window in jobs], results)
-            self._latest_result = str(added[-1].unique_id)
+            self._latest_results = [str(layer.unique_id) for layer in added]
             self._show_noise(results[shown].recipe, jobs[shown][0].name if len(jobs) > 1 else None)
             named = {source.name: one for (source, _), one in zip(jobs, results, strict=True)}
             self._show_neighbours({name: result.recipe for name, result in named.items()})

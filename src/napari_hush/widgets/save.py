@@ -60,6 +60,7 @@ class SavePanel(Panel):
         self._read_selection()
 
     def follow(self, panel: RecipePanel) -> None:
+        panel.select_results()
         self.image.offer(panel.result())
 
     def _selected(self) -> list[Layer]:
