@@ -163,7 +163,7 @@ def test_results_among_several_selected_layers_are_pointed_out(viewer, choose, p
 
 
 def test_a_saved_result_is_known_as_one(viewer, choose, tmp_path):
-    hush.save(hush.denoise(viewer.add_image(IMAGE), "gaussian"), tmp_path / "a.tif")
+    hush.save(hush.denoise(viewer.add_image(IMAGE, scale=(2, 2)), "gaussian"), tmp_path / "a.tif")
     with layer_source(path=str(tmp_path / "a.tif")):
         viewer.add_image(tifffile.imread(tmp_path / "a.tif"))
     assert AGAIN in words_on(choose("Median"))
@@ -272,7 +272,8 @@ def test_save_says_what_the_format_could_not_keep(viewer, choose, press, tmp_pat
     assert remarks
     panel = choose("Save to disk")
     panel.output.value = tmp_path / "b.png"
-    shown = press(panel, "Save").splitlines()[1:]
+    _, unknown, *shown = press(panel, "Save").splitlines()
+    assert "pixel size of 'Image' is unknown" in unknown
     assert shown == [remark.replace("a.png", "b.png") for remark in remarks]
 
 

@@ -48,7 +48,7 @@ def projection_mode(stack: ImageLayer, layer: ImageLayer) -> str | None:
         return None
     places = _telling_places(flat)
     # In the stack's own order, so that sums round as they did.
-    planes, wanted = np.ascontiguousarray(whole[(..., *places)]), flat[places]
+    planes, wanted = np.ascontiguousarray(np.moveaxis(whole, 0, -1)[places].T), flat[places]
     for mode in _MODES:
         with np.errstate(all="ignore"):
             found = getattr(np, mode)(planes, axis=0)

@@ -25,11 +25,10 @@ def image_to_save(sources: Sequence[Snapshot], target: Path) -> tuple[Image, Seq
         for source in sources:
             _protect_unknown_files(source, image, target)
     unknown = [one.name for one in sources if one.origin.has_unknown_files]
-    if unknown and "X" not in image.calibration.units:
+    if unknown and "X" not in image.calibration.sizes:
         losses.append(
-            f"The pixel size of {unknown[0]!r} is unknown, since Hush cannot tell what its file "
-            "states. Give the layer a scale and units, or open the file with Hush's Open as "
-            "channels."
+            f"The pixel size of {unknown[0]!r} is unknown. Give the layer a scale or, if it came "
+            "from a file, open that with Hush's Open as channels."
         )
     return image, losses
 
