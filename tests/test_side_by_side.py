@@ -1,6 +1,7 @@
 """Many small files in several processes. The processes, and their deaths, are real ones."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,8 +11,10 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import dask.config
+import loky
 import numpy as np
 import psutil
 import pytest
@@ -48,11 +51,14 @@ class Watched:
     #: A worker dies on this image, and never ends that one.
     deadly: str = ""
     endless: str = ""
+    deaths: int = 0
 
     def __call__(self, image, label, rounded, progress):
         is_worker = os.getpid() != self.parent
         Path(f"{label}.{'worker' if is_worker else 'parent'}").write_text(str(os.getpid()))
-        if is_worker and label == self.deadly:
+        if label == self.deadly and len(list(Path().glob("*.death"))) < self.deaths:
+            assert is_worker
+            Path(f"{os.getpid()}.death").touch()
             os._exit(1)
         while label == self.endless or not any(Path().glob("*.worker")):
             progress(0, 0)
@@ -77,6 +83,10 @@ def watched(**options):
 def workers_alive():
     pids = (int(path.read_text() or 0) for path in Path().glob("*.worker"))
     return [pid for pid in pids if pid and is_alive(pid)]
+
+
+def helper_pids():
+    return {child.pid for child in multiprocessing.active_children() if "Loky" in child.name}
 
 
 def is_alive(pid):
@@ -104,20 +114,14 @@ def test_two_workers_give_what_one_gives():
     assert (len(two.failures), str(two).replace("two", "one")) == (2, str(one))
 
 
-def test_a_file_that_kills_its_workers_stops_no_other():
-    def wait_for_the_second_death(*_):
-        while Path("a.parent").exists() and len(pids) < 2:
-            with suppress(OSError, ValueError):
-                pids.add(int(Path("b.worker").read_text()))
-            time.sleep(0.01)
-
-    pids = set()
-    for name in "cd":
-        Path(f"in/{name}.tif").unlink()
-    summary = run("out", 2, watched(deadly="b"), wait_for_the_second_death)
-    (failure,) = summary.failures
-    assert "b.tif: the process that worked on it died" in failure
-    assert sorted(path.name for path in Path("out").iterdir()) == ["a.tif", "e.tif", "f.tif"]
+@pytest.mark.parametrize("deaths", [1, 2])
+def test_a_file_that_kills_its_workers_stops_no_other(deaths):
+    summary = run("out", 2, watched(deadly="b", deaths=deaths))
+    failed = [failure.partition(" died")[0] for failure in summary.failures]
+    assert failed == [f"{Path('in/b.tif')}: the process that worked on it"] * (deaths - 1)
+    expected = NAMES if deaths == 1 else NAMES.replace("b", "")
+    assert sorted(path.name for path in Path("out").iterdir()) == [f"{n}.tif" for n in expected]
+    assert not Path("b.parent").exists()
 
 
 def test_cancelling_leaves_no_draft_and_no_process():
@@ -164,8 +168,26 @@ def test_no_process_starts_for_one_worker_few_files_or_large_ones(
 
 
 def test_the_batch_does_it_all_if_no_process_can_start(monkeypatch):
-    monkeypatch.setattr(sys, "executable", "no such program")
+    monkeypatch.setattr(loky, "ProcessPoolExecutor", Mock(side_effect=OSError))
     assert len(run("out", 2).written) == len(NAMES)
+
+
+def test_the_batch_does_it_all_if_its_workers_die_as_they_start(monkeypatch):
+    def wait_for_the_death(*_):
+        while any(map(is_alive, helper_pids())):
+            time.sleep(0.01)
+
+    monkeypatch.setitem(processes._ENVIRONMENT, "PYTHONHOME", "nowhere")
+    assert len(run("out", 2, progress=wait_for_the_death).written) == len(NAMES)
+
+
+def test_large_settings_do_not_hold_up_the_end_of_a_worker_that_is_still_starting():
+    def cancel(*_):
+        if helper_pids():
+            raise CancelledError
+
+    assert not run("out", 2, replace(GAUSSIAN, remarks=("x" * 2**22,)), cancel).written
+    assert not helper_pids()
 
 
 def test_a_cluster_takes_whole_files():
@@ -205,10 +227,9 @@ def test_helpers_get_a_head_start_only_for_many_files(command, expected):
 
 
 def test_a_helper_with_a_head_start_is_used_or_stopped():
-    before = set(psutil.Process().children())
     with processes.started_ahead(2):
-        started = set(psutil.Process().children()) - before
-        claimed = processes.helper_process()
-    with claimed:
-        assert [one.pid for one in started if one.is_running()] == [claimed.pid]
-        claimed.kill()
+        started = helper_pids()
+        claimed = processes.new_helper()
+    assert (len(started), len(helper_pids() & started)) == (2, 1)
+    claimed.close()
+    assert not helper_pids()

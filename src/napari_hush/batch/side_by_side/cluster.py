@@ -11,10 +11,9 @@ from napari_hush.aliases import Progress, no_progress
 from napari_hush.batch.fingerprint import made_by
 from napari_hush.batch.operations import Operation
 from napari_hush.batch.side_by_side.work import Order, Outcome, Work
+from napari_hush.processes import STOPPING_SECONDS
 from napari_hush.tiling.scheduling import worker_count
 
-#: How long a stopped batch waits for the files that workers have in hand.
-_STOPPING_SECONDS = 10
 _POLL_SECONDS = 0.1
 
 
@@ -47,7 +46,7 @@ class ClusterHelpers:
         from distributed import wait
 
         with suppress(TimeoutError):
-            wait(self._running(), _STOPPING_SECONDS)
+            wait(self._running(), STOPPING_SECONDS)
         self._client.cancel(self._running())
         outcomes = {number: self._collected(number) for number in list(self._futures)}
         self._operation = None

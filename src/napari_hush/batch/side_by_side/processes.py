@@ -1,161 +1,148 @@
 """Helpers on this machine: some worker processes, and the batch's own while it would wait."""
 
+import pickle
 import threading
-import time
 import uuid
 from collections import deque
-from contextlib import closing, suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass, field
 
+from napari_hush import processes
 from napari_hush.aliases import Progress
-from napari_hush.batch.side_by_side.work import Outcome, Work
-from napari_hush.batch.side_by_side.worker import Worker, WorkerGoneError
+from napari_hush.batch.operations import Operation
+from napari_hush.batch.side_by_side.work import Order, Outcome, Work
 
-#: How long stopped workers get to reach the end of their tiles.
-_STOPPING_SECONDS = 10
 _POLL_SECONDS = 0.1
+#: Orders in hand spare a worker the wait for the batch, which only sends more between its tiles.
+_MOST_IN_HAND = 3
+#: Within a worker, the batch's operation. A mask or a lock thus travels only once.
+_operations: list[Operation] = []
+
+
+@dataclass
+class _Worker:
+    helper: processes.Helper
+    #: Ends when it has started and has the operation.
+    prepared: Future[None]
+    #: By the works' numbers, in the order in which it carries them out.
+    in_hand: dict[int, Future[Outcome]] = field(default_factory=dict)
 
 
 class ProcessHelpers:
-    """`processes` includes this one, and a thread feeds each other. `operation` is pickled."""
+    """`count` includes this process. `operation` is pickled.
 
-    def __init__(
-        self, works: dict[int, Work], operation: bytes, processes: int, threads: int
-    ) -> None:
-        self._works, self._threads = works, threads
-        self._feeders = [
-            threading.Thread(target=self._feed, name="hush-feeder") for _ in range(processes - 1)
-        ]
+    Workers get orders only while the batch waits for them, so a large image has all cores.
+    """
+
+    def __init__(self, works: dict[int, Work], operation: bytes, count: int, threads: int) -> None:
+        self._works, self._count, self._threads = works, count, threads
         self._operation, self._id = operation, uuid.uuid4().hex
-        #: It guards all that follows.
-        self._changed = threading.Condition()
         self._waiting = deque(works)
-        self._begun: set[int] = set()
+        self._workers: list[_Worker] = []
         self._outcomes: dict[int, Outcome] = {}
-        self._workers: set[Worker] = set()
-        self._is_paused = self._is_stopped = False
+        #: The works that were in hand when a worker died.
+        self._suspects: set[int] = set()
+        #: Progress may be told from several threads.
+        self._tending = threading.Lock()
 
     def start(self) -> None:
-        for feeder in self._feeders:
-            feeder.start()
+        for _ in range(self._count - 1):
+            self._start_worker([])
 
     def outcome(self, number: int, progress: Progress) -> Outcome:
-        outcome = Outcome()
-        if work := self._works.get(number):
-            self._pause(False)
-            outcome = self._await(number, progress)
-        if not (work and work.is_finished_by(outcome)):
-            # The batch now needs all cores for it.
-            self._pause(True)
-        return outcome
+        def tend(_done: int = 0, _total: int = 0) -> None:
+            progress(0, 0)
+            with self._tending:
+                for worker in list(self._workers):
+                    self._tend(worker)
+
+        while number in self._works:
+            tend()
+            if number in self._outcomes:
+                return self._outcomes.pop(number)
+            if not self._waiting:
+                wait(self._futures(), _POLL_SECONDS, FIRST_COMPLETED)
+                continue
+            own = self._waiting.popleft()
+            outcome = self._outcomes[own] = Outcome()
+            # With no worker left, the batch does better with all of its threads.
+            if self._workers:
+                self._works[own].attempt(outcome, self._threads, tend)
+        return Outcome()
 
     def stop(self) -> dict[int, Outcome]:
-        with self._changed:
-            self._is_stopped = True
-            self._changed.notify_all()
-            workers = list(self._workers)
-        for worker in workers:
-            worker.ask_to_stop()
-        deadline = time.monotonic() + _STOPPING_SECONDS
         try:
-            for feeder in filter(threading.Thread.is_alive, self._feeders):
-                feeder.join(max(deadline - time.monotonic(), 0))
+            for worker in self._workers:
+                worker.helper.ask_to_stop()
+            wait(self._futures(), processes.STOPPING_SECONDS)
         finally:
-            for worker in workers:
-                worker.kill()
-            for feeder in filter(threading.Thread.is_alive, self._feeders):
-                feeder.join()
-            for number in self._begun:
-                self._works[number].discard_drafts()
+            for worker in list(self._workers):
+                self._collect(worker)
+                self._dismiss(worker)
+        for number in self._outcomes:
+            self._works[number].discard_drafts()
         return self._outcomes
 
-    def _pause(self, is_paused: bool) -> None:
-        with self._changed:
-            self._is_paused = is_paused
-            self._changed.notify_all()
+    def _futures(self) -> list[Future[Outcome]]:
+        return [future for worker in self._workers for future in worker.in_hand.values()]
 
-    def _await(self, number: int, progress: Progress) -> Outcome:
-        while True:
-            progress(0, 0)
-            with self._changed:
-                if number in self._outcomes:
-                    self._begun.discard(number)
-                    return self._outcomes.pop(number)
-                if not self._waiting:
-                    self._changed.wait(_POLL_SECONDS)
-                    continue
-                if self._waiting[0] == number and not any(f.is_alive() for f in self._feeders):
-                    # With no worker left, the batch does better with all of its threads.
-                    self._waiting.popleft()
-                    return Outcome()
-                own = self._take()
-                outcome = self._outcomes[own] = Outcome()
-            self._works[own].attempt(outcome, self._threads, lambda *_: progress(0, 0))
+    def _start_worker(self, numbers: list[int]) -> None:
+        if helper := processes.new_helper():
+            self._workers.append(
+                worker := _Worker(helper, helper.submit(_prepare, self._operation))
+            )
+            for number in numbers:
+                self._send(worker, number)
 
-    def _take(self) -> int:
-        self._begun.add(number := self._waiting.popleft())
-        return number
+    def _send(self, worker: _Worker, number: int) -> None:
+        order = self._works[number].order(self._id)
+        worker.in_hand[number] = worker.helper.submit(_carry_out, order, self._threads)
+        self._outcomes.pop(number, None)
 
-    def _feed(self) -> None:
-        """A worker that dies is replaced, and its image gets one more try."""
-        in_hand: deque[int] = deque()
-        suspect = None
-        try:
-            while worker := self._new_worker():
-                with closing(worker), suppress(WorkerGoneError):
-                    self._keep_busy(worker, in_hand)
-                if self._is_stopped or not in_hand:
-                    return
-                self._works[in_hand[0]].discard_drafts()
-                if in_hand[0] == suspect:
-                    self._deliver(in_hand.popleft(), Outcome(crashed=True))
-                else:
-                    suspect = in_hand[0]
-        finally:
-            for number in in_hand:
-                self._deliver(number, Outcome(crashed=number == suspect))
+    def _tend(self, worker: _Worker) -> None:
+        if not worker.prepared.done():
+            return
+        if worker.prepared.exception():
+            self._dismiss(worker)
+        elif not self._collect(worker):
+            self._replace(worker)
+        else:
+            # Towards the end, orders in hand would keep the others waiting.
+            wanted = min(_MOST_IN_HAND, 1 + len(self._waiting) // (2 * self._count))
+            while self._waiting and len(worker.in_hand) < wanted:
+                self._send(worker, self._waiting.popleft())
 
-    def _new_worker(self) -> Worker | None:
-        """None if it is not wanted any more, or if this system cannot start one."""
-        try:
-            with self._changed:
-                if self._is_stopped:
-                    return None
-                self._workers.add(worker := Worker(self._threads))
-        except OSError:
-            return None
-        try:
-            worker.prepare(self._operation)
-        except WorkerGoneError:
-            worker.close()
-            return None
-        return worker
+    def _collect(self, worker: _Worker) -> bool:
+        """Take the outcomes that are ready. It tells whether the worker is still alive."""
+        for number, future in list(worker.in_hand.items()):
+            if not future.done():
+                break
+            if isinstance(error := future.exception(), BrokenExecutor):
+                return False
+            self._outcomes[number] = Outcome() if error else future.result()
+            del worker.in_hand[number]
+        return True
 
-    def _keep_busy(self, worker: Worker, in_hand: deque[int]) -> None:
-        unsent = list(in_hand)
-        while True:
-            # One that was asked to stop still replies to what it has.
-            with suppress(WorkerGoneError):
-                for number in [*unsent, *self._top_up(in_hand)]:
-                    worker.send(self._works[number].order(self._id))
-            unsent = []
-            if not in_hand:
-                return
-            outcome = worker.receive()
-            self._deliver(in_hand.popleft(), outcome)
+    def _replace(self, dead: _Worker) -> None:
+        """Its image gets one more try, since the system may have killed it for another reason."""
+        guilty, *others = dead.in_hand
+        again = others if guilty in self._suspects else [guilty, *others]
+        self._suspects.add(guilty)
+        self._dismiss(dead)
+        self._start_worker(again)
 
-    def _top_up(self, in_hand: deque[int]) -> list[int]:
-        """A second order spares a worker the wait for this thread, but would slow the very end."""
-        with self._changed:
-            if not in_hand:
-                self._changed.wait_for(lambda: self._is_stopped or not self._is_paused)
-            if self._is_stopped or self._is_paused:
-                return []
-            wanted = 2 if len(self._waiting) > 2 * len(self._feeders) else 1
-            taken = [self._take() for _ in range(min(wanted - len(in_hand), len(self._waiting)))]
-        in_hand.extend(taken)
-        return taken
+    def _dismiss(self, worker: _Worker) -> None:
+        """What it has in hand is left to the batch, unless that may kill the batch too."""
+        worker.helper.close()
+        self._workers.remove(worker)
+        for number in worker.in_hand:
+            self._works[number].discard_drafts()
+            self._outcomes[number] = Outcome(crashed=number in self._suspects)
 
-    def _deliver(self, number: int, outcome: Outcome) -> None:
-        with self._changed:
-            self._outcomes[number] = outcome
-            self._changed.notify_all()
+
+def _prepare(operation: bytes) -> None:
+    _operations.append(pickle.loads(operation))
+
+
+def _carry_out(order: Order, threads: int) -> Outcome:
+    return order.carry_out(_operations[0], threads, processes.stop_if_asked)

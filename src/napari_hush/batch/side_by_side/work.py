@@ -78,11 +78,6 @@ class Work:
         if self.report_size is not None:
             outcome.assessment = assess_result(loaded, self.report_size, progress)
 
-    def is_finished_by(self, outcome: Outcome) -> bool:
-        if self.report_size is None:
-            return outcome.is_converted
-        return outcome.assessment is not None
-
     def discard_drafts(self) -> None:
         """Those of a helper that was stopped. So little is not worth going on from."""
         for target in self.item.targets:
