@@ -77,3 +77,11 @@ def test_a_format_1_model_gives_the_pixels_that_it_gave(tmp_path):
     save_file(load_file(PlaneNetwork.SHIPPED), tmp_path / "mine.hush", {"hush": json.dumps(header)})
     result = hush.denoise(PLANE, model=tmp_path / "mine.hush", keep_light=False)
     assert_as_stored(result, "plane-deep-1")
+
+
+def test_an_mrc_with_a_version_4_note_opens_whole():
+    image = hush.read(REPLAYS.parent / "result-4.mrc")
+    assert (image.axes, image.shape, image.no_data) == ("TYX", (2, 24, 24), -9999)
+    assert image.pixel_sizes == {"T": 2, "Y": 0.25, "X": 0.25}
+    assert np.argwhere(np.asarray(image) == -9999).tolist() == [[1, 2, 3]]
+    assert hush.Recipe.from_dict(image.recipe).method == "gaussian"
