@@ -6,6 +6,7 @@ python3 scripts/launch.py tox -e readers
 python3 scripts/launch.py python -m benchmarks.targets DATA
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -48,6 +49,24 @@ def install(*requirements: object) -> None:
     run(uv, "pip", "install", "--python", ENVIRONMENT, *requirements)
 
 
+def newest_python() -> str:
+    """Of the finished releases that are installed. pyenv keeps most of its own off the PATH."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
+    folders = [*map(str, pyenv.glob("versions/*/bin")), os.environ.get("PATH", "")]
+    listed = subprocess.check_output(
+        [find_uv(), "python", "list", "--quiet", "--only-installed", "--output-format", "json"],
+        env=os.environ | {"PATH": os.pathsep.join(folders)},
+    )
+    usable = (
+        one["path"]
+        for one in json.loads(listed)
+        if (one["implementation"], one["variant"]) == ("cpython", "default")
+        and one["version"].replace(".", "").isdigit()
+    )
+    # uv lists the newest first.
+    return next(usable, sys.executable)
+
+
 def lacking(packages: list[str]) -> list[str]:
     """Which of these Debian packages are not installed. Other systems are taken to have them."""
     if not shutil.which("dpkg-query"):
@@ -81,6 +100,7 @@ def main(program: str = "hush", *arguments: str) -> None:
             packages += IMAGEJ_PACKAGES
         install_system_packages(lacking(packages))
         install("tox", "tox-uv")
+        os.environ.setdefault("HUSH_NEWEST_PYTHON", newest_python())
         screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1200x24"]
         tox = [ENVIRONMENT / BIN / "tox", "-c", ROOT / "tox.ini", *arguments]
         run(*(screen if shutil.which("xvfb-run") else []), *tox)
