@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import tifffile
 import xarray as xr
+from napari.layers import Image as Layer
 
 import napari_hush as hush
 from napari_hush.cli import main
-from napari_hush.image.axes import samples_letter
 from napari_hush.io.reading import read_image
 
 FOUR = np.rint(np.random.default_rng(0).normal(100, 5, (40, 48, 4))).astype(np.uint16)
@@ -78,17 +78,6 @@ def test_the_float_result_of_deep_rgba_keeps_alpha_and_names_it(tmp_path):
     assert result.channels[3]["label"] == "alpha"
 
 
-@pytest.mark.parametrize(
-    ("count", "dtype", "others", "of_file", "letter"),
-    [
-        (4, "u1", "YX", "", "S"),
-        (3, "f4", "YX", "", "S"),
-        (4, "u2", "YX", "", "C"),
-        (4, "u2", "CYX", "", "?"),
-        (4, "f4", "YX", "YXS", "S"),
-        (4, "u1", "YX", "YXC", "C"),
-        (4, "u1", "???", "CYX?", "?"),
-    ],
-)
-def test_what_napari_shows_as_colour(count, dtype, others, of_file, letter):
-    assert samples_letter(count, dtype, others, of_file) == letter
+def test_a_layer_that_shows_its_fourth_sample_as_alpha_keeps_it():
+    assert keeps_fourth(hush.denoise(Layer(FOUR, rgb=True), "gaussian").data)
+    assert not keeps_fourth(hush.denoise(Layer(FOUR), "gaussian", axes="YXC").data)

@@ -33,21 +33,6 @@ def with_every_axis_named(axes: str, spare: str) -> str:
     return axes
 
 
-def samples_letter(count: int, dtype: DTypeLike, others: str = "", of_file: str = "") -> str:
-    """The name of a last axis of 3 or 4, which napari shows as colour whatever it holds.
-
-    The fourth sample along S is alpha and is not denoised. So four samples are channels, unless
-    they are bytes or the axes `of_file` end in S. `others` are the names of the other axes.
-    """
-    if of_file.endswith(("XS", "XC", f"X{UNNAMED}")):
-        is_colour = of_file.endswith("S")
-    else:
-        is_colour = count == 3 or np.dtype(dtype) == np.uint8
-    if is_colour:
-        return "S"
-    return UNNAMED if "C" in others + of_file[:-1] else "C"
-
-
 def resolve_axes(axes: str | None, shape: Index, dtype: DTypeLike = np.uint8) -> str:
     """One upper-case letter for each axis, with ? for those that have no name.
 
@@ -56,7 +41,8 @@ def resolve_axes(axes: str | None, shape: Index, dtype: DTypeLike = np.uint8) ->
     if axes is None:
         plane = "YX"
         if len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) > _SMALLEST_RGB_SIDE:
-            plane += samples_letter(shape[-1], dtype)
+            # The fourth sample along S is alpha, and is not denoised. Only bytes are likely RGBA.
+            plane += "S" if shape[-1] == 3 or np.dtype(dtype) == np.uint8 else "C"
         return plane.rjust(len(shape), UNNAMED)
     if not isinstance(axes, str):
         raise HushError(f"axes must be a string such as 'ZYX', not {axes!r}.")
