@@ -221,3 +221,10 @@ def test_a_newer_note_gets_a_clear_message(tmp_path, name, monkeypatch):
         read_image(tmp_path / name)
     with pytest.warns(UserWarning, match="newer Hush"):
         Snapshot.of(opened(tmp_path / name)[0])
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif"])
+@pytest.mark.filterwarnings("ignore:Other programs")
+def test_pixels_too_fine_for_a_tiffs_resolution_keep_their_size(tmp_path, name):
+    hush.save(Image(np.eye(8), scale=(1e-3, 1e-3), units="nm"), tmp_path / name)
+    assert read_image(tmp_path / name).calibration.microns("X") == pytest.approx(1e-6)

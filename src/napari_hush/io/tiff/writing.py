@@ -127,6 +127,7 @@ def _resolution(image: Image) -> dict[str, Any]:
         [sizes_in_tags(tags).microns(a) for a in "XY"], microns
     ):
         return {key: tags[key] for key in ("resolution", "resolutionunit")}
-    if not all(microns):
+    # The tags hold fractions of 32-bit integers. A finer size stands in the OME header or the note.
+    if not all(size and 2**-32 < 1e4 / size < 2**32 - 1 for size in microns):
         return {}
     return {"resolution": [1e4 / size for size in microns], "resolutionunit": "CENTIMETER"}
