@@ -186,11 +186,12 @@ def test_the_layout_is_that_of_the_stored_pixels(tmp_path):
     assert read_layout(tmp_path / "a.tif").shape == (64, 96, 2)
 
 
-def test_tiles_that_were_not_scanned_are_blank(tmp_path):
+@pytest.mark.parametrize(("tags", "blank"), [([], 0), ([(42113, "s", 0, "255.0")], 255)])
+def test_tiles_that_were_not_scanned_are_blank(tags, blank, tmp_path):
     tiles = iter([np.ones((16, 16), np.uint8), None])
     options = {"shape": (16, 32), "dtype": np.uint8, "tile": (16, 16), "compression": "zlib"}
-    tifffile.imwrite(tmp_path / "a.tif", tiles, **options)
-    assert read_image(tmp_path / "a.tif").data[0].tolist() == [1] * 16 + [0] * 16
+    tifffile.imwrite(tmp_path / "a.tif", tiles, extratags=tags, **options)
+    assert read_image(tmp_path / "a.tif").data[0].tolist() == [1] * 16 + [blank] * 16
 
 
 def test_a_file_that_is_replaced_while_it_is_read_is_refused(tmp_path):

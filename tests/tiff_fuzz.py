@@ -23,6 +23,7 @@ import tifffile
 from napari_hush.errors import HushError
 from napari_hush.io.reading import list_images
 from napari_hush.io.saving import save_image
+from napari_hush.io.tiff import reading as tiff_reading
 from tests import tiff_sets as sets
 from tests.tiff_sets import pixels, write
 
@@ -150,6 +151,8 @@ def run(seeds, folder):
         shutil.copytree(sample, work, dirs_exist_ok=True)
         victim = rng.choice(sorted(sample.iterdir()))
         (work / victim.name).write_bytes(damaged(victim.read_bytes(), fields[victim], rng))
+        # Every other round reads lazily.
+        tiff_reading.LARGEST_READ = 2**25 * (seed // len(samples) % 2)
         print(f"seed {seed}: {sample.name}", flush=True)
         faulthandler.dump_traceback_later(SECONDS, exit=True)
         try:

@@ -8,7 +8,9 @@ import numpy as np
 from tifffile import COMPRESSION, FILLORDER, TIFF, TiffPage
 
 from napari_hush.aliases import Array, Index
+from napari_hush.image.no_data import NoData
 from napari_hush.io.tiff.chain import damaged
+from napari_hush.io.tiff.colours import NO_DATA_TAG
 
 #: The compressions of plain bytes, each with the most that its format can make of one byte.
 _LARGEST_GROWTH: dict[int, int] = {
@@ -24,8 +26,6 @@ _LARGEST_GROWTH: dict[int, int] = {
 }
 #: A codec for pictures has no such bound. This is a blank gigapixel in a kilobyte.
 _LARGEST_PICTURE_GROWTH = 2**20
-#: GDAL leaves out strips that hold only its no-data value, which this tag states.
-_NO_DATA_TAG = 42_113
 
 
 class Segments:
@@ -42,6 +42,8 @@ class Segments:
             raise damaged("a page has no size")
         # Samples may differ in their bits, as in RGB of 5, 6 and 5.
         self._bits = int(np.broadcast_to(page.bitspersample, page.shaped[4]).sum())
+        declared = NoData.parsed(page.tags.valueof(NO_DATA_TAG)).value_in(np.dtype(page.dtype))
+        self._blank = np.array(0 if declared is None else declared, page.dtype)
         #: How many there are along the same axes.
         self.counts = [-(-n // step) for n, step in zip(page.shaped, self.shape, strict=False)]
         if page.compression in _LARGEST_GROWTH and page.compression != COMPRESSION.NONE:
@@ -53,8 +55,8 @@ class Segments:
         page, count = self._page, math.prod(self.counts)
         if min(len(offsets), len(sizes)) < count:
             raise damaged("a page lacks some of its strips or tiles")
-        # Slides leave out the tiles that were not scanned.
-        may_be_sparse = page.is_tiled or page.is_geotiff or _NO_DATA_TAG in page.tags
+        # Slides leave out the tiles that were not scanned, and GDAL all that holds no data.
+        may_be_sparse = page.is_tiled or page.is_geotiff or NO_DATA_TAG in page.tags
         if not (may_be_sparse or (all(offsets) and all(sizes))):
             raise damaged("a page lacks some of its strips")
         growth = _LARGEST_GROWTH.get(page.compression, _LARGEST_PICTURE_GROWTH)
@@ -66,7 +68,7 @@ class Segments:
         page, decode = self._page, self._decoding.decode
         _, corner, shape = decode(None, number)
         if not stored:
-            return np.broadcast_to(np.array(page.nodata, page.dtype), (1, *shape)), corner
+            return np.broadcast_to(self._blank, (1, *shape)), corner
         if page.compression in _LARGEST_GROWTH:
             stored = self._decompressed(stored)
             depth, rows, columns = self._within_page(corner)
