@@ -1,5 +1,6 @@
 """A damaged TIFF is refused by its own sizes, whatever tifffile would make of it."""
 
+import json
 import struct
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tifffile
 
 from napari_hush import HushError
 from napari_hush.io.reading import list_images, read_image
+from napari_hush.io.tiff.layout import NOTE_TAG
 from tests.tiff_sets import assert_image, pixels, write
 
 NOISE = np.random.default_rng(0).integers(1, 4000, (40, 50), np.uint16)
@@ -142,6 +144,14 @@ def test_a_page_of_another_type_amid_a_stack_is_an_image_of_its_own(path):
     stack, single = list_images(path)
     assert_image(stack, "?YX", pixels(9))
     assert_image(single, "YX", odd)
+
+
+@pytest.mark.parametrize(
+    "noted", [{"sizes": {"X": 0}}, {"sizes": {"X": 1e-320}}, {"origins": {"X": []}}]
+)
+def test_a_damaged_calibration_is_refused(noted, path):
+    write(path, pixels(), extratags=[(NOTE_TAG, "s", 0, json.dumps({"calibration": noted}))])
+    assert_refused(path, "calibration is damaged")
 
 
 def test_random_damage_is_refused_or_harmless():

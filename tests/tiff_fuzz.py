@@ -145,6 +145,9 @@ def run(seeds, folder):
     """The seeds that failed."""
     samples, work, failed = write_samples(folder), folder / "work", []
     fields = {path: tag_fields(path) for sample in samples for path in sample.iterdir()}
+    for sample in samples:
+        # Or else nothing would be tested but the refusal.
+        assert list_images(sample / sample.name)[0].open().data.any(), sample.name
     limit_memory()
     for seed in seeds:
         rng, sample = random.Random(seed), samples[seed % len(samples)]

@@ -101,8 +101,8 @@ def has_overflowed(file: TiffFile) -> bool:
 @lru_cache(maxsize=4)
 def _parsed(path: Path, _version: object) -> TiffFile:
     broken, are_alike = chain.follow(path)
-    # tifffile makes up the planes that a Micro-Manager stack lacks, and drops some of ScanImage's.
-    flags: dict[str, Any] = {"is_mmstack": False, "is_scanimage": False}
+    # tifffile makes up planes that Micro-Manager did not acquire, and drops some of ScanImage's.
+    flags: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False, "is_scanimage": False}
     if not are_alike:
         # It would go by a sample of four pages.
         flags["is_uniform"] = False

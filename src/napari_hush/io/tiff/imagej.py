@@ -8,6 +8,7 @@ import numpy as np
 import tifffile
 
 from napari_hush.aliases import Index
+from napari_hush.errors import HushError
 from napari_hush.image.calibration import Calibration, calibrated, unit_name, unit_symbol
 from napari_hush.image.image import Image
 from napari_hush.io import channel_recipes, luts
@@ -20,6 +21,7 @@ ORDER = "TZCYXS"
 _HANDED_ON = ("unit", "yunit", "zunit", "tunit", "fps", "loop", "mode")
 #: The selection, which limits what ImageJ measures, and the overlay.
 _DRAWINGS = ("ROI", "Overlays")
+_LARGEST_TERM = 2**32 - 1
 _ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})")
 _UNIT_KEYS = {"X": "unit", "Y": "yunit", "Z": "zunit", "T": "tunit"}
 _READABLE_COMPRESSIONS = ("NONE", "LZW", "PACKBITS", "DEFLATE", "ADOBE_DEFLATE")
@@ -74,7 +76,7 @@ def read_place(header: dict[str, Any], page: tifffile.TiffPage, axes: str) -> Ca
     origins = {
         axis: -shift * found.sizes.get(axis, 1)
         for axis in "ZYX"
-        if (shift := header.get(f"{axis.lower()}origin"))
+        if (shift := header.get(f"{axis.lower()}origin")) and np.isfinite(shift)
     }
     return replace(found, origins=origins)
 
@@ -89,7 +91,7 @@ def read_values(
     if "S" in image.axes:
         return [], values
     channels = [dict(channel) for channel in image.channels or [{}] * count]
-    tables = header.get("LUTs", [])
+    tables = [table for table in header.get("LUTs", []) if table.shape == (3, 256)]
     if count > 1 and len(tables) == count:
         values["luts"] = [luts.as_text(table) for table in tables]
         for channel, table in zip(channels, tables, strict=True):
@@ -206,10 +208,21 @@ def tiff_options(image: Image, axes: str, byte_order: Any) -> dict[str, Any]:
     return {
         "description": _description(image.data.shape, axes, header),
         "metadata": None,
-        "resolution": [1 / known.sizes.get(axis, 1) for axis in "XY"],
+        "resolution": _resolution(known),
         "resolutionunit": tifffile.RESUNIT.NONE,
         "extratags": list(tifffile.imagej_metadata_tag(extra, byte_order)),
     }
+
+
+def _resolution(known: Calibration) -> list[float]:
+    sizes = [known.sizes.get(axis, 1) for axis in "XY"]
+    # It is stored as a fraction of two 32-bit numbers.
+    if not all(1 / _LARGEST_TERM <= size <= _LARGEST_TERM for size in sizes):
+        raise HushError(
+            f"An ImageJ TIFF cannot hold a pixel size of {sizes[0]:g} × {sizes[1]:g}. Give it in "
+            "another unit, or put .ome into the name."
+        )
+    return [1 / size for size in sizes]
 
 
 def _has_default_colours(image: Image, header: dict[str, Any]) -> bool:

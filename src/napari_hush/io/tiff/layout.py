@@ -1,6 +1,7 @@
 """What a TIFF file says about an image's axes and calibration."""
 
 import json
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import tifffile
 
 from napari_hush.aliases import AnyArray
+from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_blocks
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.calibration import Calibration, calibrated
@@ -25,6 +27,8 @@ NOTE_TAG = 65_327
 _RESOLUTION_UNITS = {2: 25_400, 3: 1e4, 4: 1e3, 5: 1}
 #: Programs write these for pictures that have no size.
 _SCREEN_DPI = (72, 96)
+#: No pixel is this large in any unit, or as small as its inverse.
+_LARGEST_SIZE = 1e30
 
 
 def interpreted(
@@ -52,6 +56,7 @@ def described(
     note, header = note_of(page.parent), imagej.read_header(page.parent)
     axes = _axes(stored_axes, page, note.get("axes", ""))
     known = _place_and_channels(page, axes, ome, note.get("calibration", {}))
+    _require_sound(known)
     image = Image(data, axes, known)
     image = _with_lut(samples.with_values(image, **tiff_colours.read_values(page)), page)
     if not header:
@@ -113,6 +118,19 @@ def _place_and_channels(
         is_slide = page.is_svs or page.is_ndpi
         return replace(vendors, tiff=kind if is_slide else kind | {"imagej": {}})
     return replace(sizes_in_tags(tags), tiff=kind | tags)
+
+
+def _require_sound(known: Calibration) -> None:
+    """A damaged header or note would otherwise be found out only when the result is written."""
+    try:
+        are_sizes = all(1 / _LARGEST_SIZE < size < _LARGEST_SIZE for size in known.sizes.values())
+        are_origins = all(map(math.isfinite, known.origins.values()))
+        for table in known.values.get("luts", ()):
+            luts.from_text(table)
+    except (TypeError, ValueError):
+        are_sizes = are_origins = False
+    if not (are_sizes and are_origins):
+        raise HushError("its calibration is damaged. Copy it again, or calibrate it anew.")
 
 
 def _with_sizes_in(tags: dict[str, Any], stated: Calibration) -> Calibration:

@@ -16,6 +16,8 @@ from napari_hush.io.tiff.files import Page, TiffFiles, untagged_page
 from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 
 _INDEX = "NDTiff.index"
+#: It follows the TIFF's header.
+_MARK = struct.pack("<I", 483_729)
 #: In the order of a `Place`. Any other axis gives separate images.
 _AXES = ("time", "z", "channel")
 
@@ -31,10 +33,10 @@ class _Entry(NamedTuple):
 
 def find_images(files: TiffFiles, path: Path) -> list[FoundImage]:
     """All of the folder's, if the file is in its index."""
-    with files.opened(path) as file:
-        if not file.is_ndtiff:
-            return []
     real = path.resolve() if path.is_symlink() else path
+    with path.open("rb") as stored:
+        if stored.read(12)[8:] != _MARK or not real.with_name(_INDEX).exists():
+            return []
     entries = list(_entries(real.with_name(_INDEX).read_bytes()))
     counts = Counter(real.with_name(entry.file) for entry in entries)
     if real not in counts:
