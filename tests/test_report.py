@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from napari_hush import HushError
-from napari_hush.report import write_one
 from napari_hush.report.entries import Entry, legible, rows_of
 from napari_hush.report.files import ReportFiles
 from tests.reports import Page, assessment, table
@@ -21,6 +20,11 @@ NAMES = [
     "a, \"b\"\n'c' & {{ d }}",
     "細胞 µ 🔬",
 ]
+
+
+def write_one(path, name, assessments, methods, misfit=""):
+    entry = Entry(name, rows=rows_of(assessments), misfit=misfit, methods=methods)
+    ReportFiles(Path(path), overwrite=True).write([entry])
 
 
 @pytest.fixture(autouse=True)
