@@ -10,5 +10,5 @@ import pytest
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap on memory.")
 def test_damaged_files_are_read_or_refused(tmp_path):
     command = [sys.executable, "-m", "tests.vendor_fuzzing", "40", tmp_path]
-    run = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (0, ""), run.stderr

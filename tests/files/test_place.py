@@ -22,7 +22,7 @@ from napari_hush.layers.snapshot import Snapshot
 from napari_hush.run.result import Result
 from tests.placed import TIMES, opened, write_recorded, written
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 FORMATS = ["b.ome.tif", "b.tif", "b.zarr", "b.png"]
 PLANE = np.arange(48, dtype=np.uint8).reshape(6, 8)
 TURNED = {"scale": (0.5, 0.25), "rotate": 30, "shear": [0.2], "units": ("um", "um")}

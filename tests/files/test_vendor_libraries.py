@@ -13,7 +13,7 @@ import pytest
 from napari_hush.io.reading import list_images
 from tests import vendor_files as files
 
-REAL = Path(__file__).parents[2] / "shared" / "data" / "vendors"
+REAL = Path(__file__).parents[3] / "shared" / "data" / "vendors"
 STACK, RGB = files.noise(3, 2, 4, 9, 11), files.noise(9, 11, 3, dtype="uint8")
 
 

@@ -17,7 +17,7 @@ from napari_hush.layers.tracing import recipe_of
 from tests.channels import CELLS, COLOURS, NAMES, open_channels, write_cells
 
 pytestmark = pytest.mark.filterwarnings("ignore:Other programs will not find the (exposure|look)")
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 PLANE = CELLS[0, 0]
 
 

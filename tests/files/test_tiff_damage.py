@@ -156,6 +156,6 @@ def test_a_damaged_calibration_is_refused(noted, path):
 
 def test_random_damage_is_refused_or_harmless():
     command = [sys.executable, "-m", "tests.tiff_fuzz", "0", "300"]
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

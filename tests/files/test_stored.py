@@ -16,7 +16,7 @@ import napari_hush as hush
 from napari_hush.cli import main
 from napari_hush.denoisers.deep.network import PlaneNetwork
 
-REPLAYS = Path(__file__).parent / "stored/replays"
+REPLAYS = Path(__file__).parents[1] / "stored/replays"
 NAMES = sorted(path.stem for path in REPLAYS.glob("*.json"))
 PLANE, STACK = (np.load(REPLAYS / f"{name}.npy") for name in ("plane", "stack"))
 
