@@ -169,7 +169,7 @@ def test_a_store_that_version_0_3_moved_aside_comes_back():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The whole path would be too long.")
-@pytest.mark.parametrize("stem", ["x" * 244, "µ" * 122], ids=["ascii", "two bytes each"])
+@pytest.mark.parametrize("stem", ["x" * 250, "µ" * 125], ids=["ascii", "two bytes each"])
 def test_the_longest_names_can_be_written(stem):
     for name in (f"{stem}.tiff", f"{stem}.zarr"):
         main(["denoise", "in/a.tif", "-o", name, *GAUSSIAN])
@@ -190,5 +190,4 @@ def test_a_draft_adds_little_to_the_longest_path(name, monkeypatch):
     tifffile.imwrite("in/b.tif", IMAGE.astype("u1"))
     main(["denoise", "in/b.tif", "-o", name, *GAUSSIAN])
     finished = max(len(str(path)) for path in [Path(name), *Path(name).rglob("*")])
-    pixels = [path for path in moved if not path.endswith(".partial") or "/c/" in path]
-    assert 0 < max(map(len, pixels)) - finished <= 28
+    assert 0 < max(map(len, moved)) - finished <= 28

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from napari_hush.errors import HushError
 from napari_hush.io import formats, pictures
 from napari_hush.io.part_names import as_file_names
 from napari_hush.io.reading import is_image, read_note
-from napari_hush.io.targets import require_format
+from napari_hush.io.targets import folded, require_format
 from napari_hush.io.tiff import reading as tiff
 
 #: In the note of a result from a microscope's own file, that file's name.
@@ -23,11 +22,6 @@ SOURCE = "source"
 def plain_path(path: Path) -> Path:
     """Absolute and without "..". Links stay, since they are the names that the user sees."""
     return Path(os.path.normpath(path.absolute()))
-
-
-def folded(name: Path | str) -> str:
-    """macOS and Windows take names that differ only in case or in normal form for one."""
-    return unicodedata.normalize("NFC", str(name)).casefold()
 
 
 def is_microscopes_own(source: Path) -> bool:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from napari_hush.batch.fingerprint import made_by
 from napari_hush.batch.inputs import FoundInputs
 from napari_hush.batch.items import Failure, Item
-from napari_hush.batch.names import Destination, Naming, folded, plain_path
+from napari_hush.batch.names import Destination, Naming, plain_path
 from napari_hush.batch.operations import Operation
 from napari_hush.errors import HushError
 from napari_hush.io import error_files
 from napari_hush.io.atomic import partial_folder, recover
 from napari_hush.io.plane_stacks import PlaneStack
 from napari_hush.io.reading import list_all
-from napari_hush.io.targets import Inputs
+from napari_hush.io.targets import Inputs, folded
 
 #: A file or a folder of planes, with its images or with why it has none.
 _Listed = tuple[Path, list[Item] | HushError]

@@ -48,7 +48,7 @@ def belong_to(result: Path) -> bool:
 
 def are_orphaned(errors: Path) -> bool:
     """Whether there are such errors, and their result is no longer beside them."""
-    if not (errors.exists() and holds_errors(errors)):
+    if not holds_errors(errors):
         return False
     start, _, suffixes = errors.name.rpartition(formats.ERROR_ENDING)
     result = errors.with_name(start + suffixes)
@@ -61,7 +61,7 @@ def discard_beside(result: Path) -> None:
     if belong_to(result) and not (errors.is_dir() and stores.foreign_content(errors)):
         # The draft is cleared at its end, and a store that is half deleted is then out of sight.
         with drafting(errors) as draft:
-            errors.rename(draft.folder / errors.name)
+            errors.rename(draft.folder / "old")
 
 
 def apart(both: Image) -> tuple[Image, Image]:

@@ -1,5 +1,6 @@
 """Opening image files of any format. Large images stay on disk."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -171,7 +172,8 @@ def _open(path: Path, stored: StoredImage, layout_only: bool) -> Image:
 
 
 def _reader_of(path: Path) -> Reader:
-    if not path.exists():
+    # Path.exists raises for a name that is too long, as that of a result's errors may be.
+    if not os.path.exists(path):  # noqa: PTH110
         raise HushError(f"There is no file {path}.")
     # A Zarr is a folder of any name, and no other format is one.
     name = Path(".zarr") if formats.is_zarr(path) else path

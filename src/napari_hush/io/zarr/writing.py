@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from yaozarrs import v05
 
 from napari_hush.aliases import Array
@@ -14,6 +13,7 @@ from napari_hush.image.axes import UNNAMED, with_every_axis_named
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.io.note import NOTE, full_note
+from napari_hush.io.zarr.folders import open_draft
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _LARGEST_SINGLE_MIRRORED = 2048
@@ -55,7 +55,7 @@ def describe(store: Path, image: Image, levels: list[Any], note: dict[str, Any])
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
         checked = v05.Image.model_validate(stated).model_dump(mode="json", exclude_none=True)
-    zarr.open_group(store, mode="a").attrs.update({"ome": checked, NOTE: full_note(image, note)})
+    open_draft(store).attrs.update({"ome": checked, NOTE: full_note(image, note)})
 
 
 def _place(image: Image, level_count: int) -> dict[str, Any]:
