@@ -202,7 +202,7 @@ def test_a_colour_picture_gets_errors_that_are_not_rounded():
 def test_errors_that_are_open_as_a_layer_keep_their_result_from_being_replaced():
     main(WITH_ERRORS)
     viewer, (errors,) = open_channels(Path("out/a_error.tif"))
-    other = viewer.add_image(IMAGE)
+    other = viewer.add_image(IMAGE, scale=(2, 2))
     with pytest.raises(hush.HushError, match="would delete its errors"):
         hush.save(other, "out/a.tif", overwrite=True)
     viewer.layers.remove(errors)

@@ -65,7 +65,8 @@ def require_whole(layer: ImageLayer) -> None:
     if store is None or not formats.is_zarr(store) or layer in _whole:
         return
     try:
-        list_images(store)
+        for image in list_images(store):
+            image.open()
     except HushError as error:
         # Another plugin may have opened what Hush cannot.
         if isinstance(error.__cause__, LostChunksError):
