@@ -14,13 +14,14 @@ from napari_hush.batch.converting import convert
 from napari_hush.batch.inputs import find_inputs
 from napari_hush.batch.items import Item
 from napari_hush.batch.names import Destination
-from napari_hush.batch.operations import MISFIT, Operation
+from napari_hush.batch.operations import Operation
 from napari_hush.batch.plan import Plan, make_plan
 from napari_hush.batch.reporting import BatchReport
 from napari_hush.batch.side_by_side.work import Outcome, Work
 from napari_hush.batch.summary import Summary
 from napari_hush.errors import HushError
 from napari_hush.io import error_files
+from napari_hush.io.note import MISFIT
 from napari_hush.io.plane_stacks import STACK_AXES
 from napari_hush.io.reading import read_note
 from napari_hush.report.files import ReportFiles

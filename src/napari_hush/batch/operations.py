@@ -2,31 +2,26 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from napari_hush.aliases import Progress
-from napari_hush.errors import HushError
 from napari_hush.image.image import Image
-from napari_hush.io import channel_recipes
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Options, check_all
-from napari_hush.recipes.channels import of_whole
 from napari_hush.recipes.derived import HUSH_VERSION
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import find_declaration, shipped_map_hash, shipped_stack_hash
 from napari_hush.recipes.steps import steps_of
-from napari_hush.run.job import Job, require_error_bars
+from napari_hush.run.following import Noted, follow, with_added_noise
+from napari_hush.run.job import require_error_bars
 from napari_hush.tiling.grid import CHUNKS
 
 #: Takes an image, its label within the batch, and whether to round to its type. Gives a lazy
 #: result, and anything else that its file's note should say.
-Apply = Callable[[Image, str, bool, Progress], tuple[Image, dict[str, Any]]]
-#: In a result's note, the sentence on a locked or given noise that does not fit its image.
-MISFIT = "misfit"
+Apply = Callable[[Image, str, bool, Progress], Noted]
 
 
 @dataclass(frozen=True)
@@ -99,25 +94,15 @@ def _follow(
     progress: Progress,
     *,
     uncertainty: bool = False,
-) -> tuple[Image, dict[str, Any]]:
-    if rounded:
-        recipe = replace(recipe, settings={"dtype": "same", **recipe.settings})
-    image = image.as_worked_on(recipe.axes)
-    job = Job(image, _without_steps_done(recipe, image), uncertainty=uncertainty)
-    record = job.record(lambda *_: progress(0, 0))
-    misfit = job.misfit(lambda *_: progress(0, 0))
-    result = replace(image, data=job.tiles(chunks), recipe=record.to_dict())
-    return result, {MISFIT: misfit} if misfit else {}
-
-
-def _without_steps_done(recipe: Recipe, image: Image) -> Recipe:
-    """A job skips the earlier steps that an image went through, but not those of its channels."""
-    if recipe.earlier and any(own := channel_recipes.of_channels(image.channels)):
-        # Channels that were made in different ways have no steps in common.
-        with suppress(HushError):
-            if recipe.goes_on_from(of_whole(own, image.recipe)):
-                return replace(recipe, earlier=())
-    return recipe
+) -> Noted:
+    return follow(
+        image.as_worked_on(recipe.axes),
+        recipe,
+        chunks,
+        lambda *_: progress(0, 0),
+        rounded=rounded,
+        uncertainty=uncertainty,
+    )
 
 
 def _add_noise(
@@ -128,11 +113,9 @@ def _add_noise(
     label: str,
     rounded: bool,
     _progress: Progress,
-) -> tuple[Image, dict[str, Any]]:
+) -> Noted:
     if label:
         # From the name, so that an image's noise stays the same when others join the folder.
         text = ascii((options.get("seed") or 0, label)).encode()
         options = {**options, "seed": int.from_bytes(hashlib.sha256(text).digest()[:6])}
-    image = channel_recipes.with_each_changed(image.checked(axes), lambda _: None)
-    noisy = synthesis.with_noise(image, options, dtype or ("same" if rounded else None))
-    return replace(image, data=noisy, recipe=None), {"added_noise": dict(options)}
+    return with_added_noise(image.checked(axes), options, dtype, rounded=rounded)
