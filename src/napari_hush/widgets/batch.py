@@ -27,6 +27,7 @@ _FORMATS = (
     ("TIFF", formats.TIFF),
     ("OME-Zarr", formats.ZARR),
     ("PNG", formats.PNG),
+    ("MRC", formats.MRC),
 )
 _FILES = (("separate images", ""), ("slices of a Z stack", "Z"), ("frames of a time-lapse", "T"))
 _REPORT = "qc.html"

@@ -49,7 +49,9 @@ class RecipeMenu(QMenu):
     def _load(self) -> str | None:
         if not (
             path := dialogs.ask_to_open(
-                self, "Load recipe", "Recipes and results (*.json *.tif *.png);;All (*)"
+                self,
+                "Load recipe",
+                "Recipes and results (*.json *.tif *.png *.mrc *.mrcs);;All (*)",
             )
         ):
             return None

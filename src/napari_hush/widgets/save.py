@@ -31,7 +31,7 @@ class SavePanel(Panel):
         )
         self._channels = note()
         self.output = save_as_field(
-            "OME-Zarr (*.ome.zarr);;TIFF (*.tif);;OME-TIFF (*.ome.tif)",
+            "OME-Zarr (*.ome.zarr);;TIFF (*.tif);;OME-TIFF (*.ome.tif);;MRC (*.mrc *.mrcs)",
             "The name decides the format.",
         )
         self.overwrite = widgets.CheckBox(
