@@ -6,6 +6,7 @@ import pytest
 import tifffile
 import xarray as xr
 from napari.layers import Image as Layer
+import zarr
 
 import napari_hush as hush
 from napari_hush.cli import main
@@ -44,6 +45,19 @@ def test_the_user_may_say_that_it_is_colour():
 def test_a_recipe_reads_its_image_as_it_did():
     stored = hush.make_recipe(FOUR.astype(np.uint8), "gaussian").lock()
     assert keeps_fourth(hush.denoise(FOUR, recipe=stored))
+
+
+@pytest.mark.parametrize(("dtype", "axes"), [("u2", "YXS"), ("u1", "YXC")])
+def test_a_recipes_python_says_what_four_samples_are(dtype, axes, tmp_path):
+    hush.save(FOUR.astype(dtype), tmp_path / "a.tif", axes=axes)
+    recipe = hush.make_recipe(hush.read(tmp_path / "a.tif"), "gaussian")
+    assert f"axes={axes!r}" in recipe.python_call()
+
+
+@pytest.mark.parametrize(("dtype", "axes"), [("u1", "YXS"), ("u2", "YXC")])
+def test_a_plain_zarr_goes_by_its_type(dtype, axes, tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", data=FOUR.astype(dtype))
+    assert hush.read(tmp_path / "a.zarr").axes == axes
 
 
 def test_four_samples_beside_named_channels_are_not_c_again():

@@ -53,8 +53,10 @@ def _keyword(name: str, value: Any) -> str:
 
 def _as_read(derived: Derived) -> dict[str, Any]:
     """A bare array lacks what a layer or a file told of its axes."""
-    guessed = derived.shape and resolve_axes(None, tuple(derived.shape))
-    read: dict[str, Any] = {} if derived.axes in (None, guessed) else {"axes": derived.axes}
+    shape = tuple(derived.shape or ())
+    # A recipe does not know its input's type, by which four samples are RGBA or channels.
+    is_guessed = all(derived.axes == resolve_axes(None, shape, one) for one in ("uint8", "uint16"))
+    read: dict[str, Any] = {} if derived.axes is None or is_guessed else {"axes": derived.axes}
     return read | ({"spacing": derived.spacing} if derived.spacing else {})
 
 
