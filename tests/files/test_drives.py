@@ -16,6 +16,7 @@ import zarr
 import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.cli import main
+from napari_hush.image.no_data import NoData
 from napari_hush.io.atomic import drafting, replacing
 from napari_hush.io.targets import Inputs
 from napari_hush.io.zarr.pyramid import fill
@@ -92,7 +93,8 @@ def names():
 
 def filled(draft, pixels, progress=lambda *_: None):
     data = da.from_array(pixels, 128)
-    return fill(draft.folder / "store", data, "YX", "yx", pyramid=False, progress=progress)[0]
+    options = {"pyramid": False, "no_data": NoData(), "progress": progress}
+    return fill(draft.folder / "store", data, "YX", "yx", **options)[0]
 
 
 def test_saving_needs_neither_locks_nor_hard_links(no_locks, monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 import xarray as xr
+import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -158,6 +159,13 @@ def test_a_layer_and_its_preview():
     np.testing.assert_array_equal(preview.pixels, result.data[window])
 
 
+def test_a_composite_of_layers_that_declare_different_values():
+    write("a.tif", marked("u2", 0), 0)
+    write("b.tif", marked("u2", 65_535), 65_535)
+    hush.save([*opened(Path("a.tif")), *opened(Path("b.tif"))], "both.tif")
+    np.testing.assert_array_equal(tifffile.imread("both.tif"), [WITH_NAN] * 2)
+
+
 def test_training_bridges_them():
     def pieces(image):
         found = collect(list_inputs(image, None), average=False, max_noise=255, tick=lambda: None)
@@ -175,6 +183,31 @@ def test_every_format_keeps_the_declaration_or_says_who_finds_it(name, capsys):
     np.testing.assert_array_equal(np.isnan(result.masked.data), MISSING)
     assert ("the no-data value 65535" in capsys.readouterr().out) == (name != "b.ome.tif")
     assert read_note(Path(name))["version"] == 4
+
+
+@pytest.mark.filterwarnings("ignore:Other programs will not find")
+@pytest.mark.parametrize(("dtype", "value"), [("f4", -9999), ("u2", 65_535), ("u1", 100)])
+def test_coarser_levels_average_the_valid_pixels(dtype, value):
+    pixels = marked(dtype, value)
+    hush.save(declared(pixels, value), "a.zarr")
+    means = np.ma.masked_equal(pixels, value).reshape(32, 2, 36, 2).mean((1, 3))
+    level = read_image(Path("a.zarr/1")).data.compute()
+    np.testing.assert_array_equal(level == value, means.mask)
+    assert np.abs(level - means).max() <= 1
+
+
+def test_planes_that_declare_different_values():
+    Path("planes").mkdir()
+    write("planes/z1.tif", marked("u2", 0), 0)
+    write("planes/z2.tif", marked("u2", 65_535), 65_535)
+    denoise("planes", "b.tif", "--stack", "Z")
+    np.testing.assert_array_equal(np.isnan(tifffile.imread("b.tif")), [MISSING] * 2)
+
+
+def test_a_plain_zarrs_attribute():
+    zarr.create_array("a.zarr", data=marked(), attributes={"nodata": -9999})
+    denoise("a.zarr", "b.tif")
+    assert_like_nan(tifffile.imread("b.tif"), hush.denoise(WITH_NAN, "gaussian"))
 
 
 def test_other_results_stay_open_to_version_0_3():

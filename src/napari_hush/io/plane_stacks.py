@@ -105,7 +105,8 @@ def _opened(path: Path, axis: str, decoded: bool) -> Image:
     if set(image.axes) <= set("TZCYXS"):
         # Formats keep colours and channels in different places.
         image = image.in_order("TZCYXS")
-    return values.measured(image) if decoded else image
+    # Planes that declare different no-data values share NaN.
+    return values.measured(image).masked if decoded else image
 
 
 def _are_coded_alike(images: Sequence[Image]) -> bool:

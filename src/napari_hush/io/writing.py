@@ -104,7 +104,15 @@ def _levels(draft: Draft, image: Image, progress: Progress, *, pyramid: bool) ->
     from napari_hush.io.zarr.writing import axis_names
 
     names = axis_names(image.axes)
-    return fill(_store(draft), image.data, image.axes, names, pyramid=pyramid, progress=progress)
+    return fill(
+        _store(draft),
+        image.data,
+        image.axes,
+        names,
+        pyramid=pyramid,
+        no_data=image.no_data,
+        progress=progress,
+    )
 
 
 def _store(draft: Draft) -> Path:

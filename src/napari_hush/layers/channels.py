@@ -118,6 +118,7 @@ def _contrast(channel: Image, coarsest: AnyArray) -> tuple[looks.Limits, looks.L
     dtype = channel.data.dtype
     if channel.rgb and dtype == np.uint8:
         return (0, 255), (0, 255)
+    coarsest = channel.no_data.as_nan(coarsest)
     if channel.rgb:
         coarsest = coarsest[..., :3].max(axis=-1)
     limits, (lowest, highest) = looks.sampled_limits(coarsest)

@@ -55,7 +55,7 @@ def composite(channels: Sequence[Snapshot], target: Path) -> tuple[Image, list[s
     remarks = list(dict.fromkeys(loss for one in channels for loss in one.origin.losses))
     known = [image.calibration for image in images]
     if not all(values.are_coded_alike(known[0], one) for one in known):
-        images = list(map(values.measured, images))
+        images = [values.measured(image).masked for image in images]
     if len({one.values.get("unit") for one in known}) > 1:
         remarks.append("The layers' values differ in their unit, so it is left out.")
     paths = tuple(dict.fromkeys(path for image in images for path in image.paths))

@@ -141,6 +141,6 @@ class Scores(NamedTuple):
     peak: float
 
 
-def scores(reference: Image, pixels: AnyArray) -> Scores:
-    overall = difference(reference.data, pixels)
-    return Scores(overall.psnr, similarity(reference, pixels, overall), overall.peak)
+def scores(reference: Image, image: Image) -> Scores:
+    overall = compared(reference, image)
+    return Scores(overall.psnr, similarity(reference, image.masked.data, overall), overall.peak)

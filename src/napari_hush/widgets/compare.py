@@ -153,7 +153,9 @@ class ComparePanel(LayerPanel):
         def work(task: Task) -> tuple[list[_Row], dict[str, Array]]:
             wait_for_warm_ups(task.progress)
             runner = RegionRunner(source.image)
-            clean = compute(truth.image.data[window], task.progress) if truth else None
+            clean = None
+            if truth:
+                clean = replace(truth.image, data=compute(truth.image.data[window], task.progress))
             noisy = runner.noisy(window, task.progress)
             found = [_judged(noisy, runner, window, clean, task)]
             for recipe_for in recipes:
@@ -224,9 +226,10 @@ class ComparePanel(LayerPanel):
 
 
 def _judged(
-    pixels: Array, runner: RegionRunner, window: Window, clean: Array | None, task: Task
+    pixels: Array, runner: RegionRunner, window: Window, clean: Image | None, task: Task
 ) -> _Row:
-    scored = None if clean is None else scores(Image(clean, runner.image.axes), pixels)
+    made = replace(runner.image, data=pixels)
+    scored = None if clean is None else scores(replace(clean, axes=made.axes), made)
     return _Row(pixels, runner.verdict(pixels, window, task.progress), scored)
 
 

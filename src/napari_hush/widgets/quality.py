@@ -82,9 +82,9 @@ def _score(name: str, truth: Image, source: Image, peak: float | None, progress:
     row = _Row(name)
     try:
         clean, scored = values.comparable(truth, source)
-        overall = metrics.difference(clean.data, scored.data, peak, progress)
+        overall = metrics.compared(clean, scored, peak, progress)
         row.psnr, row.peak = overall.psnr, overall.peak
-        row.ssim = metrics.similarity(clean, scored.data, overall, progress)
+        row.ssim = metrics.similarity(clean, scored.masked.data, overall, progress)
     except HushError as error:
         row.problem = str(error)
     return row

@@ -11,8 +11,9 @@ import numpy as np
 from zarr.codecs import BloscCodec
 
 from napari_hush.aliases import AnyArray, Array, Index, Progress
-from napari_hush.image.arrays import as_blocks, convert, is_lazy
+from napari_hush.image.arrays import as_blocks, is_lazy
 from napari_hush.image.missing import is_known
+from napari_hush.image.no_data import NoData
 from napari_hush.io.zarr.folders import missing_chunks, open_draft
 from napari_hush.tiling.scheduling import for_each_block
 
@@ -30,6 +31,7 @@ def fill(
     names: Sequence[str],
     *,
     pyramid: bool,
+    no_data: NoData,
     progress: Progress,
 ) -> list[Any]:
     """The finest level and its overviews. A chunk's file appears only once it is whole."""
@@ -45,7 +47,7 @@ def fill(
             source = da.from_array(levels[-1], tuple(doubled), name=False)
         else:
             source = as_blocks(data, level.chunks).rechunk(level.chunks)
-        write = partial(_write_block, level, plane if levels else ())
+        write = partial(_write_block, level, plane if levels else (), no_data)
         missing, total = _missing(store, level), [*levels, level][0].nchunks
         # Overviews take little of the time, so the bar stays full for them.
         before = total if levels else total - len(missing)
@@ -130,8 +132,8 @@ def _missing(store: Path, level: Any) -> list[Index]:
     return [at for at in np.ndindex(level.cdata_shape) if not (folder / name(at)).exists()]
 
 
-def _write_block(level: Any, halved: Index, position: Index, block: Array) -> None:
-    level.blocks[position] = _halved(block, halved) if halved else block
+def _write_block(level: Any, halved: Index, no_data: NoData, position: Index, block: Array) -> None:
+    level.blocks[position] = _halved(block, halved, no_data) if halved else block
 
 
 def _write_fields(arrays: dict[str, Any], position: Index, block: Array) -> None:
@@ -139,16 +141,16 @@ def _write_fields(arrays: dict[str, Any], position: Index, block: Array) -> None
         array.blocks[position] = np.ascontiguousarray(block[name])
 
 
-def _halved(block: Array, plane: Index) -> Array:
+def _halved(block: Array, plane: Index, no_data: NoData) -> Array:
     """The mean of the known pixels in each 2 × 2 square."""
-    known = is_known(block)
+    known = is_known(no_data.as_nan(block))
     sums = np.where(known, block, 0).astype(np.promote_types(block.dtype, np.float32)) / 4
     counts = known.astype(np.float32) / 4
     for axis in plane:
         sums, counts = (_pair_sums(values, axis) for values in (sums, counts))
-    return convert(
-        np.divide(sums, counts, np.full_like(sums, np.nan), where=counts > 0), block.dtype
-    )
+    means = np.divide(sums, counts, np.full_like(sums, np.nan), where=counts > 0)
+    corners = block[*(slice(None, None, 2 if axis in plane else 1) for axis in range(block.ndim))]
+    return no_data.put_back(means, corners, block.dtype)
 
 
 def _pair_sums(values: Array, axis: int) -> Array:

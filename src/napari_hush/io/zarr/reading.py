@@ -16,6 +16,8 @@ from napari_hush.image.arrays import as_array
 from napari_hush.image.axes import UNNAMED, axes_from_labels, resolve_axes
 from napari_hush.image.calibration import Calibration, calibrated
 from napari_hush.image.image import Image
+from napari_hush.image.named import fill_value
+from napari_hush.image.no_data import NoData
 from napari_hush.io.note import NOTE, checked_note
 from napari_hush.io.stored import reading
 from napari_hush.io.zarr.folders import open_node, with_its_chunks
@@ -115,7 +117,8 @@ def _with_labels(array: Any, labels: Any) -> Image:
     names = [str(one["name"] if isinstance(one, dict) else one) for one in labels or ()]
     named = axes_from_labels(names)
     axes = named if {"Y", "X"} <= set(named) else None
-    return Image(as_array(_Chunks(array)), resolve_axes(axes, array.shape, array.dtype))
+    image = Image(as_array(_Chunks(array)), resolve_axes(axes, array.shape, array.dtype))
+    return image.declaring(NoData.parsed(fill_value(array)))
 
 
 def _completed(stated: Calibration, noted: Calibration, axes: str) -> Calibration:
