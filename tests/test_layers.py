@@ -126,6 +126,8 @@ def test_a_clean_image_never_stands_in_for_its_deleted_noisy_copy():
         ((64, 48, 2, 6), (2, 3, 0, 1), None, "YX??"),
         # Seen from the side.
         ((6, 64, 48), (1, 0, 2), None, "?YX"),
+        ((100, 40, 128), (1, 0, 2), None, "?YX"),
+        ((60, 48, 64), (1, 0, 2), None, "?YX"),
         ((300, 40, 40), (2, 0, 1), None, "?YX"),
         ((64, 48, 6), (2, 0, 1), tuple("zyx"), "ZYX"),
     ],

@@ -85,7 +85,10 @@ def test_the_panel_follows_a_rolled_view_and_says_what_is_in_doubt(viewer, open_
     panel = open_panel("Gaussian")
     viewer.dims.order = (2, 0, 1)
     assert panel.inputs.axes.native.placeholderText() == "YX? (6 unnamed)"
-    assert "from the side" not in words_on(panel)
+    assert "taken to be 64 × 48, as the viewer shows them" in words_on(panel)
+    panel.inputs.axes.value = "YXT"
+    viewer.dims.order = (0, 1, 2)
+    assert panel.inputs.given_axes == "YXT"
     viewer.layers.clear()
     viewer.add_image(np.zeros((6, 64, 48)))
     viewer.dims.order = (1, 0, 2)

@@ -1,11 +1,15 @@
 """What a layer's axes are, from its labels, its file, and the way in which the viewer shows it."""
 
+import numpy as np
 from napari.layers import Image as ImageLayer
 
 from napari_hush.aliases import Index
 from napari_hush.image.axes import UNNAMED, axes_from_labels
 from napari_hush.layers.origin import Origin
 from napari_hush.layers.viewers import lists_of, viewer_of
+
+#: How much more oblong the last two axes must be than the plane on the screen, to give way to it.
+_MORE_OBLONG = 3
 
 
 def axes_of(layer: ImageLayer, origin: Origin) -> str:
@@ -24,7 +28,7 @@ def axes_of(layer: ImageLayer, origin: Origin) -> str:
 
 
 def shown_plane(layer: ImageLayer) -> Index:
-    """The layer's two axes that lie in the screen, in their stored order. Else it is empty."""
+    """The layer's two axes that lie in the screen, in stored order, or () if it has not both."""
     for viewer in filter(None, map(viewer_of, lists_of(layer))):
         first = viewer.dims.ndim - layer.ndim
         shown = sorted(axis - first for axis in viewer.dims.order[-2:])
@@ -49,10 +53,12 @@ def _states_its_plane(origin: Origin) -> bool:
 def _rolled_upright(layer: ImageLayer) -> str:
     """The axes with the plane on the screen as YX, if the user rolled the view to see the plane.
 
-    Users also roll a stack to see it from the side. That view is the more oblong of the two.
+    Users more often roll a stack to see it from the side, so the shape must speak for the view.
     """
-    shown, shape = shown_plane(layer), layer.level_shapes[0].tolist()
-    if not shown or _oblong(*(shape[axis] for axis in shown)) >= _oblong(*shape[: layer.ndim][-2:]):
+    shown, shape = shown_plane(layer), layer.level_shapes[0].tolist()[: layer.ndim]
+    if not shown or not np.isclose(*layer.scale[list(shown)], rtol=0.05, atol=0):
+        return ""
+    if _oblong(*shape[-2:]) < _MORE_OBLONG * _oblong(*(shape[axis] for axis in shown)):
         return ""
     letters = dict(zip(shown, "YX", strict=True))
     return "".join(letters.get(axis, UNNAMED) for axis in range(layer.ndim))

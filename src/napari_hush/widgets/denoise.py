@@ -83,7 +83,7 @@ class DenoisePanel(RecipePanel):
             return super().caution() or self.inputs.doubt()
         if count := sum(map(is_result, self.inputs.selected())):
             return f"Already denoised, and will be denoised again: {count} of the selected layers."
-        return ""
+        return self.inputs.doubt()
 
     def load(self, recipe: Recipe) -> None:
         if recipe.method == RESTORE.name:

@@ -88,13 +88,20 @@ class InputFields:
             channels = axes[:-1] + ("?" if "C" in axes else "C")
             return f"The fourth channel is shown as alpha. To denoise it, set Axes to {channels}."
         plane = tuple(sorted(map(axes.index, "YX")))
+        planes = " × ".join(str(shape[axis]) for axis in plane)
         if "?" in axes and shown_plane(layer) not in (plane, ()):
-            height, width = (shape[axis] for axis in plane)
             return (
-                f"The viewer shows this stack from the side. Its planes are taken to be {height} × "
-                f"{width}. If they are not, name its axes under Axes."
+                f"The viewer shows this stack from the side. Its planes are taken to be {planes}. "
+                "If they are not, name its axes under Axes."
             )
+        if axes.endswith("?") and not layer.rgb:
+            return f"Its planes are taken to be {planes}, as the viewer shows them."
         return ""
+
+    def follow_roll(self) -> None:
+        """It is still the same layer, so the axes that were typed for it stay."""
+        self._own_axes = ""
+        self.read_image()
 
     def read_image(self) -> None:
         self.planes.visible = self.is_stack

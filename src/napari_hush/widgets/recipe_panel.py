@@ -116,7 +116,7 @@ class RecipePanel(LayerPanel):
         return [one for one in self._viewer.layers if str(one.unique_id) in self._latest_results]
 
     def _follow_roll(self) -> None:
-        self.inputs.read_image()
+        self.inputs.follow_roll()
         self.show_caution()
 
     def _stop_other_previews(self, on: bool) -> None:
