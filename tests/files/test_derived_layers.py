@@ -7,14 +7,15 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
+import xarray as xr
 from napari.layers import Image
-from napari.layers._layer_actions import _merge_stack, _project
+from napari.layers._layer_actions import _convert, _merge_stack, _project
 
 import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.io import values
 from napari_hush.io.reading import read_image
-from napari_hush.layers import tracing
+from napari_hush.layers import kinship, tracing
 from tests.placed import opened, watched
 
 SIGNED = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
@@ -125,7 +126,8 @@ def test_no_file_that_is_open_in_the_viewer_is_replaced():
     with pytest.raises(HushError, match="an input of the layer 'a'"):
         hush.save(doubled, "a.tif", overwrite=True)
     del layers[0]
-    hush.save(doubled, "a.tif", overwrite=True)
+    with pytest.raises(HushError, match="cannot tell which files"):
+        hush.save(doubled, "a.tif", overwrite=True)
 
 
 @pytest.mark.parametrize("setting", ["mask", "psf"])
@@ -208,3 +210,47 @@ def test_grey_layers_that_are_merged_to_rgb_keep_their_files():
     _merge_stack(layers, rgb=True)
     assert saved(layers[0]).calibration.microns("X") == pytest.approx(0.2)
     assert_protects(layers[0], *names)
+
+
+@pytest.mark.parametrize("window", [None, np.s_[1], np.s_[:, :40, 10:]])
+def test_a_slice_that_is_added_from_the_console_keeps_its_file(window):
+    write("a.tif")
+    layers = watched("a.tif")
+    layers.append(Image(layers[0].data if window is None else layers[0].data[window]))
+    del layers[0]
+    assert saved(layers[0]).calibration.microns("X") == pytest.approx(0.2)
+    assert_protects(layers[0], "a.tif")
+
+
+def test_a_projection_of_an_xarray_keeps_its_file():
+    write("a.tif")
+    layers = watched("a.tif")
+    layers[0].data = xr.DataArray(layers[0].data)
+    assert tracing.paths_of(project(layers, "max")) == (Path("a.tif").resolve(),)
+
+
+def test_a_layer_that_cannot_be_traced_replaces_no_raw_file():
+    write("raw.tif", header={})
+    hush.save(opened("raw.tif")[0], "a.tif")
+    layers = watched("a.tif")
+    for kind in ("labels", "image"):
+        layers.selection.active = layers[0]
+        _convert(layers, kind)
+    with pytest.raises(HushError, match="cannot tell which files"):
+        hush.save(hush.denoise(layers[0], "gaussian"), "a.tif", overwrite=True)
+
+
+def test_adding_an_unrelated_layer_costs_no_graph_and_never_fails(monkeypatch):
+    write("a.tif")
+    layers = watched("a.tif")
+    layers.append(Image(da.zeros((50, 16, 16), chunks=(1, 16, 16))))
+    tried = []
+    monkeypatch.setattr(np, "median", lambda *_, **__: tried.append(1))
+    monkeypatch.setattr(kinship, "_plane_names", {})
+    layers.append(Image(da.ones((16, 16))))
+    stack = layers.pop(1)
+    layers.append(Image(da.full((16, 16), 2)))
+    assert not tried
+    assert stack not in kinship._plane_names
+    layers.append(Image(np.eye(8), metadata={"hush": {"sigma": 3}}))
+    assert len(layers) == 4

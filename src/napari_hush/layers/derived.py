@@ -72,8 +72,8 @@ def projected(stack: Origin, mode: str) -> Origin:
     if holds:
         return flat
     return flat.having_lost(
-        f"The file's calibration of values does not hold for a {mode} projection. "
-        "These values come from the stored ones, not from those that ImageJ measures."
+        f"What the file says of its values, such as ImageJ's calibration or a no-data value, does "
+        f"not hold for a {mode} projection. These values come from the stored ones as they are."
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.io import error_files
+from napari_hush.io.channel_recipes import RECIPE
 from napari_hush.io.reading import read_layout, read_note
 from napari_hush.io.targets import Inputs, is_taken
 from napari_hush.layers.composite import composite
@@ -44,11 +45,18 @@ def _protect_unknown_files(source: Snapshot, image: Image, target: Path) -> None
 
 
 def _is_earlier_version(target: Path, image: Image) -> bool:
-    """Whether Hush wrote it, with as many pixels. What was split or projected has fewer."""
+    """Whether Hush wrote it with as many pixels, and it is no raw image in a result's way."""
     try:
-        return bool(read_note(target)) and read_layout(target).data.size == image.data.size
+        old = read_layout(target) if read_note(target) else None
     except HushError:
         return False
+    if old is None or old.data.size != image.data.size:
+        return False
+    return _is_result(old) or not _is_result(image)
+
+
+def _is_result(image: Image) -> bool:
+    return bool(image.recipe) or any(one.get(RECIPE) for one in image.calibration.channels)
 
 
 def _protect_open_files(target: Path) -> None:

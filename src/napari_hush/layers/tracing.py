@@ -1,9 +1,11 @@
 """Recording where each layer of a viewer came from, at the moment when it appears.
 
-napari keeps no such record, and Split Stack and Merge remove the only layers that name a file. What
-was split or merged before Hush first met its viewer is therefore of unknown origin.
+napari keeps no such record, and Split Stack and Merge remove the only layers that name a file. A
+layer that names none and cannot be traced to another may have come from any file. That includes all
+that was split or merged before Hush first met the viewer.
 """
 
+import logging
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
@@ -22,8 +24,9 @@ _watched: WeakValueDictionary[int, LayerList] = WeakValueDictionary()
 _recorded: WeakKeyDictionary[Layer, Origin] = WeakKeyDictionary()
 #: In the order of their leaving. napari holds them until it has added what it made of them.
 _removed: WeakValueDictionary[int, ImageLayer] = WeakValueDictionary()
-#: Those that were in their viewer before it was watched.
-_earlier: WeakSet[Layer] = WeakSet()
+#: Those that are or were in a viewer.
+_shown: WeakSet[Layer] = WeakSet()
+_log = logging.getLogger(__name__)
 
 
 def watch(layers: LayerList) -> None:
@@ -32,7 +35,6 @@ def watch(layers: LayerList) -> None:
     _watched[id(layers)] = layers
     layers.events.inserted.connect(_inserted, position="first")
     layers.events.removed.connect(_note_removal, position="first")
-    _earlier.update(layers)
     for layer in layers:
         _record(layer, layers)
 
@@ -73,6 +75,15 @@ def _note_removal(event: Any) -> None:
 
 
 def _record(layer: Layer, layers: LayerList) -> None:
+    _shown.add(layer)
+    try:
+        _trace(layer, layers)
+    # Whatever another plugin's layer holds, napari must go on adding it.
+    except Exception:
+        _log.debug("The origin of %r could not be traced", layer.name, exc_info=True)
+
+
+def _trace(layer: Layer, layers: LayerList) -> None:
     if not isinstance(layer, ImageLayer) or layer in _recorded or _own_origin(layer):
         return
     path = files.opened_path(layer)
@@ -96,7 +107,7 @@ def _as_it_appeared(layer: ImageLayer) -> Origin:
     origin = Origin.without_file(tuple(data.shape)).also_from(files.files_in_use(layer))
     if inherited:
         return origin.also_from(inherited.described.paths).with_unknown_files()
-    return origin.with_unknown_files() if layer in _earlier and not layer.source.sample else origin
+    return origin.with_unknown_files() if layer in _shown and not layer.source.sample else origin
 
 
 def _own_origin(layer: ImageLayer) -> Origin | None:
@@ -107,7 +118,7 @@ def _own_origin(layer: ImageLayer) -> Origin | None:
 
 
 def _from_other_layers(layer: ImageLayer, layers: LayerList | list[ImageLayer]) -> Origin | None:
-    """If it is a duplicate, a plane, a stack or a projection of some."""
+    """If it is a duplicate, a part, a stack or a projection of some."""
     parent = layer.source.parent and layer.source.parent()
     if isinstance(parent, ImageLayer):
         return origin_of(parent)
@@ -119,7 +130,13 @@ def _from_other_layers(layer: ImageLayer, layers: LayerList | list[ImageLayer]) 
         return derived.stacked(list(map(origin_of, parts)), len(parts))
     if layer.rgb and (parts := kinship.merged_from(removed, layer, axis=-1)):
         return derived.as_colours(list(map(origin_of, parts)))
-    for stack in layers:
-        if isinstance(stack, ImageLayer) and (mode := kinship.projection_mode(stack, layer)):
-            return derived.projected(origin_of(stack), mode)
+    for other in layers:
+        if not isinstance(other, ImageLayer) or other is layer:
+            continue
+        # Two layers of one array must not ask each other.
+        has_origin = other in _recorded or files.opened_path(other) or _own_origin(other)
+        if has_origin and kinship.is_cut_from(other, layer):
+            return derived.fitted(origin_of(other), layer)
+        if mode := kinship.projection_mode(other, layer):
+            return derived.projected(origin_of(other), mode)
     return None

@@ -92,8 +92,6 @@ class SavePanel(Panel):
             raise HushError("Choose a file under Save as.")
         sources = in_channel_order(layers)
         image, losses = image_to_save(sources, path)
-        if not (losses or image.calibration.sizes):
-            losses = ["It has no pixel size, since neither the layer nor a file states one."]
         what = f"{len(sources)} channels" if len(sources) > 1 else repr(sources[0].name)
 
         def work(task: Task) -> str:
