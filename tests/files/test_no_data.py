@@ -250,3 +250,20 @@ def test_exactly_the_missing_pixels_get_the_value(dtype, text, offsets):
     pixels = NoData.parsed(value).put_back(float(value) + offsets, stored, dtype)
     np.testing.assert_array_equal(pixels == value, missing)
     np.testing.assert_allclose(pixels[~missing].astype(float), float(value), rtol=0.01, atol=2)
+
+
+@pytest.mark.parametrize("kind", ["zarr", "store", "xarray layer"])
+def test_an_arrays_attribute_declares_it_too(tmp_path, kind):
+    pixels = np.random.default_rng(0).normal(30, 5, (40, 40)).astype("f4")
+    pixels[10:20] = -9999
+    stated = {"_FillValue": -9999}
+    stored = zarr.create_array(tmp_path / "a.zarr", data=pixels, attributes=stated)
+    given = {
+        "zarr": stored,
+        "store": hush.read(tmp_path / "a.zarr"),
+        "xarray layer": Layer(xr.DataArray(pixels, attrs=stated)),
+    }[kind]
+    result = hush.denoise(given, "gaussian", sigma=5)
+    found = np.asarray(result.data if kind == "xarray layer" else result)
+    assert (found[10:20] == -9999).all()
+    assert np.abs(found[20:] - 30).max() < 10

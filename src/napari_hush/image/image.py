@@ -39,8 +39,9 @@ class Image:
         data = checked_pixels(array, role)
         if named.is_named(array):
             image = cls(data, *named.described(array, axes))
-            return image.declaring(NoData.parsed(named.fill_value(array)))
-        return cls(data, resolve_axes(axes, data.shape, data.dtype))
+        else:
+            image = cls(data, resolve_axes(axes, data.shape, data.dtype))
+        return image.declaring(NoData.parsed(named.fill_value(array)))
 
     def checked(self, axes: str | None = None) -> Self:
         """Fit to be worked on, and with these axes in place of its own."""

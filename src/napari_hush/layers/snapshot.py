@@ -11,10 +11,12 @@ from napari.layers import Layer
 
 from napari_hush.aliases import AnyArray, Index, Window
 from napari_hush.errors import HushError
+from napari_hush.image import named
 from napari_hush.image.arrays import as_blocks, checked_pixels
 from napari_hush.image.axes import resolve_axes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
+from napari_hush.image.no_data import NoData
 from napari_hush.layers import geometry, placing, visibility
 from napari_hush.layers.axes import axes_of
 from napari_hush.layers.files import require_whole
@@ -22,6 +24,7 @@ from napari_hush.layers.lazy import strided_levels
 from napari_hush.layers.origin import Origin, family_of
 from napari_hush.layers.tracing import origin_of, paths_of
 from napari_hush.layers.viewers import lists_of
+from napari_hush.layers.views import finest_data
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Snapshot:
             # A pyramid is for browsing, so its result is lazy even if it is in memory.
             data = as_blocks(data, data.shape)
         origin = replace(origin_of(layer), family=family_of(layer))
+        if (stated := NoData.parsed(named.fill_value(finest_data(layer)))).text:
+            origin = replace(origin, described=origin.described.declaring(stated))
         # Whatever is made of it may be added to its viewer, by a panel or from the console.
         for layers in lists_of(layer):
             visibility.watch(layers)
