@@ -176,3 +176,9 @@ def test_what_is_refused():
         hush.denoise(Path("plain.tif"))
     with pytest.raises(HushError, match="a file of its own"):
         hush.save([hush.read("plain.tif")] * 2, "both.tif")
+
+
+def test_a_part_of_a_small_file_does_not_replace_it(tmp_path):
+    tifffile.imwrite(path := tmp_path / "small.tif", np.ones((2, 8, 8), "u2"))
+    with pytest.raises(hush.HushError, match="is an input"):
+        hush.save(hush.read(path)[0], path, overwrite=True)

@@ -5,14 +5,26 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
 
 from napari_hush.aliases import AnyArray, Array, Index
-from napari_hush.image.arrays import as_blocks
+from napari_hush.image.arrays import is_lazy
 from napari_hush.image.calibration import unit_symbol
 from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.image.image import Image
+
+
+class _Loaded:
+    """Pixels in memory that still name their files, so that saving them never replaces one."""
+
+    def __init__(self, image: Image) -> None:
+        self._pixels, self.paths = image.data, image.paths
+        self.shape, self.dtype, self.ndim = image.shape, image.data.dtype, len(image.shape)
+
+    def __getitem__(self, window: Any) -> Any:
+        return self._pixels[window].copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +43,10 @@ class CalibratedImage:
     @cached_property
     def data(self) -> AnyArray:
         """The pixels, as a dask array."""
+        if is_lazy(self.image.data):
+            return self.image.data
         planes = tuple(-1 if axis in "YXS" else 1 for axis in self.axes)
-        return as_blocks(self.image.data, planes)
+        return da.from_array(_Loaded(self.image), planes, name=False)
 
     @property
     def axes(self) -> str:
