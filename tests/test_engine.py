@@ -52,7 +52,11 @@ def with_error(declare):
     declare(build=build, outputs=(RESULT, Output("error", "spread")))
 
     def outputs(image, **settings):
-        return Job(Image.of(image, settings.get("axes")), hush.Recipe("copy", settings)).tiles(24).compute()
+        return (
+            Job(Image.of(image, settings.get("axes")), hush.Recipe("copy", settings))
+            .tiles(24)
+            .compute()
+        )
 
     return outputs
 
@@ -73,7 +77,9 @@ def test_a_missing_pixel_has_no_spread(with_error):
 
 
 def test_a_spread_comes_back_from_luminance_and_chrominance(with_error):
-    found = with_error(np.dstack([IMAGE, IMAGE.T, IMAGE[::-1], IMAGE]), sigma=20, color=True, axes="YXS")
+    found = with_error(
+        np.dstack([IMAGE, IMAGE.T, IMAGE[::-1], IMAGE]), sigma=20, color=True, axes="YXS"
+    )
     np.testing.assert_allclose(found["error"][..., :3], 0.2, rtol=1e-4)
     assert not found["error"][..., 3].any()
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import tifffile
 import xarray as xr
-from napari.layers import Image as Layer
 import zarr
+from napari.layers import Image as Layer
 
 import napari_hush as hush
 from napari_hush.cli import main

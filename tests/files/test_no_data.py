@@ -11,6 +11,7 @@ import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from napari.layers import Image as Layer
 
 import napari_hush as hush
 from napari_hush.cli import main

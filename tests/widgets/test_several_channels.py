@@ -96,3 +96,22 @@ def test_the_panel_follows_a_rolled_view_and_says_what_is_in_doubt(viewer, open_
     viewer.layers.clear()
     viewer.add_image(np.zeros((64, 48, 4), np.uint16))
     assert "To denoise it, set Axes to YXC" in words_on(panel)
+
+
+def test_after_a_check_the_preview_still_shows_each_channel(viewer, panel, click, finish, qtbot):
+    click(panel)
+    finish(go_on(viewer, panel, "Check", "Check result"))
+    wait_for_preview(panel, qtbot)
+    assert {layer.name for layer in panel.preview.layers} == {"DAPI (preview)", "GFP (preview)"}
+
+
+def test_check_names_a_channel_whose_source_is_gone_and_judges_the_other(
+    viewer, panel, click, finish
+):
+    click(panel)
+    results = list(viewer.layers.selection)
+    viewer.layers.remove("GFP")
+    viewer.layers.selection = results
+    said = finish(go_on(viewer, panel, "Check", "Check result"))
+    assert "'GFP (Gaussian)' is not judged" in said
+    assert "DAPI (Gaussian) (residual)" in viewer.layers

@@ -1,6 +1,7 @@
 """What a layer's axes are, from its labels, its file, and the way in which the viewer shows it."""
 
-import numpy as np
+import math
+
 from napari.layers import Image as ImageLayer
 
 from napari_hush.aliases import Index
@@ -56,7 +57,7 @@ def _rolled_upright(layer: ImageLayer) -> str:
     Users more often roll a stack to see it from the side, so the shape must speak for the view.
     """
     shown, shape = shown_plane(layer), layer.level_shapes[0].tolist()[: layer.ndim]
-    if not shown or not np.isclose(*layer.scale[list(shown)], rtol=0.05, atol=0):
+    if not shown or not math.isclose(*layer.scale[list(shown)], rel_tol=0.05):
         return ""
     if _oblong(*shape[-2:]) < _MORE_OBLONG * _oblong(*(shape[axis] for axis in shown)):
         return ""

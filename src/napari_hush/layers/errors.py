@@ -6,7 +6,8 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 
 from napari_hush.image.arrays import is_lazy
-from napari_hush.layers.results import STANDARD_ERROR, as_map_of, new_layer
+from napari_hush.layers.origin import STANDARD_ERROR
+from napari_hush.layers.results import as_map_of, new_layer
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.run.result import Result
 

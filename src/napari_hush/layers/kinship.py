@@ -18,7 +18,14 @@ from napari_hush.layers.views import crop, finest_data, index_along
 
 #: In NumPy's names, with a word from dask's names for the steps. Those that keep a pixel's units
 #: come first, and so win a tie.
-_MODES = {"max": "max", "min": "min", "median": "median", "mean": "mean", "sum": "sum", "std": "var"}
+_MODES = {
+    "max": "max",
+    "min": "min",
+    "median": "median",
+    "mean": "mean",
+    "sum": "sum",
+    "std": "var",
+}
 _COMPARED_PIXELS = 32
 #: The index of each plane of a lazy stack, by dask's name. All its planes ask in turn.
 _plane_names: WeakKeyDictionary[ImageLayer, dict[str, int]] = WeakKeyDictionary()

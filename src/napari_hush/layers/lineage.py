@@ -8,8 +8,15 @@ from collections.abc import Mapping, Sequence
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
-from napari_hush.layers.origin import PREVIEW, made_by, made_from, scene_of
-from napari_hush.layers.results import RESIDUAL, STANDARD_ERROR, STRUCTURE
+from napari_hush.layers.origin import (
+    PREVIEW,
+    RESIDUAL,
+    STANDARD_ERROR,
+    STRUCTURE,
+    made_by,
+    made_from,
+    scene_of,
+)
 from napari_hush.layers.tracing import recipe_of
 from napari_hush.noise import synthesis
 

@@ -15,8 +15,9 @@ from napari_hush.image.image import Image
 from napari_hush.layers import parts
 
 _KEY = "hush"
-#: The label of the preview's layer.
+#: The labels of the preview's layers, and of the maps that describe a result.
 PREVIEW = "preview"
+RESIDUAL, STRUCTURE, STANDARD_ERROR = "residual", "structure", "standard error"
 
 
 class Scene(NamedTuple):

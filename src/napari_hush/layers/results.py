@@ -12,7 +12,7 @@ from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.layers.lazy import lazy_image, strided_levels
-from napari_hush.layers.origin import Origin
+from napari_hush.layers.origin import RESIDUAL, STRUCTURE, Origin
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.noise import synthesis
 from napari_hush.recipes.recipe import Recipe
@@ -21,8 +21,6 @@ from napari_hush.run.result import Result, field, settled, stays_lazy
 
 #: A lazy result with more groups of planes than this has each measured only when it is shown.
 _MOST_GROUPS_AHEAD = 16
-RESIDUAL, STRUCTURE = "residual", "structure"
-STANDARD_ERROR = "standard error"
 #: The keys of `Calibration.values` that tell how an image is turned.
 _ORIENTING = ("orientation", "invert_y", Y_STANDS_FOR)
 _MAP_LOOKS: dict[str, dict[str, Any]] = {

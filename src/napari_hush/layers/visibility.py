@@ -4,7 +4,7 @@ Of two such layers, the one that was shown last stays visible. Deleting it bring
 """
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
@@ -15,6 +15,7 @@ from napari.layers import Layer
 
 from napari_hush.aliases import Array
 from napari_hush.layers import tracing
+from napari_hush.layers.lineage import is_map
 from napari_hush.layers.origin import (
     PREVIEW,
     are_saved_pair,
@@ -71,7 +72,7 @@ def give_way(layer: Layer) -> None:
 def blended_with(layer: ImageLayer, layers: LayerList) -> list[ImageLayer]:
     """The other channels on its grid that are seen summed with it, or with a result of it."""
     group: list[ImageLayer] = []
-    for one in _stacked_images(layers):
+    for one in filterfalse(is_map, _stacked_images(layers)):
         if one.data.shape == layer.data.shape and np.allclose(one.extent.world, layer.extent.world):
             group = [*group, one] if one.blending == "additive" else [one]
     others = [one for one in group if family_of(one) != family_of(layer)]

@@ -1,5 +1,6 @@
 """The Check result panel."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from qtpy.QtWidgets import QComboBox
 from napari_hush.aliases import Window
 from napari_hush.image.arrays import is_lazy
 from napari_hush.layers.lineage import least_filtered, result_for
-from napari_hush.layers.origin import made_by, made_from
-from napari_hush.layers.results import RESIDUAL, STRUCTURE, map_layers
+from napari_hush.layers.origin import RESIDUAL, STRUCTURE, made_by, made_from
+from napari_hush.layers.results import map_layers
 from napari_hush.layers.viewport import visible_region
 from napari_hush.noise.estimate import Estimate
 from napari_hush.quality.faint import KEPT, FaintCurve, faint_sentence
@@ -30,6 +31,7 @@ from napari_hush.widgets.task import Task
 #: A larger or lazy result gets maps for the part in view, up to this edge.
 _LARGEST_MAP = 2**26
 _LARGEST_EDGE = 1536
+_LONGEST_LABEL = 20
 
 
 class CheckPanel(Panel):
@@ -97,9 +99,19 @@ class CheckPanel(Panel):
 
     def _cases(self) -> list[Case]:
         chosen = self.result.chosen()
+        results = self._selected() if self.all_selected.value else [chosen]
+        pairs = {
+            one: self.noisy.value if one == chosen else self._source_of(one) for one in results
+        }
+        cases = [Case(result, noisy) for result, noisy in pairs.items() if noisy is not None]
+        return cases or [Case(chosen, None)]
+
+    def _left_out(self, cases: Collection[Case]) -> list[str]:
+        judged = {case.layer for case in cases}
         return [
-            Case(result, self.noisy.value if result == chosen else self._source_of(result))
-            for result in (self._selected() if self.all_selected.value else [chosen])
+            f"{result.name!r} is not judged, since the layer that it came from is not open."
+            for result in (self._selected() if self.all_selected.value else ())
+            if result not in judged
         ]
 
     def prepare(self) -> Run:
@@ -109,23 +121,31 @@ class CheckPanel(Panel):
             return {case: case.judge(shown, task.progress) for case, shown in parts.items()}
 
         def finish(outcomes: dict[Case, Outcome]) -> str:
+            # Maps are opaque, so only those of one result are shown.
+            seen = max(outcomes, key=lambda case: case.layer == self.result.value)
             with keeping_selection(self._viewer):
                 for case, outcome in outcomes.items():
-                    self._add_maps(case, parts[case], outcome)
-            return self._show(outcomes, is_partial=any(parts.values()))
+                    self._add_maps(case, parts[case], outcome, case is seen)
+            where = "" if parts[seen] is None else " for the part in view"
+            added = (
+                f"The new layers show what was removed{where}, in units of the noise, and in "
+                "yellow where that holds structure."
+            )
+            if len(outcomes) > 1:
+                added += f" Those of {seen.result.name!r} are switched on."
+            return "\n\n".join([*self._show(outcomes), *self._left_out(outcomes), added])
 
         return Run(work, finish, _layers_of(list(parts)))
 
-    def _add_maps(self, case: Case, shown: Window | None, outcome: Outcome) -> None:
-        """They are opaque, so those of the layer under Result are shown and the others hidden."""
+    def _add_maps(self, case: Case, shown: Window | None, outcome: Outcome, is_seen: bool) -> None:
         for old in list(self.result.choices):
             if made_by(old) in (RESIDUAL, STRUCTURE) and made_from(old)[0] == case.result.identity:
                 self._viewer.layers.remove(old)
         for layer in map_layers(case.result.part(shown), outcome.maps):
-            layer.visible = not self.all_selected.value or case.layer == self.result.value
+            layer.visible = is_seen
             self._viewer.add_layer(layer)
 
-    def _show(self, outcomes: dict[Case, Outcome], *, is_partial: bool) -> str:
+    def _show(self, outcomes: dict[Case, Outcome]) -> list[str]:
         """Plot what was found, and put it into words."""
         said, curves = [], {}
         for case, outcome in outcomes.items():
@@ -136,12 +156,7 @@ class CheckPanel(Panel):
                 curves[f"{name} {channel and f'channel {channel}'}".strip()] = curve
         self._plot_noise([e for one in outcomes.values() for e in one.estimates][:MOST_CURVES])
         self._plot_curves(curves)
-        where = " for the part in view" if is_partial else ""
-        added = (
-            f"The new layers show what was removed{where}, in units of the noise, and in yellow "
-            "where that holds structure."
-        )
-        return "\n\n".join([*said, added])
+        return said
 
     def _export(self) -> None:
         cases = self._cases()
@@ -181,7 +196,7 @@ class CheckPanel(Panel):
         for name, curve in curves.items():
             if curve.heights:
                 # A name is text, though matplotlib would read mathematics between dollars.
-                label = name.replace("$", r"\$")
+                label = _shortened(name).replace("$", r"\$")
                 axes.plot(curve.heights, np.multiply(curve.shares, 100), ".-", label=label)
         has_curves = bool(axes.lines)
         axes.axhline(100 * KEPT, color=INK, linestyle=":", linewidth=1)
@@ -195,6 +210,10 @@ class CheckPanel(Panel):
         for number, plot in enumerate((self.faint_plot, self.plot)):
             is_chosen = number == self.plot_choice.currentIndex()
             plot.canvas.setVisible(is_chosen and bool(plot.axes.lines))
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
 def _layers_of(cases: list[Case]) -> list[ImageLayer]:
