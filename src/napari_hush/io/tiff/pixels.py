@@ -19,6 +19,7 @@ from napari_hush.io.stored import reading
 from napari_hush.io.tiff.chain import damaged
 from napari_hush.io.tiff.files import Page, TiffFiles, page_at
 from napari_hush.io.tiff.segments import Segments
+from napari_hush.io.windows import bounded
 
 _UNCOMPRESSED_EDGE = 512
 #: Frames under that edge are joined into chunks of up to this many pixels.
@@ -55,7 +56,8 @@ class _Decoder:
             number = int(np.ravel_multi_index(position, self.segments.counts))
             start, size = plane.offsets[number], plane.sizes[number]
             encoded = file[start : start + size] if start else b""
-            _copy_overlap(*self.segments.decode(encoded, number, plane.jpegtables), out, box)
+            segment, corner = self.segments.decode(encoded, number, position, plane.jpegtables)
+            _copy_overlap(segment, corner, out, box)
 
 
 @lru_cache(maxsize=4)
@@ -115,7 +117,7 @@ class PageArray:
         decoder, offsets, sizes = self._decoder(keyframe), page.dataoffsets, page.databytecounts
         if not keyframe.is_final:
             decoder.segments.require_complete(offsets, sizes)
-        elif 0 < sum(keyframe.databytecounts) < keyframe.nbytes:
+        elif 0 < sum(keyframe.databytecounts) < keyframe.nbytes and not _counts_pixels(keyframe):
             raise damaged("a page is larger than its bytes can fill")
         else:
             offsets, sizes = offsets[:1], (keyframe.nbytes,)
@@ -128,7 +130,7 @@ class PageArray:
 
     def __getitem__(self, window: tuple[Any, ...]) -> Array:
         window = (*window, *[slice(None)] * (self.ndim - len(window)))
-        box, within = zip(*map(_bounded, window, self.shape), strict=True)
+        box, within = zip(*map(bounded, window, self.shape), strict=True)
         return self._read(box)[within]
 
     def _read(self, box: _Box) -> Array:
@@ -160,13 +162,12 @@ class PageArray:
         return self._decoders[kind]
 
 
-def _bounded(index: Any, length: int) -> tuple[slice, Any]:
-    """The run of an axis that an index touches, and the index within that run."""
-    taken = np.arange(length)[index]
-    if not taken.size:
-        return slice(0, 0), slice(None)
-    run = slice(int(taken.min()), int(taken.max()) + 1)
-    return run, slice(None, None, index.step) if isinstance(index, slice) else taken - run.start
+def _counts_pixels(page: TiffPage) -> bool:
+    """Some programs count a page's pixels in place of its bytes. They then end before any table."""
+    if sum(page.databytecounts) not in (page.size, page.imagelength * page.imagewidth):
+        return False
+    start, following = page.dataoffsets[0], page.parent.pages.get(page.index + 1, page)
+    return not any(start <= one.offset < start + page.nbytes for one in (page, following))
 
 
 def _chunks(grid: Index, axes: str, decoder: _Decoder) -> Index:

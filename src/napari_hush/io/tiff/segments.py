@@ -1,6 +1,7 @@
 """Decoding a page's strips or tiles, with those refused that hold less than they should."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 import imagecodecs
@@ -55,29 +56,40 @@ class Segments:
         page, count = self._page, math.prod(self.counts)
         if min(len(offsets), len(sizes)) < count:
             raise damaged("a page lacks some of its strips or tiles")
-        # Slides leave out the tiles that were not scanned, and GDAL all that holds no data.
-        may_be_sparse = page.is_tiled or page.is_geotiff or NO_DATA_TAG in page.tags
-        if not (may_be_sparse or (all(offsets) and all(sizes))):
+        # Slides leave out the tiles that were not scanned. GDAL leaves out strips too, and then
+        # gives them neither a place nor a size.
+        if not page.is_tiled and any(
+            bool(a) != bool(b) for a, b in zip(offsets, sizes, strict=False)
+        ):
             raise damaged("a page lacks some of its strips")
         growth = _LARGEST_GROWTH.get(page.compression, _LARGEST_PICTURE_GROWTH)
-        if max(sizes) * growth < self._bytes(self._within_page((0,) * 4)):
+        first = next((number for number in range(count) if sizes[number]), 0)
+        corner = self._corner(tuple(map(int, np.unravel_index(first, self.counts))))
+        if max(sizes) * growth < self._bytes(self._within_page(corner)):
             raise damaged("a page is larger than its bytes can fill")
 
-    def decode(self, stored: bytes, number: int, jpegtables: bytes | None) -> tuple[Array, Index]:
+    def decode(
+        self, stored: bytes, number: int, position: Index, jpegtables: bytes | None
+    ) -> tuple[Array, Index]:
         """Its pixels and their corner, along the five axes of tifffile's `shaped`."""
-        page, decode = self._page, self._decoding.decode
-        _, corner, shape = decode(None, number)
+        page, corner = self._page, self._corner(position)
+        depth, rows, columns = within = self._within_page(corner)
         if not stored:
-            return np.broadcast_to(self._blank, (1, *shape)), corner
+            return np.broadcast_to(self._blank, (1, *within, page.shaped[4])), corner
         if page.compression in _LARGEST_GROWTH:
             stored = self._decompressed(stored)
-            depth, rows, columns = self._within_page(corner)
+            whole = self._bytes(self.shape[1:] if page.is_tiled else within)
             # Some programs cut a tile off at the page's lower edge, or at both edges.
-            cut = self._bytes((depth, rows, shape[2])), self._bytes((depth, rows, columns))
-            if len(stored) < self._bytes(shape[:3]) and len(stored) not in cut:
+            cut = (depth, rows, self.shape[3]), (depth, rows, columns)
+            if len(stored) < whole and len(stored) not in map(self._bytes, cut):
                 raise damaged("a strip or tile holds too few pixels")
-        pixels, _, _ = decode(stored, number, jpegtables=jpegtables, jpegheader=page.jpegheader)
+        tables = {"jpegtables": jpegtables, "jpegheader": page.jpegheader}
+        pixels, _, _ = self._decoding.decode(stored, number, **tables)
         return np.asarray(pixels)[np.newaxis], corner
+
+    def _corner(self, position: Index) -> Index:
+        """`position` is along `counts`."""
+        return (*map(operator.mul, position, self.shape), 0)
 
     def _decompressed(self, stored: bytes) -> bytes:
         page = self._page

@@ -12,6 +12,7 @@ import numpy as np
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.io.stored import reading
+from napari_hush.io.windows import bounded
 
 #: The axes of every series. S has one sample, or red, green and blue.
 AXES = "TCZYXS"
@@ -118,7 +119,7 @@ class SeriesArray:
         """Its errors do not name the file."""
         asked = dict(zip(self.axes, window, strict=False))
         picks = [asked.get(axis, slice(None) if axis in self.axes else 0) for axis in AXES]
-        box, within = zip(*map(_bounded, picks, self._lengths.values()), strict=True)
+        box, within = zip(*map(bounded, picks, self._lengths.values()), strict=True)
         out = np.zeros([part.stop - part.start for part in box], self.dtype)
         if out.size:
             with self.paths[0].open("rb") as file:
@@ -126,14 +127,3 @@ class SeriesArray:
                     raise HushError("it has changed since it was opened. Open it again.")
                 self._source.read(file, box, out)
         return np.asarray(out[within])
-
-
-def _bounded(index: int | slice, length: int) -> tuple[slice, int | slice]:
-    """The run that holds an index, and the index within that run."""
-    taken = range(length)[index]
-    if isinstance(taken, int):
-        return slice(taken, taken + 1), 0
-    if not taken:
-        return slice(0, 0), slice(None)
-    low, high = sorted((taken[0], taken[-1]))
-    return slice(low, high + 1), slice(None, None, taken.step)
