@@ -100,6 +100,38 @@ def test_a_strip_that_was_never_written_is_refused(path):
     assert_refused(path, "lacks some of its strips")
 
 
+@pytest.mark.parametrize("compression", [None, "lzw"])
+@pytest.mark.parametrize("written", [(1, 0, 0), (0, 1, 1), (0, 0, 1)])
+def test_strips_that_gdal_leaves_out_are_blank(written, compression, path):
+    write(path, NOISE, compression=compression, rowsperstrip=16)
+    with tifffile.TiffFile(path) as file:
+        offsets, sizes = file.pages.first.dataoffsets, file.pages.first.databytecounts
+    set_tag(path, "StripOffsets", np.multiply(offsets, written).tolist())
+    set_tag(path, "StripByteCounts", np.multiply(sizes, written).tolist())
+    expected = NOISE * np.repeat(written, 16)[:40, None]
+    np.testing.assert_array_equal(read_image(path).data, expected)
+
+
+def test_a_count_of_pixels_in_place_of_bytes_is_no_damage(path):
+    write(path, NOISE)
+    set_tag(path, "StripByteCounts", NOISE.size)
+    np.testing.assert_array_equal(read_image(path).data, NOISE)
+    path.write_bytes(path.read_bytes()[:-2])
+    assert_refused(path)
+
+
+def test_a_doubled_width_is_no_count_of_pixels(path):
+    write_one_by_one(path, [NOISE, NOISE.astype("f4")])
+    set_tag(path, "ImageWidth", 100)
+    with pytest.raises(HushError, match="larger than its bytes"):
+        list_images(path)[0].open()
+
+
+def test_a_plane_with_its_stacks_description_is_told_so(path):
+    write_one_by_one(path, [NOISE], "ImageJ=1.54f\nimages=7\nslices=7\n", compression="lzw")
+    assert_refused(path, "without the whole stack's description")
+
+
 @pytest.mark.parametrize("compression", [None, "zlib"])
 @pytest.mark.parametrize(
     "header",

@@ -1,6 +1,7 @@
 """Movies that were appended frame by frame, ScanImage's recordings, and electron micrographs."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from tests.tiff_sets import (
     write_sem,
 )
 
+PALETTE = np.random.default_rng(0).integers(0, 2**16, (3, 256), np.uint16)
 #: By volume, slice and channel. The last slice is the flyback.
 VOLUMES = pixels(5, 4, 2)
 PAGES = VOLUMES.reshape(-1, *PLANE)
@@ -98,6 +100,7 @@ def test_a_long_appended_movie_is_lazy_and_not_split_up_first(path, monkeypatch)
         (pixels(), pixels()[:4], {}),
         (pixels(), pixels().astype("i2"), {}),
         (pixels(), pixels(), {"metadata": {"name": "mask"}}),
+        (pixels(), pixels(), {"metadata": {"Name": "mask"}}),
         (pixels(), pixels(), {"resolution": (5, 5)}),
         (pixels(5), pixels(5), {}),
     ],
@@ -107,6 +110,68 @@ def test_separate_images_stay_separate(first, second, options, path):
     tifffile.imwrite(path, second, append=True, **options)
     for entry, data in zip(list_images(path), (first, second), strict=True):
         np.testing.assert_array_equal(entry.open().data, data, strict=True)
+
+
+def text_tag(code, text):
+    return {"extratags": [(code, "s", 0, text)]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"resolution": (5, 5), "resolutionunit": 3}, {"resolution": (5, 5), "resolutionunit": 4}),
+        ({"resolution": (5, 5)}, {"resolution": (5, 10)}),
+        ({"colormap": PALETTE}, {"colormap": PALETTE[::-1]}),
+        (text_tag(42113, "0"), text_tag(42113, "7")),
+        (text_tag(285, "cell 1"), text_tag(285, "cell 2")),
+        ({"extratags": [(274, "H", 1, 1)]}, {"extratags": [(274, "H", 1, 4)]}),
+        ({"description": "DAPI"}, {"description": "GFP"}),
+        ({"metadata": {"spacing": 1}}, {"metadata": {"spacing": 2}}),
+        ({"metadata": {"position": 0}}, {"metadata": {"position": 1}}),
+        ({"metadata": {"exposure_time": 1}}, {"metadata": {"exposure_time": 2}}),
+    ],
+)
+def test_images_that_differ_only_in_what_they_state_are_read_as_if_alone(first, second, path):
+    plane, alone = pixels().astype("u1"), path.with_name("b.tif")
+    for options in (first, second):
+        tifffile.imwrite(path, plane, append=True, **options)
+    for entry, options in zip(list_images(path), (first, second), strict=True):
+        tifffile.imwrite(alone, plane, **options)
+        image, expected = entry.open(), read_image(alone)
+        np.testing.assert_array_equal(image.data, expected.data)
+        assert replace(image.calibration, tiff={}) == replace(expected.calibration, tiff={})
+
+
+@pytest.mark.parametrize(("count", "axes", "depth"), [(10, "ZYX", 5), (3, "ZYX", 5), (4, "CYX", 2)])
+def test_appended_stacks_of_one_page_each_keep_all_planes(count, axes, depth, path):
+    stacks = pixels(count, depth)
+    with tifffile.TiffWriter(path) as file:
+        for stack in stacks:
+            file.write(stack, truncate=True, metadata={"axes": axes})
+    for entry, stack in zip(list_images(path), stacks, strict=True):
+        assert_image(entry, axes, stack)
+
+
+def test_nothing_is_lost_after_a_stack_of_one_page(path):
+    later = [pixels(2, start=7), pixels(start=9), pixels(2, 3, start=11)]
+    tifffile.imwrite(path, pixels(9), truncate=True)
+    tifffile.imwrite(path, later[0], append=True, compression="zlib")
+    tifffile.imwrite(path, later[1], append=True)
+    tifffile.imwrite(path, later[2], append=True, truncate=True, photometric="minisblack")
+    for entry, data in zip(list_images(path), [pixels(9), *later], strict=True):
+        np.testing.assert_array_equal(entry.open().data, data, strict=True)
+
+
+@pytest.mark.parametrize("thumbnail_after", [1, 11])
+def test_time_stamps_and_a_thumbnail_do_not_split_a_movie(thumbnail_after, path):
+    with tifffile.TiffWriter(path) as file:
+        for n, frame in enumerate(pixels(12)):
+            stamps = {"description": f"at {n / 4:g} s", "datetime": f"2020:01:01 10:00:{n:02}"}
+            file.write(frame, metadata={"Frame Number": n, "time_ms": 250 * n}, **stamps)
+            if n == thumbnail_after:
+                file.write(frame[::2, ::2], subfiletype=1)
+    (entry,) = list_images(path)
+    assert_image(entry, "?YX", pixels(12))
 
 
 @pytest.mark.parametrize("header", [FAST_2020, FAST_2016, FAST_5])
@@ -208,3 +273,10 @@ def test_an_electron_micrographs_pixel_size_is_its_makers(tags, microns, name, p
     known = read_image(tmp_path / name).calibration
     assert [known.microns(axis) for axis in "XY"] == pytest.approx(microns)
     assert known.tiff.get("resolution") != (64, 64)
+
+
+@pytest.mark.parametrize("tags", [[(65009, 3.5)], [(65009, 3.5), (65010, 2.0)]])
+def test_others_private_tags_are_no_pixel_size(tags, path):
+    write_sem(path, *tags)
+    assert read_image(path).calibration.tiff["resolution"] == (64, 64)
+    assert read_image(path).calibration.sizes.get("X") != 3.5

@@ -13,8 +13,7 @@ from tifffile.tifffile import shaped_description_metadata
 from napari_hush.aliases import AnyArray, Array, Index
 from napari_hush.errors import HushError
 from napari_hush.io.tiff import imagej
-from napari_hush.io.tiff.chain import damaged
-from napari_hush.io.tiff.files import Page, TiffFiles, untagged_page
+from napari_hush.io.tiff.files import Page, TiffFiles, pages_by_number, untagged_page
 from napari_hush.io.tiff.image import FoundImage, LocatedImage
 from napari_hush.io.tiff.ome_description import OmeImage
 from napari_hush.io.tiff.pixels import PageArray
@@ -53,7 +52,25 @@ def find_images(files: TiffFiles, path: Path, described: Sequence[OmeImage]) -> 
 def _series(file: TiffFile) -> list[TiffPageSeries]:
     # A file comes here with OME-XML only if that does not say where its planes lie.
     file.is_ome = False
-    return file.series
+    found = file.series
+    if found and found[-1].kind == "shaped" and found[-1].is_truncated:
+        return [*found, *_series_after(file, found[-1].keyframe.index)]
+    return found
+
+
+def _series_after(file: TiffFile, last: int) -> Iterator[TiffPageSeries]:
+    """tifffile stops at a stack of one page, if fewer pages are left than that stack has planes."""
+    number = last + 1
+    while number < len(file.pages):
+        page = file.pages.get(number).aspage()
+        stated = shaped_description_metadata(page.shaped_description or "{}")
+        shape, is_truncated = stated.get("shape", page.shape), bool(stated.get("truncated"))
+        count = 1 if is_truncated else max(math.prod(shape) // page.size, 1)
+        pages = [page, *pages_by_number(file, range(number, number + count))[1:]]
+        axes = stated.get("axes") or page.axes.rjust(len(shape), "Q")
+        kind = "shaped" if stated else "generic"
+        yield TiffPageSeries(pages, shape, page.dtype, axes, kind=kind, truncated=is_truncated)
+        number += count
 
 
 def _require_all_pages(file: TiffFile, series: TiffPageSeries) -> None:
@@ -73,7 +90,10 @@ def _require_all_pages(file: TiffFile, series: TiffPageSeries) -> None:
     else:
         is_whole = stated <= count <= len(file.pages)
     if not is_whole:
-        raise damaged(f"some of its {max(stated, count)} planes are missing")
+        raise HushError(
+            f"some of its {max(stated, count)} planes are missing. If it is truncated, copy it "
+            "again. If it is part of a stack, save it without the whole stack's description."
+        )
 
 
 def _leica_overviews(file: TiffFile) -> list[int]:

@@ -22,7 +22,7 @@ def read_calibration(page: tifffile.TiffPage, axes: str) -> Calibration | None:
         return _from_fei(file.fei_metadata or {})
     if file.is_sem:
         return _from_zeiss_sem(file.sem_metadata or {}, page.imagewidth)
-    if isinstance(page.tags.valueof(_DIGITAL_MICROGRAPH_TAGS["X"][0]), float):
+    if _is_digital_micrograph(page):
         return _from_digital_micrograph(page)
     if file.lsm_metadata:
         found = _from_lsm(file.lsm_metadata, axes)
@@ -108,6 +108,14 @@ def _from_zeiss_sem(header: dict[str, Any], width: int) -> Calibration:
             nanometres = metres * 1e9 * _ZEISS_SCREEN_WIDTH / width
             return calibrated(dict.fromkeys("YX", (nanometres, "nm")))
     return Calibration()
+
+
+def _is_digital_micrograph(page: tifffile.TiffPage) -> bool:
+    """Anyone may use these tags. It fills them with a size and its unit, or else with ones."""
+    stated = [map(page.tags.valueof, codes) for codes in _DIGITAL_MICROGRAPH_TAGS.values()]
+    return all(
+        isinstance(size, float) and (size == 1 or isinstance(unit, str)) for size, unit in stated
+    )
 
 
 def _from_digital_micrograph(page: tifffile.TiffPage) -> Calibration:
