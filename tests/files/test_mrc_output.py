@@ -66,6 +66,49 @@ def test_a_volume_keeps_its_voxels_and_its_origin(in_pieces, monkeypatch):
     assert stated == pytest.approx([pixels.min(), pixels.max(), pixels.mean(), pixels.std()], 1e-5)
 
 
+CRYSTAL = {"ispg": 4, "cellb": (90, 94.326, 90), "mx": 40, "my": 12, "mz": 72, "nystart": -21}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [CRYSTAL, {"ispg": 0}, {"nxstart": -8}, {"nxstart": -8, "origin": (-16, 0, 0)}],
+)
+def test_a_volume_keeps_its_unit_cell(fields):
+    with mrcfile.new("a.mrc", VOLUME) as file:
+        for name, value in fields.items():
+            file.header[name] = value
+        file.voxel_size = 2, 2.5, 3
+    denoise("a.mrc", "b.mrc")
+    denoise("b.mrc", "c.mrc")
+    (_, source), (_, result) = valid("a.mrc"), valid("c.mrc")
+    for name in (*CRYSTAL, "cella", "nxstart", "origin"):
+        assert result[name] == source[name], name
+
+
+def test_a_cell_follows_its_axes_and_its_angles_are_missed_elsewhere(capsys):
+    with mrcfile.new("a.map", VOLUME) as file:
+        for name, value in (CRYSTAL | {"mapc": 3, "mapr": 1, "maps": 2}).items():
+            file.header[name] = value
+        file.voxel_size = 2
+    denoise("a.map", "b.mrc")
+    _, header = valid("b.mrc")
+    assert (header.nxstart, header.nystart, header.cella.item()) == (-21, 0, (80, 24, 144))
+    assert "angles" not in capsys.readouterr().out
+    denoise("a.map", "b.tif")
+    assert "the angles of the unit cell" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["b.mrc", "b.ome.tif", "b.zarr"])
+def test_a_stack_that_is_named_a_volume_has_the_depth_of_its_header(name):
+    write_source("a.mrc", stack=True)
+    denoise("a.mrc", name, "--axes", "ZYX")
+    known = hush.read(name).image.calibration
+    assert (known.microns("Z"), known.origins["Z"]) == pytest.approx((3e-4, 30))
+    if name == "b.mrc":
+        _, header = valid(name)
+        assert (header.ispg, header.mz, header.cella.z, header.origin.z) == (1, 4, 12, 30)
+
+
 def test_stacks_stay_stacks_under_their_names():
     Path("in").mkdir()
     write_source("in/tilts.mrc", stack=True)

@@ -8,6 +8,7 @@ from napari_hush.image import planes
 from napari_hush.image.calibration import unit_symbol
 from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, pictures
+from napari_hush.io.mrc_header import RIGHT_ANGLES, cell_of
 
 _OME, _IMAGEJ, _PLAIN = "OME-TIFF", "ImageJ TIFF", "plain TIFF"
 _ZARR, _PNG, _MRC = "OME-Zarr", "PNG", "MRC"
@@ -58,6 +59,8 @@ def _sizes(image: Image, form: str) -> Iterator[str]:
 def _directions(image: Image, form: str) -> Iterator[str]:
     if image.calibration.is_oblique:
         yield "the rotation or shear"
+    if form != _MRC and (cell := cell_of(image.calibration)) and cell.angles != RIGHT_ANGLES:
+        yield "the angles of the unit cell"
     kept = {_ZARR: "TZYX", _OME: "Z", _IMAGEJ: "Y"}.get(form, "")
     if lost := [a for a in image.calibration.mirrored if a not in kept and image.length(a) > 1]:
         yield f"the mirroring of {' and '.join(lost)}"

@@ -13,6 +13,7 @@ from napari_hush.io import formats, losses, pictures, values
 from napari_hush.io.atomic import Draft
 from napari_hush.io.channel_recipes import with_each_changed
 from napari_hush.io.model_paths import for_result
+from napari_hush.io.mrc_header import with_stated_depth
 from napari_hush.io.note import ERRORS_OF, version_for
 from napari_hush.io.targets import require_format
 from napari_hush.io.tiff import writing as tiff_writing
@@ -42,7 +43,7 @@ def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Prog
         replace(image, recipe=recipe), lambda own: for_result(own, draft.target)
     )
     note = {"version": version_for(image), "recipe": recipe, **note}
-    return write(draft, values.for_writing(image, kind), note, progress)
+    return write(draft, values.for_writing(with_stated_depth(image), kind), note, progress)
 
 
 def _zarr(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:

@@ -12,12 +12,13 @@ from mrcfile.utils import mode_from_dtype
 from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
-from napari_hush.image.calibration import Calibration, unit_factor
+from napari_hush.image.calibration import unit_factor
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.image.no_data import NoData
 from napari_hush.io.bands import bands
 from napari_hush.io.mrc import extended_header
+from napari_hush.io.mrc_header import Cell, cell_of
 from napari_hush.io.note import note_text
 
 #: Any other type is stored as float32. MRC's bytes are signed, and few programs read its float16.
@@ -53,7 +54,7 @@ def write(
     with mrcfile.new_mmap(path, image.shape, mode_from_dtype(dtype), **options) as mrc:
         if len(image.axes) == 3 and (image.axes != "ZYX" or _is_named_stack(name)):
             mrc.set_image_stack()
-        _place(mrc, image.calibration)
+        _place(mrc, image)
         extended_header.seal(mrc.extended_header, mrc.header)
         mrc.add_label("Written by Hush, whose note is the extended header")
         statistics = _Statistics()
@@ -78,13 +79,29 @@ def _converted(band: Array, no_data: NoData, dtype: np.dtype[Any]) -> Array:
     return no_data.put_back(no_data.as_nan(band), band, dtype)
 
 
-def _place(mrc: Any, known: Calibration) -> None:
+def _place(mrc: Any, image: Image) -> None:
     """In ångströms. Zero stands for unknown."""
+    known, header = image.calibration, mrc.header
     factors = {axis: unit_factor(known.units.get(axis), "angstrom") or 0 for axis in "XYZ"}
     x, y, z = (known.sizes.get(axis, 0) * factors[axis] for axis in "XYZ")
     # Programs expect pictures to state their pixel size along Z too.
-    mrc.voxel_size = x, y, z or (0 if mrc.header.mz > 1 else x)
-    mrc.header.origin = tuple(known.origins.get(axis, 0) * factors[axis] for axis in "XYZ")
+    sizes = x, y, z or (0 if header.mz > 1 else x)
+    header.origin = tuple(known.origins.get(axis, 0) * factors[axis] for axis in "XYZ")
+    if cell := cell_of(known):
+        header.cellb = tuple(cell.angles)
+        if header.ispg and list(image.shape) == cell.shape and min(cell.sampling) > 0:
+            _keep_cell(header, cell, sizes)
+    mrc.voxel_size = sizes
+
+
+def _keep_cell(header: Any, cell: Cell, sizes: tuple[float, ...]) -> None:
+    """A space group holds only for the cell's own lengths, which may not be the volume's."""
+    header.ispg = cell.space_group
+    header.mx, header.my, header.mz = cell.sampling
+    if np.allclose(np.multiply(cell.starts, sizes), header.origin.item()):
+        header.nxstart, header.nystart, header.nzstart = cell.starts
+        if not cell.has_origin:
+            header.origin = 0, 0, 0
 
 
 @dataclass

@@ -4,15 +4,18 @@ mrcfile knows the header and the standard types. Its own reading allocates
 whatever size a damaged header states, and knows none of IMOD's kinds of pixel.
 """
 
+import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.io import formats
+from napari_hush.io.mrc_header import CELL, RIGHT_ANGLES, SECTIONS, Cell
 from napari_hush.io.vendors.pixels import (
     AXES,
     COMPLEX,
@@ -36,8 +39,8 @@ _IMOD_FIELDS, _IMOD_STAMP, _IMOD_SIGNED, _IMOD_TWO_PIXELS = 152, 1146047817, 1, 
 #: The bytes in a row of a K2's or a K3's packed frames, which SerialEM may mark only by a label.
 _PACKED_WIDTHS = (3710, 3712, 3838, 3840, 4092, 5760)
 _VOLUME_STACK_GROUPS = range(401, 631)
-#: A version is ten times its year, plus a number.
-_VERSIONS_SINCE_2014 = range(20140, 21000)
+#: An extended header of text has lines of this length.
+_LINE = 80
 _NOT_MRC = "it is not an MRC or DV file, or its header is damaged."
 
 
@@ -75,13 +78,39 @@ def find_series(path: Path) -> list[Series]:
     counts = {"X": int(header.mx), "Y": int(header.my), "Z": int(header.mz)}
     sizes = {a: decimal(header.cella[a.lower()] / n) for a, n in counts.items() if n > 0}
     origins = {axis: decimal(header.origin[axis.lower()]) for axis in "XYZ"}
-    if not _is_marked(header) or not any(origins.values()):
-        starts = {columns: header.nxstart, rows: header.nystart, sections: header.nzstart}
-        origins = {axis: int(starts[axis]) * size for axis, size in sizes.items()}
+    starts = {
+        columns: int(header.nxstart),
+        rows: int(header.nystart),
+        sections: int(header.nzstart),
+    }
+    if not _has_origin(header):
+        origins = {axis: starts[axis] * size for axis, size in sizes.items()}
     source: Source = _HalfBytes(stored) if is_packed else stored
     shape = tuple(lengths.get(axis, 1) for axis in AXES)
+    values: dict[str, Any] = {}
+    if not is_stack:
+        values[CELL] = _cell(header, starts, shape)._asdict()
+    elif 0 < sizes.get("Z", 0) < math.inf and math.isfinite(origins["Z"]):
+        values[SECTIONS] = [sizes["Z"], origins["Z"]]
     unnamed = "TZ" if is_stack else "T"
-    return [Series("", source, shape, dtype, sizes, origins, "Å", unnamed=unnamed)]
+    return [Series("", source, shape, dtype, sizes, origins, "Å", unnamed=unnamed, values=values)]
+
+
+def _has_origin(header: Any) -> bool:
+    return _is_marked(header) and any(header.origin.item())
+
+
+def _cell(header: Any, starts: dict[str, int], shape: Index) -> Cell:
+    angles = list(map(decimal, header.cellb.item()))
+    return Cell(
+        angles if all(0 < angle < 180 for angle in angles) else RIGHT_ANGLES,
+        # Without a space group, only a cell that spans all sections shows a volume.
+        int(header.ispg) or int(header.mz != header.nz),
+        [int(header.mx), int(header.my), int(header.mz)],
+        [starts[axis] for axis in "XYZ"],
+        _has_origin(header),
+        [length for length in shape if length > 1],
+    )
 
 
 def _header(path: Path) -> Any:
@@ -161,7 +190,12 @@ def _is_stack(path: Path, header: Any) -> bool:
         return False
     if formats.is_named(path, _STACK_SUFFIXES):
         return True
-    # Before 2014 volumes had no space group either. Their cell spans all sections, and they have
-    # no extended header, in which a microscope records each picture's tilt.
-    is_old = int(header.nversion) not in _VERSIONS_SINCE_2014
-    return bool(header.ispg == 0 and not (is_old and header.mz == header.nz and not header.nsymbt))
+    # Many programs give a volume no space group either, but its cell spans all sections.
+    return bool(header.ispg == 0 and (header.mz != header.nz or _has_records(path, header)))
+
+
+def _has_records(path: Path, header: Any) -> bool:
+    """A microscope records each picture's tilt in the extended header. A volume has text there."""
+    with path.open("rb") as file:
+        file.seek(HEADER_BYTES)
+        return not re.fullmatch(rb"[ -~]*", file.read(min(int(header.nsymbt), _LINE)))

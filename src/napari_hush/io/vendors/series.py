@@ -45,6 +45,8 @@ class Series:
     unnamed: str = ""
     #: The rows and columns that are best read together.
     tile: Index = (EDGE, EDGE)
+    #: Entries of `Calibration.values`.
+    values: dict[str, Any] = field(default_factory=dict)
 
     def open(self, path: Path, *, lazy: bool) -> Image:
         # Neither OME nor napari's canvas has 16-bit floats.
@@ -92,7 +94,7 @@ class Series:
         # Planes are shown in their stored order, so a stack that runs downwards has no origin.
         placed = {axis for axis in known.sizes if self.sizes.get(axis, 0) > 0}
         origins = {a: float(at) for a, at in self.origins.items() if a in placed and _is_set(at)}
-        values = {} if self._rows == "Y" else {SCANNED_ALONG: self._rows}
+        values = self.values | ({} if self._rows == "Y" else {SCANNED_ALONG: self._rows})
         known = replace(known, origins=origins, values=values)
         if is_timed:
             record = planes.Record((times - times[0]).reshape(-1, 1, 1), "second")
