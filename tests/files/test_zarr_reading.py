@@ -71,6 +71,36 @@ def test_version_2_chunks_are_found_whatever_is_declared(separator, declared):
     np.testing.assert_array_equal(read_image(Path("a.zarr")).data, pixels)
 
 
+@pytest.mark.parametrize(
+    ("separator", "version", "stray"),
+    [
+        ("/", 3, "c/.nfs0001"),
+        ("/", 3, "c/0/.0.Ab3xYz"),
+        ("/", 3, "c/0/0 (copy)"),
+        ("/", 2, "0/.nfs0001"),
+        ("/", 2, "0.5.1"),
+        (".", 2, "2024"),
+        (".", 2, "0"),
+        (".", 2, "2024/notes.txt"),
+    ],
+)
+def test_a_stray_file_among_the_chunks_does_no_harm(separator, version, stray):
+    write_array("a.zarr", PLANE, separator, version)
+    Path("a.zarr", stray).parent.mkdir(exist_ok=True)
+    Path("a.zarr", stray).touch()
+    np.testing.assert_array_equal(read_image(Path("a.zarr")).data, PLANE)
+
+
+@pytest.mark.parametrize("axes", [list("yx"), [{"name": a, "type": "space"} for a in "yx"]])
+def test_a_scale_counts_whatever_version_is_stated(axes):
+    dataset = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [2, 3]}]}
+    write_group(
+        "a.zarr", {"multiscales": [{"version": "0.3", "axes": axes, "datasets": [dataset]}]}
+    )
+    write_array("a.zarr/0", PLANE, "/")
+    assert read_image(Path("a.zarr")).calibration.sizes == {"Y": 2, "X": 3}
+
+
 def in_both_schemes():
     write_array("a.zarr", PLANE, "/")
     Path("a.zarr/1/1").rename("a.zarr/1.1")

@@ -5,6 +5,7 @@ import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from napari_hush.errors import HushError
 from napari_hush.io import formats
 from napari_hush.io.zarr import stores
 
-#: The start of a chunk's name, in any of Zarr's schemes.
-_CHUNK_START = re.compile(r"(c|\d+)(\.\d+)*")
+#: A description, a hidden file, or what a killed writer left. None of them holds pixels.
+_NO_PIXELS = re.compile(r"zarr\.json|(.*/)?\..*|.*\.partial")
 
 
 def open_node(folder: Path) -> Any:
@@ -34,19 +35,18 @@ def open_draft(folder: Path) -> zarr.Group:
 def with_its_chunks(array: Any) -> Any:
     """The array under the names that its chunks really have, or else a refusal."""
     folder = array.store.root
-    names = stores.names_in_array(folder)
-    starts = [name for name in names if _CHUNK_START.fullmatch(name)]
-    if starts and array.metadata.zarr_format == 2:
+    chunks = _some_chunks(folder, array.ndim)
+    if chunks and array.metadata.zarr_format == 2:
         # OME-Zarr 0.2 and 0.3 nest their chunks in folders, without saying so.
-        separator = "." if "." in starts[0] else "/"
+        separator = "/" if "/" in chunks[0] else "."
         metadata = replace(array.metadata, dimension_separator=separator)
         array = zarr.Array(zarr.AsyncArray(metadata, array.store_path))
     expected = array.metadata.encode_chunk_key((0,) * array.ndim)
-    strays = [name for name in starts or names if _scheme(name) != _scheme(expected.split("/")[0])]
-    if starts and not strays and (folder / starts[0]).is_dir():
-        first, _ = next(stores.files_in(folder / starts[0]), (None, None))
-        if first and _scheme(first := f"{starts[0]}/{first}") != _scheme(expected):
-            strays = [first]
+    # Without any chunk the array is blank, unless its pixels lie in files of other names.
+    names = chunks or [
+        name for name, _ in stores.files_in(folder) if not _NO_PIXELS.fullmatch(name)
+    ]
+    strays = [name for name in names if re.sub(r"\d+", "0", name) != expected]
     if strays:
         raise HushError(
             f"{folder} holds {strays[0]}, but its chunks should have names like {expected}. They "
@@ -62,9 +62,18 @@ def missing_chunks(folder: Path) -> HushError:
     )
 
 
-def _scheme(chunk: str) -> str:
-    """Its name without the numbers, or the ending of a temporary file that a killed writer left."""
-    return re.sub(r"\d+", "0", re.sub(r"\.\w+\.partial$", "", chunk))
+def _some_chunks(folder: Path, ndim: int) -> list[str]:
+    """Files named as chunks in any of Zarr's schemes: all at the top, and the first in a folder."""
+    chunk = re.compile(r"(c[./])?" + "[./]".join([r"\d+"] * ndim))
+    entries = stores.entries_in(folder)
+    nested = (
+        f"{entry.name}/{name}"
+        for entry in entries
+        if entry.is_dir()
+        for name, _ in stores.files_in(Path(entry))
+    )
+    flat = (entry.name for entry in entries if not entry.is_dir())
+    return [*filter(chunk.fullmatch, flat), *islice(filter(chunk.fullmatch, nested), 1)]
 
 
 class _Store(LocalStore):

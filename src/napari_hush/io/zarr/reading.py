@@ -23,6 +23,7 @@ from napari_hush.io.stored import reading
 from napari_hush.io.zarr.folders import open_node, with_its_chunks
 
 _BY_TYPE = {"time": "T", "channel": "C"}
+_TYPES = {"t": "time", "c": "channel", **dict.fromkeys("zyx", "space")}
 
 
 class _Chunks:
@@ -67,10 +68,13 @@ def open_image(node: Any, multiscale_index: int = 0, level: int = 0) -> Image:
     multiscale = stated["multiscales"][multiscale_index]
     array = _level(node, multiscale["datasets"][level])
     channels = list(map(_channel, stated.get("omero", {}).get("channels", [])))
-    if _is_before_0_4(multiscale):
-        # It states no sizes. Before 0.3 it names no axes either, and always has five.
+    if str(multiscale.get("version", "")) < "0.4":
+        # Before 0.3 it names no axes, and always has five.
         labels = multiscale.get("axes") or ("tczyx" if array.ndim == 5 else ())
-        return replace(_with_labels(array, labels), calibration=calibrated({}, channels=channels))
+        if "coordinateTransformations" not in multiscale["datasets"][level]:
+            known = calibrated({}, channels=channels)
+            return replace(_with_labels(array, labels), calibration=known)
+        multiscale = _without_version(multiscale, labels)
     model = v05.Multiscale if "ome" in node.attrs else v04.Multiscale
     with warnings.catch_warnings(action="ignore"):
         # A unit that the standard does not list is still a unit.
@@ -107,10 +111,10 @@ def _level(group: Any, dataset: dict[str, Any]) -> Any:
     return open_node(group.store.root / dataset["path"].lstrip("/"))
 
 
-def _is_before_0_4(multiscale: dict[str, Any]) -> bool:
-    if "version" in multiscale:
-        return str(multiscale["version"]) < "0.4"
-    return "coordinateTransformations" not in multiscale["datasets"][0]
+def _without_version(multiscale: dict[str, Any], labels: Any) -> dict[str, Any]:
+    """Some programs state sizes as 0.4 does, under an older version and its bare names of axes."""
+    axes = [{"name": a, "type": _TYPES.get(a)} if isinstance(a, str) else a for a in labels]
+    return {key: value for key, value in multiscale.items() if key != "version"} | {"axes": axes}
 
 
 def _with_labels(array: Any, labels: Any) -> Image:

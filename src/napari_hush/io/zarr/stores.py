@@ -20,21 +20,19 @@ class LostChunksError(HushError):
     """A store holds fewer chunks than Hush wrote into it."""
 
 
+def entries_in(folder: Path) -> list[os.DirEntry[str]]:
+    """All but clutter, in a fixed order."""
+    entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    return [entry for entry in entries if not _CLUTTER.fullmatch(entry.name)]
+
+
 def files_in(store: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file but for clutter, with its name within the store, in a fixed order."""
-    for entry in sorted(os.scandir(store), key=lambda entry: entry.name):
-        if _CLUTTER.fullmatch(entry.name):
-            continue
+    """Each file of `entries_in`, at any depth, with its name within the store."""
+    for entry in entries_in(store):
         if entry.is_dir():
             yield from ((f"{entry.name}/{name}", file) for name, file in files_in(Path(entry)))
         else:
             yield entry.name, entry
-
-
-def names_in_array(folder: Path) -> list[str]:
-    """Those of its chunks or their folders, and of whatever else is no description or clutter."""
-    names = sorted(path.name for path in folder.iterdir())
-    return [n for n in names if not (n[0] == "." or n == "zarr.json" or _CLUTTER.fullmatch(n))]
 
 
 def image_files(store: Path) -> list[Path]:
