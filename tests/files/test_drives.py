@@ -35,7 +35,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def mount(monkeypatch, inode):
-    """The folder "in" becomes a drive that ignores case, with inodes from a file's name."""
+    """Every file gets the inode that `inode` makes of its name. Within "in", case is ignored."""
     real_stat = os.stat
 
     def stat(path, **options):

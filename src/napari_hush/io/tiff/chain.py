@@ -19,7 +19,8 @@ _FORMATS = {
     b"MM\0+": TIFF.BIG_BE,
 }
 _VALUE_BYTES = {kind: struct.calcsize(form) for kind, form in TIFF.DATA_FORMATS.items()}
-#: The standard's tags, from ImageWidth to JPEGTables. A reader may skip others that it cannot read.
+#: The standard's tags, from ImageWidth to JPEGTables. Others may have an unknown type or a null
+#: pointer. But any tag that points past the end shows that the file was cut.
 _NEEDED_TAGS = range(256, 348)
 #: Those that state a page's size, type, compression and colours.
 _LAYOUT_TAGS = frozenset((256, 257, 258, 259, 262, 277, 284, 317, 339))

@@ -104,7 +104,7 @@ def _parsed(path: Path, _version: object) -> TiffFile:
     # tifffile makes up planes that Micro-Manager did not acquire, and drops some of ScanImage's.
     flags: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False, "is_scanimage": False}
     if not are_alike:
-        # It would go by a sample of four pages.
+        # tifffile would take all pages for alike if a sample of four is.
         flags["is_uniform"] = False
     if path.suffix.lower() == ".ndpi" and not chain.is_ndpi(path):
         flags["is_ndpi"] = False

@@ -60,7 +60,10 @@ def find_images(files: TiffFiles, path: Path) -> list[FoundImage]:
 
 
 def _entries(index: bytes) -> Iterator[_Entry]:
-    """Each has two texts after their lengths, and eight numbers. Zeros may follow the last."""
+    """Each has two texts after their lengths, and eight numbers. Zeros may follow the last.
+
+    tifffile's read_ndtiff_index warns of those zeros, and allocates whatever a damaged length says.
+    """
     at = 0
     try:
         while length := struct.unpack_from("<I", index, at)[0]:

@@ -1,7 +1,7 @@
 """Leica's LIF files, and its LOF files of one image.
 
 liffile finds the images' blocks. Their pixels are mapped by the strides that the XML states, since
-the library's own array is not lazy for colour, and overlooks the padding of grey rows.
+the library overlooks the padding of rows.
 """
 
 from collections import defaultdict
