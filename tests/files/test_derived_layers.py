@@ -233,6 +233,8 @@ def test_a_layer_that_cannot_be_traced_replaces_no_raw_file():
     write("raw.tif", header={})
     hush.save(opened("raw.tif")[0], "a.tif")
     layers = watched("a.tif")
+    # napari warns of any other when it makes labels.
+    layers[0].projection_mode = "none"
     for kind in ("labels", "image"):
         layers.selection.active = layers[0]
         _convert(layers, kind)
