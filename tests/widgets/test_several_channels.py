@@ -89,6 +89,7 @@ def test_the_panel_follows_a_rolled_view_and_says_what_is_in_doubt(viewer, open_
     panel.inputs.axes.value = "YXT"
     viewer.dims.order = (0, 1, 2)
     assert panel.inputs.given_axes == "YXT"
+    panel.inputs.axes.value = ""
     viewer.layers.clear()
     viewer.add_image(np.zeros((6, 64, 48)))
     viewer.dims.order = (1, 0, 2)
