@@ -124,7 +124,9 @@ def test_a_clean_image_never_stands_in_for_its_deleted_noisy_copy():
         ((64, 48, 6), (2, 1, 0), None, "YX?"),
         ((40, 40, 300), (2, 0, 1), None, "YX?"),
         ((64, 48, 2, 6), (2, 3, 0, 1), None, "YX??"),
+        ((64, 48, 5, 5), (2, 3, 0, 1), None, "YX??"),
         # Seen from the side.
+        ((20, 20, 32, 32), (2, 3, 0, 1), None, "??YX"),
         ((6, 64, 48), (1, 0, 2), None, "?YX"),
         ((100, 40, 128), (1, 0, 2), None, "?YX"),
         ((60, 48, 64), (1, 0, 2), None, "?YX"),

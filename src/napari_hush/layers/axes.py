@@ -9,8 +9,9 @@ from napari_hush.image.axes import UNNAMED, axes_from_labels
 from napari_hush.layers.origin import Origin
 from napari_hush.layers.viewers import lists_of, viewer_of
 
-#: How much more oblong the last two axes must be than the plane on the screen, to give way to it.
-_MORE_OBLONG = 3
+#: How many times more oblong, or shorter, the last two axes must be than the plane on the screen,
+#: to give way to it.
+_MARGIN = 3
 
 
 def axes_of(layer: ImageLayer, origin: Origin) -> str:
@@ -59,7 +60,8 @@ def _rolled_upright(layer: ImageLayer) -> str:
     shown, shape = shown_plane(layer), layer.level_shapes[0].tolist()[: layer.ndim]
     if not shown or not math.isclose(*layer.scale[list(shown)], rel_tol=0.05):
         return ""
-    if _oblong(*shape[-2:]) < _MORE_OBLONG * _oblong(*(shape[axis] for axis in shown)):
+    last, seen = shape[-2:], [shape[axis] for axis in shown]
+    if _oblong(*last) < _MARGIN * _oblong(*seen) and _MARGIN * max(last) > min(seen):
         return ""
     letters = dict(zip(shown, "YX", strict=True))
     return "".join(letters.get(axis, UNNAMED) for axis in range(layer.ndim))
