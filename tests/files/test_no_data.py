@@ -8,7 +8,7 @@ import pytest
 import tifffile
 import xarray as xr
 import zarr
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from napari.layers import Image as Layer
@@ -243,6 +243,8 @@ def test_a_value_that_no_pixel_can_have_changes_nothing(stated):
     st.sampled_from(["0", "5", "least", "most"]),
     arrays(float, 20, elements=st.floats(-2, 2) | st.sampled_from([0, np.nan])),
 )
+@example(np.dtype("f8"), "least", np.array([0, np.nan]))
+@example(np.dtype("f8"), "most", np.array([0, np.nan]))
 def test_exactly_the_missing_pixels_get_the_value(dtype, text, offsets):
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     value = dtype.type({"least": limits.min, "most": limits.max}.get(text, text))

@@ -82,7 +82,7 @@ def _beside(value: Any) -> Array:
     """The valid values on either side. At an end of the type's range, both lie inside it."""
     if value.dtype.kind == "f":
         limits: Any = np.finfo(value.dtype)
-        step = max(abs(float(value)) * _FLOAT_STEPS * float(limits.eps), float(limits.tiny))
+        step = max(abs(float(value)) * float(limits.eps) * _FLOAT_STEPS, float(limits.tiny))
     else:
         limits, step = np.iinfo(value.dtype), 1
     below, above = value.item() - step, value.item() + step
