@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, special
 from skimage import filters, restoration, transform
 
 from benchmarks.blur_lead import Case, best_blur_psnr, lead
-from benchmarks.specimens import busy_window, drawn, micrograph, smooth_field
+from benchmarks.specimens import busy_window, drawn, log_uniform, micrograph, smooth_field, wave
 from napari_hush.aliases import Array
 
 __all__ = ["KINDS", "Case", "best_blur_psnr", "cases", "cases_of", "lead"]
@@ -26,12 +26,8 @@ INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
 _PLANES = 8
 
 
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
 def _photons(scene: Array, rng: Generator, least: float = 10, most: float = 300) -> Array:
-    return _log_uniform(rng, least, most) * (scene + _log_uniform(rng, 0.02, 0.2))
+    return log_uniform(rng, least, most) * (scene + log_uniform(rng, 0.02, 0.2))
 
 
 def _counted(photons: Array, rng: Generator) -> Array:
@@ -41,7 +37,7 @@ def _counted(photons: Array, rng: Generator) -> Array:
 
 def _stored(photons: Array, electrons: Array, rng: Generator, variant: str = "") -> Case:
     """In a camera's 16-bit grey levels."""
-    gain, offset = _log_uniform(rng, 0.7, 8), rng.uniform(100, 500)
+    gain, offset = log_uniform(rng, 0.7, 8), rng.uniform(100, 500)
     frame = (gain * electrons + offset).round().clip(0, 65535).astype(np.uint16)
     return Case(gain * photons + offset, frame, variant=variant)
 
@@ -82,12 +78,6 @@ def enlarge(case: Case, edge: int, rng: Generator) -> Case:
     return alike(case, rescale, f"{name}, {factor:.2f} times")
 
 
-def _wave(shape: tuple[int, ...], period: float, angle: float) -> Array:
-    """The phase of a plane wave at each pixel."""
-    y, x = np.indices(shape)
-    return 2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / period
-
-
 def raw(scene: Array, rng: Generator) -> Case:
     return _shot(_photons(scene, rng), rng)
 
@@ -105,7 +95,7 @@ def stitched(scene: Array, rng: Generator) -> Case:
     total, weights = np.zeros((2, *scene.shape))
     for row, column in np.ndindex(side, side):
         tile = spans[row], spans[column]
-        light = np.sqrt(vignette(photons[tile].shape, rng)) / _log_uniform(rng, 1, spread)
+        light = np.sqrt(vignette(photons[tile].shape, rng)) / log_uniform(rng, 1, spread)
         weight = np.outer(*(np.bartlett(length + 2)[1:-1] for length in light.shape))
         total[tile] += weight * _counted(photons[tile] * light, rng) / light
         weights[tile] += weight
@@ -133,7 +123,7 @@ def inverted(scene: Array, rng: Generator) -> Case:
 
 
 def bright_field(scene: Array, rng: Generator) -> Case:
-    passed, lamp = np.exp(-rng.uniform(0.5, 2) * scene), _log_uniform(rng, 60, 300)
+    passed, lamp = np.exp(-rng.uniform(0.5, 2) * scene), log_uniform(rng, 60, 300)
     variant = rng.choice(["transmitted", "shaded", "absorbance"])
     if variant == "transmitted":
         return _shot(lamp * passed, rng, variant)
@@ -150,7 +140,7 @@ def reconstructed(scene: Array, rng: Generator) -> Case:
     angles = np.linspace(0, 180, rng.integers(120, 241), endpoint=False)
     paths = transform.radon(sample, angles)
     paths *= rng.uniform(1, 3.5) / paths.max()
-    beam, window = _log_uniform(rng, 500, 10_000), rng.choice(["ramp", "shepp-logan", "hann"])
+    beam, window = log_uniform(rng, 500, 10_000), rng.choice(["ramp", "shepp-logan", "hann"])
     measured = -np.log(rng.poisson(beam * np.exp(-paths)).clip(1) / beam)
     truth, noisy = (transform.iradon(a, angles, filter_name=window) for a in (paths, measured))
     return Case(truth, noisy.astype(np.float32), mask=distance <= radius, variant=window)
@@ -205,7 +195,7 @@ def _moved(case: Case, move: Callable[..., Array], rng: Generator) -> Case:
 
 
 def rotated(scene: Array, rng: Generator) -> Case:
-    angle = rng.choice([-1, 1]) * _log_uniform(rng, 1, 45)
+    angle = rng.choice([-1, 1]) * log_uniform(rng, 1, 45)
     return _moved(raw(scene, rng), partial(transform.rotate, angle=angle, clip=False), rng)
 
 
@@ -228,7 +218,7 @@ def deconvolved(scene: Array, rng: Generator) -> Case:
     profile = np.exp(-0.5 * (np.arange(-6, 7) / width) ** 2)
     psf = np.outer(profile, profile) / profile.sum() ** 2
     photons = _photons(ndimage.gaussian_filter(scene, width), rng, least=20)
-    rounds, balance = rng.integers(5, 26), _log_uniform(rng, 0.003, 0.1)
+    rounds, balance = rng.integers(5, 26), log_uniform(rng, 0.003, 0.1)
     variant = rng.choice(["Richardson-Lucy", "Wiener"])
 
     def deconvolve(image: Array) -> Array:
@@ -271,7 +261,45 @@ def bayer(scene: Array, rng: Generator) -> Case:
     colours *= [rng.uniform(0.4, 0.9), 1, rng.uniform(0.3, 0.8)]
     y, x = np.indices(scene.shape)
     mosaic = colours[y, x, (y + rng.integers(2)) % 2 + (x + rng.integers(2)) % 2]
-    return _shot(_log_uniform(rng, 30, 300) * mosaic / mosaic.max(), rng, variant)
+    return _shot(log_uniform(rng, 30, 300) * mosaic / mosaic.max(), rng, variant)
+
+
+def demosaiced(scene: Array, rng: Generator) -> Case:
+    """A colour camera's finished picture of a stained section, interpolated and with a gamma."""
+    y, x = np.indices(scene.shape) % 2
+    filters = np.stack([(y == 0) & (x == 0), y != x, (y == 1) & (x == 1)])
+    square, cross = np.outer([1, 2, 1], [1, 2, 1]), np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]])
+
+    def develop(light: Array) -> Array:
+        samples = zip(light * filters, (square, cross, square), strict=True)
+        planes = [ndimage.convolve(one, weights / 4, mode="mirror") for one, weights in samples]
+        return 255 * np.clip(planes, 0, 1) ** (1 / 2.2)
+
+    stains = np.stack([scene, smooth_field(scene.shape, 8, rng)])
+    light = 0.8 * np.exp(-np.tensordot(rng.uniform(0.2, 1.6, (3, 2)), stains, 1))
+    white = log_uniform(rng, 30, 1000)
+    noisy = develop(rng.poisson(white * light) / white).round().astype(np.uint8)
+    return Case(develop(light), noisy, "SYX")
+
+
+def skewed_speckle(scene: Array, rng: Generator) -> Case:
+    """As in OCT, ultrasound and radar: a factor for each pixel, of one look or of several."""
+    looks, variant = rng.choice([1, 1, 2, 4, 9]), rng.choice(["decibels", "intensity"])
+    factors, reflected = rng.gamma(looks, 1 / looks, scene.shape), rng.uniform(10, 30) * scene
+    if variant == "intensity":
+        return Case(1 + reflected, ((1 + reflected) * factors).astype(np.float32), variant=variant)
+    mean = 10 * np.log10(np.e) * (special.digamma(looks) - np.log(looks))
+    noisy = reflected + 10 * np.log10(factors)
+    return Case(reflected + mean, noisy.astype(np.float32), variant=variant)
+
+
+def zero_filled_mri(scene: Array, rng: Generator) -> Case:
+    """The magnitude of a scan whose outer frequencies were not measured."""
+    down, across = (np.abs(np.fft.fftfreq(n)) < 0.5 / rng.uniform(1.2, 2.2) for n in scene.shape)
+    measured, tissue = np.outer(down, across), scene / scene.max() + rng.uniform(0.3, 0.6)
+    noise = log_uniform(rng, 0.02, 0.2) * (rng.normal(size=(*scene.shape, 2)) @ [1, 1j])
+    truth, noisy = (abs(np.fft.ifft2(np.fft.fft2(a) * measured)) for a in (tissue, tissue + noise))
+    return Case(truth, noisy.astype(np.float32))
 
 
 def _with_pattern(scene: Array, pattern: Array, rng: Generator) -> Case:
@@ -283,16 +311,16 @@ def _with_pattern(scene: Array, pattern: Array, rng: Generator) -> Case:
 
 
 def row_stripes(scene: Array, rng: Generator) -> Case:
-    offsets = rng.normal(0, _log_uniform(rng, 0.3, 1.5), (len(scene), 1))
+    offsets = rng.normal(0, log_uniform(rng, 0.3, 1.5), (len(scene), 1))
     return _with_pattern(scene, offsets, rng)
 
 
 def column_stripes(scene: Array, rng: Generator) -> Case:
-    return _with_pattern(scene, rng.normal(0, _log_uniform(rng, 0.3, 1.5), len(scene)), rng)
+    return _with_pattern(scene, rng.normal(0, log_uniform(rng, 0.3, 1.5), len(scene)), rng)
 
 
 def ripple(scene: Array, rng: Generator) -> Case:
-    phase = _wave(scene.shape, _log_uniform(rng, 3, 20), rng.uniform(0, np.pi)) + rng.uniform(0, 7)
+    phase = wave(scene.shape, log_uniform(rng, 3, 20), rng.uniform(0, np.pi)) + rng.uniform(0, 7)
     variant = rng.choice(["steady", "wandering"])
     if variant == "wandering":
         phase += rng.normal(0, 0.05, (len(scene), 1)).cumsum(0)
@@ -301,13 +329,13 @@ def ripple(scene: Array, rng: Generator) -> Case:
 
 
 def hot_pixels(scene: Array, rng: Generator) -> Case:
-    hot = rng.random(scene.shape) < _log_uniform(rng, 0.0003, 0.005)
+    hot = rng.random(scene.shape) < log_uniform(rng, 0.0003, 0.005)
     return _with_pattern(scene, hot * 10 ** rng.uniform(1, 2, scene.shape), rng)
 
 
 def lone_photons(scene: Array, rng: Generator) -> Case:
     specimen = (scene - np.median(scene)).clip(0)
-    photons = _log_uniform(rng, 0.1, 3) * specimen / specimen.max() + _log_uniform(rng, 0.002, 0.02)
+    photons = log_uniform(rng, 0.1, 3) * specimen / specimen.max() + log_uniform(rng, 0.002, 0.02)
     return Case(photons, rng.poisson(photons).astype(np.uint8))
 
 
@@ -319,7 +347,7 @@ def zero_border(scene: Array, rng: Generator) -> Case:
 
 
 def sarcomeres(scene: Array, rng: Generator) -> Case:
-    phase = _wave(scene.shape, rng.uniform(6, 20), rng.uniform(0, np.pi))
+    phase = wave(scene.shape, rng.uniform(6, 20), rng.uniform(0, np.pi))
     phase += rng.uniform(3, 15) * smooth_field(scene.shape, 25, rng)
     bands = ((1 + np.cos(phase)) / 2) ** rng.uniform(1, 3)
     depth = rng.uniform(0.4, 0.9)
@@ -331,13 +359,13 @@ def grid_target(scene: Array, rng: Generator) -> Case:
     variant = rng.choice(["along the axes", "turned"])
     period, angle = rng.uniform(6, 24), rng.uniform(0, np.pi) if variant == "turned" else 0
     turns = rng.permutation([0, np.pi / 2])[: rng.integers(1, 3)]
-    lines = np.max([np.cos(_wave(scene.shape, period, angle + t)) for t in turns], axis=0)
+    lines = np.max([np.cos(wave(scene.shape, period, angle + t)) for t in turns], axis=0)
     grid = ndimage.gaussian_filter((lines > rng.uniform(0, 0.8)).astype(float), 0.9)
     return replace(raw(0.8 * grid + 0.2 * scene, rng), variant=variant)
 
 
 def structured_illumination(scene: Array, rng: Generator) -> Case:
-    phase = _wave(scene.shape, rng.uniform(3, 9), rng.uniform(0, np.pi)) + rng.uniform(0, 7)
+    phase = wave(scene.shape, rng.uniform(3, 9), rng.uniform(0, np.pi)) + rng.uniform(0, 7)
     depth = rng.uniform(0.3, 0.9)
     return _shot(_photons(scene, rng) * (1 + depth * np.cos(phase)) / (1 + depth), rng)
 
@@ -360,6 +388,9 @@ KINDS: dict[str, Callable[[Array, Generator], Case]] = {
     "JPEG": jpeg,
     "clipped photomultiplier": clipped_photomultiplier,
     "Bayer": bayer,
+    "demosaiced": demosaiced,
+    "skewed speckle": skewed_speckle,
+    "zero-filled MRI": zero_filled_mri,
     "row stripes": row_stripes,
     "column stripes": column_stripes,
     "ripple": ripple,

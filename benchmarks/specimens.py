@@ -15,6 +15,16 @@ from scripts.datasets import split
 EDGE = 256
 
 
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def wave(shape: tuple[int, ...], period: float, angle: float) -> Array:
+    """The phase of a plane wave at each pixel."""
+    y, x = np.indices(shape)
+    return 2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / period
+
+
 def smooth_field(shape: tuple[int, ...], width: float, rng: Generator) -> Array:
     """Random hills from 0 to 1."""
     field = gaussian_filter(rng.normal(size=shape), width)

@@ -10,6 +10,7 @@ from benchmarks import chart, growth, kernels, quality, scale, speed, stacks, tr
 from benchmarks.any_noise import noise_kinds, processed_fmd
 from benchmarks.error_bars import error_bars, error_cost
 from benchmarks.events import events
+from benchmarks.harm import even_light, lookalike_verdicts, lookalikes
 from benchmarks.many_files import many_files
 from benchmarks.objects import dim_objects, objects, pure_noise, spots_in_stacks
 from benchmarks.protocol import Figure, processor, table
@@ -20,7 +21,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(quality.white_noise, quality.real_noise, quality.learned, quality.tiles, restoration),
-        *(noise_kinds, processed_fmd),
+        *(lookalikes, lookalike_verdicts, even_light, noise_kinds, processed_fmd),
         *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
         *(trust.noise_level, verdicts, error_bars, error_cost),
