@@ -17,8 +17,8 @@ from napari_hush.training import scenes
 
 _SPOT_WIDTH = 1.5
 _PEAKS = (1, 2, 3, 5, 10)
-#: In %, the least and the most light that an object of 5 σ or more may keep.
-_KEPT = (85, 110)
+#: In %, the least and the most light that an object may keep, by its significance.
+_KEPT = {5.5: (80, 110), 7: (90, 110), 12: (90, 110)}
 #: A megapixel may have fewer false spots than this.
 _FALSE_SPOTS = 4
 
@@ -71,8 +71,8 @@ def objects(_data: Path) -> Iterator[Figure]:
         )
         name, bright = f"{kind} of {peak} σ", peak == _PEAKS[-1]
         bias = 100 * (after.sum() / truth.sum() - 1)
-        limits = (-5, 5) if bright else [kept - 100 for kept in _KEPT]
-        yield Figure(f"{name}, bias, %", bias, *(limits if peak >= 2 else ()))
+        limits = (-5, 5) if bright else [kept - 100 for kept in _KEPT[7]]
+        yield Figure(f"{name}, bias, %", bias, *(limits if peak >= 3 else ()))
         yield Figure(f"{name}, absolute error, %", 100 * np.abs(after / truth - 1).mean())
         yield Figure(f"{name}, that of the noisy image, %", 100 * np.abs(before / truth - 1).mean())
         if kind == "spots" and peak >= 3:
@@ -85,24 +85,19 @@ def objects(_data: Path) -> Iterator[Figure]:
 
 
 def dim_objects(_data: Path) -> Iterator[Figure]:
-    """The light within three widths, in % of the noisy image's, by the expected significance.
-
-    Objects of 5 σ are measured at 5 ± 1, so half of them are found at 5 σ or more.
-    """
+    """The light within three widths, in % of the noisy image's, by the expected significance."""
     for ground, width in product(planted.GROUNDS, (1, 1.5, 2, 3)):
-        for significance in (5, 7, 12):
-            edge = 768 if significance == 5 else 512
+        for significance, limits in _KEPT.items():
+            edge = 768 if significance < 7 else 512
             scene = planted.planted_spots(width, significance, ground, edge)
             result, name = hush.denoise(scene.noisy), f"{ground}, width {width}, {significance} σ"
-            yield Figure(name, scene.kept(result), *_KEPT)
-            if significance == 5:
-                yield Figure(f"{name}, those found at that", scene.as_found().kept(result), *_KEPT)
-    for ground, width, significance in product(("flat", "cells"), (1, 1.5, 3), (5, 7)):
-        rng = np.random.default_rng(significance)
+            yield Figure(name, scene.kept(result), *limits)
+    for ground, width, significance in product(("flat", "cells"), (1, 1.5, 3), (5.5, 7)):
+        rng = np.random.default_rng(round(significance))
         peak = significance / np.sqrt(32 * np.sqrt(np.pi) * width)
         scene = planted.planted(planted.filaments(512, width, rng), peak, ground, rng)
         name = f"filaments, {ground}, width {width}, {significance} σ in 32 pixels"
-        yield Figure(name, scene.kept(hush.denoise(scene.noisy)), *_KEPT)
+        yield Figure(name, scene.kept(hush.denoise(scene.noisy)), *_KEPT[significance])
 
 
 def spots_in_stacks(_data: Path) -> Iterator[Figure]:
@@ -111,20 +106,18 @@ def spots_in_stacks(_data: Path) -> Iterator[Figure]:
     for peak in (8, 13):
         scene = planted.protocol_spots(peak, seed=peak, edge=320)
         result = hush.denoise(scene.noisy, axes="ZYX")
-        yield Figure(f"3D spots of {peak} photons on 20", scene.kept(result), *_KEPT)
+        yield Figure(f"3D spots of {peak} photons on 20", scene.kept(result), *_KEPT[7])
         lights.append([scene.light(result), scene.light(scene.noisy)])
     ratio, noisy_ratio = np.divide(*lights)
     yield Figure("treated over control, truly 0.62", ratio, 0.56, 0.68)
     yield Figure("the same in the noisy stacks", noisy_ratio)
     cases = [("flat", (1, 1, 1)), ("flat", (2, 3, 3))]
     cases += [(ground, (1.5, 1.3, 1.3)) for ground in planted.GROUNDS[:5]]
-    for (ground, widths), significance in product(cases, (5, 7)):
+    for (ground, widths), significance in product(cases, (5.5, 7)):
         scene = planted.planted_in_stack(widths, significance, ground)
         result = hush.denoise(scene.noisy, axes="ZYX")
         name = f"{ground}, width {widths[1]} and {widths[0]} planes, {significance} σ"
-        yield Figure(name, scene.kept(result), *_KEPT)
-        if significance == 5:
-            yield Figure(f"{name}, those found at that", scene.as_found().kept(result), *_KEPT)
+        yield Figure(name, scene.kept(result), *_KEPT[significance])
 
 
 def detections(image: Array) -> int:

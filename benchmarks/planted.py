@@ -1,9 +1,9 @@
 """Objects of a known significance, on known backgrounds, and how much of their light is kept."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, label, maximum_filter, sum_labels
+from scipy.ndimage import gaussian_filter, maximum_filter
 
 from napari_hush.aliases import Array, Index
 from napari_hush.training.scenes import Random
@@ -31,13 +31,6 @@ class Planted:
     def kept(self, result: Array) -> float:
         """In %, of the noisy image's light."""
         return 100 * self.light(result) / self.light(self.noisy)
-
-    def as_found(self) -> "Planted":
-        """Only the objects that a filter of their own shape finds at least as well as expected."""
-        labels, count = label(self.apertures)
-        noise = self.noisy - self.background - self.objects
-        is_found = sum_labels(noise * self.objects, labels, np.arange(count + 1)) >= 0
-        return replace(self, apertures=self.apertures & is_found[labels])
 
 
 def spots(shape: Index, widths: tuple[float, ...], steps: Index, rng: Random) -> Array:

@@ -17,7 +17,7 @@ def _score(images: list[Array], level: float, method: str, **options: object) ->
 
 
 def white_noise(data: Path) -> Iterator[Figure]:
-    targets = {("set12", "nlm"): 28.7, ("bsd68", "epll"): 28.4, ("bsd68", "deep"): 28.8}
+    targets = {("set12", "nlm"): 28.7, ("bsd68", "epll"): 28.4, ("bsd68", "deep"): 28.9}
     sets = {name: evaluation_set(data, name) for name in ("set12", "bsd68")}
     scores = {(n, m): _score(sets[n], SIGMA, m) for n in sets for m in hush.methods()}
     for (name, method), score in scores.items():
@@ -44,7 +44,7 @@ def real_noise(data: Path) -> Iterator[Figure]:
     results |= {
         f"`{method}`": [hush.denoise(f, method) for f in frames] for method in hush.methods()
     }
-    targets = {"`deep`": 35.0, "`epll`": 33.7, "`nlm`": 32.5}
+    targets = {"`deep`": 35.1, "`epll`": 33.7, "`nlm`": 32.5}
     for name, found in results.items():
         scores = np.array(list(map(psnr, truths, found)))
         yield Figure(f"FMD, {name}, all 48, dB", scores.mean(), targets.get(name))
