@@ -1,13 +1,12 @@
 """What the scripts that train the shipped networks share: precision, saving and resuming."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import tensorflow as tf
 
 from napari_hush.networks.architecture import Architecture
 from napari_hush.networks.unet import UNet
-from napari_hush.training.keras_unet import UNetSettings
+from napari_hush.training.keras_unet import Kind, Objective, UNetSettings, fit
 from napari_hush.training.report import Listener, Report
 
 
@@ -21,9 +20,7 @@ def saving_to(output: Path) -> Listener:
 
 
 def train_and_save(
-    fit: Callable[..., UNet],
-    examples: Callable[..., object],
-    data: Path,
+    objective: Objective[Kind],
     output: Path,
     settings: UNetSettings,
     *,
@@ -33,6 +30,5 @@ def train_and_save(
 ) -> None:
     """Train from `start`, or go on where `resumed` stopped, and save after every epoch."""
     tf.config.optimizer.set_experimental_options({"auto_mixed_precision_onednn_bfloat16": bfloat16})
-    training, validation = examples(data, validation=False), examples(data, validation=True)
     epochs_done = resumed.training["epochs_done"] if resumed else 0
-    fit(training, validation, settings, saving_to(output), resumed or start, epochs_done)
+    fit(objective, settings, saving_to(output), resumed or start, epochs_done)

@@ -12,9 +12,17 @@ from skimage.io import imread
 
 from napari_hush.aliases import Array
 from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
+from napari_hush.noise.regions import block_means
+from napari_hush.training.any_noise import AnyNoise
 
 _ONE_IN = 8
-_HELD_OUT_VOLUMES = {"neubias_nuclei_3d", "plantseg_nuclei_small"}
+_HELD_OUT_FILES = {
+    "neubias_nuclei_3d",
+    "plantseg_nuclei_small",
+    "plantseg_ovules",
+    "autophagosomes",
+}
+_MOST_PLANES = 4
 
 
 def read_grey(path: Path) -> Array:
@@ -48,11 +56,35 @@ def split(data: Path, name: str, *, validation: bool) -> list[Array]:
     ]
 
 
+def more_micrographs(data: Path, *, validation: bool) -> list[Array]:
+    """A few planes of each file in train/more. Those that its list calls noisy are binned."""
+    with (data / "more.csv").open(encoding="utf-8") as listing:
+        noisy = {Path(row["file"]).name for row in csv.DictReader(listing) if "NOISY" in str(row)}
+    planes = []
+    for path in image_files(data / "train/more"):
+        if (path.stem in _HELD_OUT_FILES) == validation:
+            stack = tifffile.imread(path).astype(np.float32)
+            stack = stack.reshape(-1, *stack.shape[-2:])
+            stack = block_means(stack, 2, 2) if path.name in noisy else stack
+            planes += list(stack if len(stack) <= _MOST_PLANES else stack[[0, len(stack) // 2]])
+    return planes
+
+
+def any_noise(data: Path, *, validation: bool) -> AnyNoise:
+    photos, flowers, micrographs = (
+        at_model_contrast(split(data, name, validation=validation))
+        for name in ("photos", "flowers", "microscopy")
+    )
+    # These are few, but show kinds of specimen that the others lack.
+    more = 2 * at_model_contrast(more_micrographs(data, validation=validation))
+    return AnyNoise(5 * photos + flowers, micrographs + more)
+
+
 def clean_volumes(data: Path, *, validation: bool) -> list[Array]:
     """One side of the training volumes, each channel by itself, from 0 to about 1."""
     volumes = []
     for path in image_files(data / "train/stacks/clean"):
-        if (path.stem in _HELD_OUT_VOLUMES) == validation:
+        if (path.stem in _HELD_OUT_FILES) == validation:
             stack = tifffile.imread(path).astype(np.float32)
             for volume in stack.swapaxes(0, 1) if stack.ndim == 4 else [stack]:
                 low, high = np.percentile(volume, [0.1, 99.9])

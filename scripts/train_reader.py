@@ -1,45 +1,44 @@
 """Retrain the shipped noise reader: python -m scripts.train_reader DATA"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cyclopts
 
 from napari_hush.networks.architecture import Architecture
 from napari_hush.noise.reader import Reader
-from napari_hush.training.any_noise import AnyNoise
-from napari_hush.training.keras_reader import fit_reader
 from napari_hush.training.keras_unet import UNetSettings
-from scripts import train_unet
 from scripts.checkpoints import train_and_save
+from scripts.datasets import any_noise
+from scripts.reader_objective import objective
 
-ARCHITECTURE = Architecture(Reader.INPUTS, (16, 48, 64), bottom_blocks=1, outputs=Reader.OUTPUTS)
-
-
-def any_noise(data: Path, *, validation: bool) -> AnyNoise:
-    images = train_unet.examples(data, validation=validation)
-    return AnyNoise(images.photographs, images.micrographs)
+ARCHITECTURE = Architecture(Reader.INPUTS, (32, 64), bottom_blocks=2, outputs=Reader.OUTPUTS)
+#: More textures and more processing than the denoiser sees, since those are hard to tell apart.
+_HARDER = {"shares": (0.1, 0.33, 0.1, 0.42, 0.05), "processed": 1.7}
 
 
 def main(
     data: Path,
     output: Path = Reader.SHIPPED,
     *,
-    epochs: int = 70,
-    learning_rate: float = 2e-3,
+    start: Path | None = None,
+    epochs: int = 80,
+    learning_rate: float = 1.1e-3,
+    seed: int = 0,
     resume: bool = False,
     bfloat16: bool = False,
 ) -> None:
     """Train on DATA/train, and save after every epoch of 1,000 steps.
 
-    --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
+    --start begins a new run from a model's weights, and --resume goes on with the output's run.
+    --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
+    sources = (replace(any_noise(data, validation=v), **_HARDER) for v in (False, True))
     train_and_save(
-        fit_reader,
-        any_noise,
-        data,
+        objective(*sources, batches=48),
         output,
-        UNetSettings(epochs, 1000, learning_rate, seed=2),
-        start=ARCHITECTURE,
+        UNetSettings(epochs, 1000, learning_rate, seed),
+        start=Reader.load(start) if start else ARCHITECTURE,
         resumed=Reader.load(output) if resume else None,
         bfloat16=bfloat16,
     )

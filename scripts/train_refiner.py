@@ -7,11 +7,11 @@ import cyclopts
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.denoisers.deep.stack.refiner import Refiner
 from napari_hush.networks.architecture import Architecture
-from napari_hush.training.keras_refiner import fit_refiner
 from napari_hush.training.keras_unet import UNetSettings
-from napari_hush.training.stack_examples import StackExamples
 from scripts.checkpoints import train_and_save
 from scripts.datasets import at_model_contrast, clean_volumes, split
+from scripts.refiner.examples import StackExamples
+from scripts.refiner.objective import objective
 
 ARCHITECTURE = Architecture(Refiner.INPUTS, widths=(32, 48), bottom_blocks=2)
 
@@ -40,9 +40,7 @@ def main(
     --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
     train_and_save(
-        fit_refiner,
-        examples,
-        data,
+        objective(*(examples(data, validation=one) for one in (False, True))),
         output,
         UNetSettings(epochs, steps_per_epoch, learning_rate, seed=1),
         start=ARCHITECTURE,

@@ -5,40 +5,33 @@ from pathlib import Path
 import cyclopts
 
 from napari_hush.denoisers.deep.network import PlaneNetwork
-from napari_hush.training.examples import Examples
-from napari_hush.training.keras_unet import UNetSettings, fit_unet
+from napari_hush.training.keras_deep import objective
+from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
-from scripts.datasets import at_model_contrast, split
-
-
-def examples(data: Path, *, validation: bool) -> Examples:
-    photos, flowers, micrographs = (
-        at_model_contrast(split(data, name, validation=validation))
-        for name in ("photos", "flowers", "microscopy")
-    )
-    return Examples(5 * photos + flowers, micrographs)
+from scripts.datasets import any_noise
 
 
 def main(
     data: Path,
     output: Path = PlaneNetwork.SHIPPED,
     *,
-    epochs: int = 190,
-    learning_rate: float = 1.5e-3,
+    start: Path | None = None,
+    epochs: int = 300,
+    learning_rate: float = 8e-4,
+    seed: int = 0,
     resume: bool = False,
     bfloat16: bool = False,
 ) -> None:
-    """Train on DATA/train, and save after every epoch.
+    """Train on DATA/train, and save after every epoch of 1,000 steps.
 
-    --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
+    --start begins a new run from a model's weights, and --resume goes on with the output's run.
+    --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
     train_and_save(
-        fit_unet,
-        examples,
-        data,
+        objective(*(any_noise(data, validation=one) for one in (False, True)), batches=48),
         output,
-        UNetSettings(epochs, 400, learning_rate, seed=0),
-        start=PlaneNetwork.load().architecture,
+        UNetSettings(epochs, 1000, learning_rate, seed),
+        start=PlaneNetwork.load(start) if start else PlaneNetwork.load().architecture,
         resumed=PlaneNetwork.load(output) if resume else None,
         bfloat16=bfloat16,
     )

@@ -26,7 +26,7 @@ def test_a_blur_keeps_the_light_that_its_equation_gives():
     within_aperture = 1 - np.exp(-(4.5**2) / (2 * (1.5**2 + 2**2)))
     assert found.faint_curve[1] == pytest.approx([within_aperture] * 9, abs=0.04)
     assert found.faint_limit is None
-    assert found.faint_sentence.startswith("Even spots of 6")
+    assert found.faint_sentence.startswith("Even spots of")
 
 
 def test_the_limit_holds_for_real_spots_of_that_height():

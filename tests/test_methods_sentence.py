@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import napari_hush as hush
-from napari_hush.noise.findings import of_traits
-from napari_hush.noise.traits import Traits
 from napari_hush.recipes import settings_text
 from napari_hush.recipes.derived import HUSH_VERSION, Derived
 from napari_hush.recipes.steps import steps_of
@@ -18,7 +16,13 @@ from tests.images import noisy, photo
 IMAGE = noisy(photo(48))
 STACK = noisy(np.stack([photo(48)] * 5))
 ODD = hush.NoiseModel(
-    [3, 4], gain=2, level=12345.6, mapped=[False, True], mosaic=True, sparse=True, row_stripes=2.5
+    [3, 4],
+    gain=2,
+    level=12345.6,
+    mapped=[False, True],
+    mosaic=True,
+    hot_pixels=True,
+    row_stripes=2.5,
 )
 
 
@@ -75,15 +79,15 @@ def test_a_volume_that_was_only_asked_for_is_not_claimed():
 @pytest.mark.parametrize(
     ("method", "done"),
     [
-        ("deep", {"mosaic", "stripes", "map", "photons", "hot"}),
-        ("nlm", {"mosaic", "stripes", "map", "Anscombe"}),
+        ("deep", {"mosaic", "stripes", "map", "hot"}),
+        ("nlm", {"mosaic", "stripes", "map", "hot", "Anscombe"}),
         ("bilateral", {"mosaic", "Anscombe"}),
         ("gaussian", {"mosaic"}),
     ],
 )
 def test_only_what_the_method_does_about_the_noise_is_claimed(method, done):
     text = text_of(hush.Recipe(method, {}, Derived(noise=ODD), locked=True))
-    words = {"mosaic", "stripes", "map", "photons", "hot", "Anscombe"}
+    words = {"mosaic", "stripes", "map", "hot", "Anscombe"}
     assert {word for word in words if word in text} == done
     assert "σ = 3 and 4 grey levels at an intensity of 12350 grey levels" in text
     if "map" in done:
@@ -94,17 +98,17 @@ def text_for(method="deep", **noise):
     return text_of(hush.Recipe(method, {}, Derived(noise=hush.NoiseModel(**noise)), locked=True))
 
 
-def test_a_coarse_grain_is_told_by_what_was_done_about_it():
-    findings = tuple(of_traits(Traits(coarse=True)))
-    noise = {"sigma": 3, "correlation_x": 0.6, "coarse": True, "findings": findings}
-    text = text_for(**noise)
-    assert "every second row and column were denoised apart and woven together." in text
+def test_a_mosaics_correlation_is_that_of_like_colours():
+    text = text_for(sigma=3, correlation_x=0.6, mosaic=True)
     assert "correlation between pixels two apart 0.6 along X and 0 along Y." in text
-    assert text.count("coarse grain") == 1
-    assert "woven" not in text_for("gaussian", **noise)
-    mixed = text_for(sigma=[3, 4], correlation_x=0.6, coarse=[False, True])
+    mixed = text_for(sigma=[3, 4], correlation_x=0.6, mosaic=[False, True])
     assert "adjacent pixels, or those two apart (in channel 2), 0.6" in mixed
-    assert "woven together (in channel 2)." in mixed
+
+
+def test_removing_what_is_in_doubt_is_owned_up_to():
+    words = "could not be told from the specimen"
+    assert words in text_of(hush.make_recipe(IMAGE, remove_doubtful=True))
+    assert words not in text_of(hush.make_recipe(IMAGE))
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def write_spoilt(kind, source, path):
             with path.open("wb") as file:
                 return file.truncate(2**26 + 1)
         case "newer":
-            header["version"] = 3
+            header["version"] = 4
         case "for another method":
             header["kind"] = "deep"
         case "incomplete":
@@ -108,13 +108,13 @@ def test_a_bad_file_is_named_as_such(tmp_path, method, kind, message):
     [
         (None, "it lacks 'architecture'"),
         ({"widths": [48, 80]}, "its layers are not those of its architecture"),
-        ({"bottom_blocks": 2}, "its layers are not those of its architecture"),
+        ({"bottom_blocks": 3}, "its layers are not those of its architecture"),
         ({"widths": [48, 80, 97]}, "not one that Hush can run"),
         ({"widths": []}, "not one that Hush can run"),
         ({"widths": 48}, "not one that Hush can run"),
         ({"widths": [48.0, 80, 96]}, "not one that Hush can run"),
         ({"bottom_blocks": 10**9}, "not one that Hush can run"),
-        ({"shortcut": 12}, "not one that Hush can run"),
+        ({"shortcut": 14}, "not one that Hush can run"),
         ({"shortcut": ""}, "not one that Hush can run"),
         ({"inputs": "14"}, "not one that Hush can run"),
         ({"depth": 3}, "depth"),

@@ -1,15 +1,18 @@
-"""What the noise reader and the network behind it learn from."""
+"""What the noise reader and the deep network learn from."""
+
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from napari_hush.denoisers.deep.network import MappedNetwork, PlaneNetwork
+from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.networks.architecture import Architecture
 from napari_hush.networks.forward import forward
 from napari_hush.noise.reader import Reader, reader_inputs
 from napari_hush.training import pool
 from napari_hush.training.any_noise import AnyNoise
+from napari_hush.training.examples import examples
 from napari_hush.training.processing import Resampling
 from tests.images import cells, noisy, photo
 
@@ -46,37 +49,36 @@ def test_the_reader_runs_as_in_keras():
 
     reader, (inputs, _) = Reader.load(), reader_inputs(noisy(photo(64)) / 255)
     expected = build(reader.architecture, reader.kernels)(inputs[None])[0]
-    np.testing.assert_allclose(forward(reader, inputs, (0, 0, 64, 64)), expected, atol=2e-3)
+    np.testing.assert_allclose(forward(reader, inputs, (0, 0, 16, 16)), expected, atol=2e-3)
 
 
-def losses_of(networks, module):
-    """On the same 48 examples."""
+def losses_of(networks, loss, some):
     from napari_hush.training.keras_unet import build
 
-    rng = np.random.default_rng(0)
-    batch = pool.as_batch([module.example(SOURCE, rng) for _ in range(48)])
-    return [float(module.loss(build(one.architecture, one.kernels), *batch)) for one in networks]
+    batch = pool.as_batch(some)
+    return [float(loss(build(one.architecture, one.kernels), *batch)) for one in networks]
 
 
 def test_a_new_reader_learns_and_the_shipped_one_is_better_still(monkeypatch):
-    from napari_hush.training import keras_reader
-    from napari_hush.training.keras_unet import UNetSettings
+    from napari_hush.training.keras_unet import UNetSettings, fit
+    from scripts import reader_objective
 
     monkeypatch.setattr(pool, "_FIRST_DRAWS", 20)
-    monkeypatch.setattr(pool, "_HELD_OUT_BATCHES", 4)
     small, reports = Architecture(Reader.INPUTS, (16,), 1, outputs=Reader.OUTPUTS), []
-    trained = keras_reader.fit_reader(
-        SOURCE, SOURCE, UNetSettings(2, 25, 0.02, 0), reports.append, small
-    )
+    objective = reader_objective.objective(SOURCE, SOURCE, batches=3)
+    trained = fit(objective, UNetSettings(2, 25, 0.02, 0), reports.append, small)
     first, second = (report for report in reports if report.best)
-    assert second.loss < first.loss
     assert second.validation_loss < first.validation_loss
-    shipped, new = losses_of([Reader.load(), trained], keras_reader)
+    rng = np.random.default_rng(0)
+    some = [reader_objective.example(SOURCE, rng) for _ in range(24)]
+    shipped, new = losses_of([Reader.load(), trained], reader_objective.loss, some)
     assert shipped < new
 
 
-def test_the_mapped_network_follows_a_map_better_than_the_one_it_came_from():
-    from napari_hush.training import keras_mapped
+def test_the_shipped_network_has_a_lower_loss_than_one_that_learnt_from_plain_noise():
+    from napari_hush.training.keras_deep import loss
 
-    before, after = losses_of([PlaneNetwork.load(), MappedNetwork.load()], keras_mapped)
-    assert after < before - 0.1
+    rng, released = np.random.default_rng(0), Path(__file__).parent / "stored/deep-2.hush"
+    some = [examples(SOURCE, rng)[0] for _ in range(48)]
+    shipped, other = losses_of([PlaneNetwork.load(), PlaneNetwork.load(released)], loss, some)
+    assert shipped < other - 0.1

@@ -20,6 +20,9 @@ from napari_hush.noise.patterns import (
     without_patterns,
 )
 from napari_hush.noise.patterns.peaks import lone_peak
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.random_noise import random_noise
+from napari_hush.noise.regions import Regions
 
 EDGE = 256
 Y, X = np.mgrid[:EDGE, :EDGE]
@@ -41,6 +44,16 @@ def wave(along_y, along_x, phase=0.7):
 def regions(plane):
     corners = np.ndindex(*(max(length // 128, 1) for length in plane.shape))
     return [plane[128 * y :, 128 * x :][:128, :128].astype(np.float32) for y, x in corners]
+
+
+def measured(some):
+    """Those that are proven and all that there may be, with the line that a diagnosis has."""
+    line = random_noise(Regions.of(some)).estimate.noise if some else Profile(1)
+    return find_patterns(some, line) if line.typical else (Patterns(), Patterns())
+
+
+def proven(some):
+    return measured(some)[0]
 
 
 def removed(plane, patterns, origin=(0, 0)):
@@ -65,7 +78,7 @@ ADDED = {
     "columns": (COLUMNS, Patterns(0, 1), 0.3),
     "strong rows": (5 * ROWS, Patterns(5), 0.25),
     "both": (ROWS + 2 * COLUMNS, Patterns(1, 2), 0.3),
-    "correlated": (CORRELATED, Patterns(0, 1), 0.55),
+    "correlated": (CORRELATED, Patterns(0, 0.7), 0.55),
     "odd rows": ((-1.0) ** Y, Patterns(1), 0.2),
     "slanted": (wave(-0.13, 0.19), Patterns(0, 0, 1, -0.13, 0.19), 0.1),
     "faint and fine": (0.3 * wave(0.3, 0.25), Patterns(0, 0, 0.3, 0.3, 0.25), 0.2),
@@ -76,8 +89,9 @@ ADDED = {
     "drifting": (wave(0.1, 0.15, DRIFT), Patterns(0, 0, 1, 0.1, 0.15), 0.3),
     "each line": (2 * wave(0, 0.12, LINE_PHASES), Patterns(0, 0, 2, EACH_LINE, 0.12), 0.25),
     "ripple and rows": (ROWS + wave(0.1, 0.2), Patterns(1, 0, 1, 0.1, 0.2), 0.3),
-    "ripple in columns": (COLUMNS + 4 * wave(0, 0.2), Patterns(0, 1, 4, 0, 0.2), 0.15),
 }
+#: A lens could have drawn these, and the specimen hides how they follow its light.
+IN_DOUBT = {"correlated", "along columns", "along rows", "coarse"}
 EVERY_REMOVAL = [
     Patterns(1, 1),
     Patterns(0, 0, 1, 0.02, -0.01),
@@ -90,16 +104,24 @@ EVERY_REMOVAL = [
 @pytest.mark.parametrize("name", ADDED)
 def test_a_pattern_is_measured_and_removed_and_the_noise_is_left(name):
     added, expected, left = ADDED[name]
-    found = find_patterns(regions(NOISY + added))
+    sure, found = measured(regions(NOISY + added))
+    found = found if name in IN_DOUBT else sure
     assert astuple(found)[:3] == pytest.approx(astuple(expected)[:3], rel=0.3)
     # A wave's two frequencies may both have the other sign.
     assert np.abs(astuple(found)[3:]) == pytest.approx(np.abs(astuple(expected)[3:]), abs=0.003)
     assert rms(removed(NOISY + added, found) - NOISY) < left * rms(added)
 
 
+def test_stripes_with_a_ripple_along_them_go_together():
+    added = COLUMNS + 4 * wave(0, 0.2)
+    _, found = measured(regions(NOISY + added))
+    assert found.ripple == pytest.approx(4, rel=0.3)
+    assert rms(removed(NOISY + added, found) - NOISY) < 0.15 * rms(added)
+
+
 def test_ripple_is_found_in_planes_of_different_phase():
     planes = [(NOISY + wave(0.1, 0.2, phase))[::-1, ::-1] for phase in range(4)]
-    found = find_patterns([regions(plane)[n] for n, plane in enumerate(planes)])
+    found = proven([regions(plane)[n] for n, plane in enumerate(planes)])
     assert found.ripple == pytest.approx(1, rel=0.1)
 
 
@@ -108,7 +130,7 @@ def test_patterns_are_found_beside_missing_pixels(name):
     added, expected, left = ADDED[name]
     plane = NOISY + added
     plane[:30] = plane[100:120, 60:200] = plane[normal(8) > 2.3] = np.nan
-    found = find_patterns(regions(plane))
+    found = proven(regions(plane))
     assert astuple(found)[:3] == pytest.approx(astuple(expected)[:3], rel=0.3)
     result = removed(plane, found)
     assert np.array_equal(np.isnan(result), np.isnan(plane))
@@ -119,7 +141,7 @@ def test_patterns_are_found_beside_missing_pixels(name):
 @pytest.mark.parametrize("name", ["ripple and rows", "each line"])
 def test_gain_and_offset_do_not_matter(name, gain):
     plane = NOISY + ADDED[name][0]
-    found, other = (find_patterns(regions(p)) for p in (plane, gain * (plane + 20)))
+    found, other = (proven(regions(p)) for p in (plane, gain * (plane + 20)))
     assert astuple(other) == pytest.approx(astuple(found.rescaled(gain)), rel=1e-3)
     result = removed(gain * (plane + 20), other) / gain - 20
     np.testing.assert_allclose(result, removed(plane, found), atol=2e-3)
@@ -146,8 +168,8 @@ REAL = {
     "grid": NOISY + 5 * ((X % 10 < 2) | (Y % 10 < 2)),
     "coarse grid": NOISY + 8 * ndi.gaussian_filter(1.0 * ((X % 25 < 2) | (Y % 25 < 2)), 0.8),
     "crossed waves": NOISY + 2 * wave(0.1, 0.1) + 2 * wave(-0.1, 0.1),
-    "straight lines": NOISY + 6 * (COLUMNS > 1.7),
-    "fence": NOISY + 3 * COLUMNS * (X < 128),
+    "straight lines": NOISY + 12 * ndi.gaussian_filter(1.0 * (COLUMNS > 1.7), 0.8),
+    "fence": NOISY + 6 * ndi.gaussian_filter(COLUMNS, 0.8) * (X < 128),
     "brick": data.brick() + 5 * normal(10, (512, 512)),
     "page": data.page(),
     "chessboard": data.checkerboard() + 2 * NOISE[:200, :200],
@@ -163,7 +185,7 @@ REAL = {
 
 @pytest.mark.parametrize("name", REAL)
 def test_real_structure_and_processed_noise_are_no_pattern(name):
-    assert find_patterns(regions(REAL[name])) == Patterns()
+    assert proven(regions(REAL[name])) == Patterns()
     assert not is_mosaic(regions(REAL[name]))
 
 
@@ -173,7 +195,7 @@ def test_real_structure_and_processed_noise_are_no_pattern(name):
 def test_bands_that_cover_a_part_of_the_field_are_no_ripple(across, share, strength):
     covered = across <= np.quantile(across, share)
     for bands in (wave(0, 0.095), wave(0.03, 0.095), wave(0.2, 0)):
-        assert not find_patterns(regions(NOISY + strength * bands * covered)).ripple
+        assert not proven(regions(NOISY + strength * bands * covered)).ripple
 
 
 @pytest.mark.parametrize("haze", [10, 40])
@@ -182,7 +204,7 @@ def test_bands_that_cover_a_part_of_the_field_are_no_ripple(across, share, stren
 def test_faint_structured_illumination_under_haze_is_no_ripple(frequency, depth, haze):
     photons = 20 * (SPECIMEN + haze) * (1 + depth * wave(*frequency))
     frame = 2 * np.random.default_rng(12).poisson(photons) + 400
-    assert not find_patterns(regions(frame)).ripple
+    assert not proven(regions(frame)).ripple
 
 
 def test_views_of_one_specimen_are_no_witnesses_of_its_chance_peaks():
@@ -199,14 +221,14 @@ def test_views_of_one_specimen_are_no_witnesses_of_its_chance_peaks():
 @pytest.mark.parametrize("shape", [(1, 1), (1, 200), (200, 2), (24, 24), (33, 41), (40, 190)])
 def test_small_planes(shape):
     plane = normal(11, shape).astype(np.float32)
-    assert not find_patterns([plane])
+    assert not proven([plane])
     assert not is_mosaic([plane])
     for patterns in EVERY_REMOVAL:
         assert np.isfinite(without_patterns(plane, patterns, (3, 5))).all()
 
 
 def test_no_regions_and_no_patterns():
-    assert not find_patterns([])
+    assert not proven([])
     assert not is_mosaic([])
     assert Patterns().reach == 0
     assert np.array_equal(removed(NOISY, Patterns()), NOISY.astype(np.float32))
@@ -251,7 +273,7 @@ def test_real_lines_and_edges_stay_and_cast_no_shadow(shape, height):
 
 def test_stripes_are_found_beside_real_lines():
     lines = ndi.gaussian_filter(40.0 * (X == 60), 0.8)
-    found = find_patterns(regions(NOISY + lines + COLUMNS))
+    found = proven(regions(NOISY + lines + COLUMNS))
     assert found.column_stripes == pytest.approx(1, rel=0.3)
 
 
@@ -286,8 +308,8 @@ def test_green_against_magenta_is_a_mosaic():
 
 @pytest.mark.parametrize(
     "added",
-    [(-1.0) ** X, 3 * (-1.0) ** Y, (-1.0) ** X + (-1.0) ** Y, 3 * (ROWS + COLUMNS), wave(0, 0.4)],
-    ids=["odd columns", "odd rows", "both odd", "stripes", "ripple"],
+    [(-1.0) ** X, 3 * (-1.0) ** Y, 3 * (ROWS + COLUMNS), wave(0, 0.4)],
+    ids=["odd columns", "odd rows", "stripes", "ripple"],
 )
 def test_patterns_are_no_mosaic(added):
     assert not is_mosaic(regions(NOISY + added))

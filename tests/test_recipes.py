@@ -18,6 +18,7 @@ from tests.images import gain_db, noisy, photo
 CLEAN = photo(96)
 IMAGE = hush.add_noise(CLEAN, 8, gain=1)
 STORED = Path(__file__).parent / "stored/recipe-1.json"
+OF_OTHER_WEIGHTS = pytest.mark.filterwarnings("ignore:The recipe was made with other")
 TWO_STEPS = STORED.parent / "replays/plane-twice-2.json"
 
 
@@ -102,7 +103,7 @@ def test_a_version_1_recipe_opens_whole():
     hashes = ["stack_model_sha256", "map_model_sha256"]
     added = dict.fromkeys(["dtype", "volume_axis", "volume_planes", *hashes])
     assert migrated["derived"] == stored["derived"] | {"volume": False} | added
-    assert (migrated["version"], migrated["locked"], migrated["earlier"]) == (2, True, [])
+    assert (migrated["version"], migrated["locked"], migrated["earlier"]) == (3, True, [])
     assert gain_db(CLEAN, IMAGE, hush.denoise(IMAGE, recipe=recipe)) > 3
 
 
@@ -122,7 +123,7 @@ def test_any_editor_may_have_saved_it(encoding, tmp_path):
         ('"locked"', '"lock"', "no key 'lock'"),
         ('"gain"', '"gian"', "no key 'gian'"),
         ('"alpha"', '"alfa"', "'alfa'"),
-        ('"version": 1', '"version": 3', "newer Hush"),
+        ('"version": 1', '"version": 4', "newer Hush"),
     ],
 )
 def test_a_mistake_is_named(old, new, message, tmp_path):
@@ -156,6 +157,7 @@ VALUES = st.recursive(
 
 @pytest.mark.parametrize("path", [STORED, TWO_STEPS], ids=lambda path: path.stem)
 @settings(max_examples=150)
+@OF_OTHER_WEIGHTS
 @given(st.integers(0, 99), VALUES)
 def test_a_damaged_recipe_works_or_is_explained(path, place, value):
     stored = json.loads(path.read_text())
@@ -169,6 +171,7 @@ def test_a_damaged_recipe_works_or_is_explained(path, place, value):
 
 
 @pytest.mark.parametrize("key", ["method", "settings", "locked", "derived"])
+@OF_OTHER_WEIGHTS
 def test_an_earlier_step_that_lacks_a_key_works_or_is_explained(key):
     stored = json.loads(TWO_STEPS.read_text())
     del stored["earlier"][0][key]

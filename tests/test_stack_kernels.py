@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.denoisers.deep.objects.evidence import Evidence
-from napari_hush.denoisers.deep.objects.matching import Triangles, best_matches
+from napari_hush.denoisers.deep.objects.matching import Triangles, _axis_precisions, best_matches
 from napari_hush.denoisers.deep.objects.search import _RADII, _WIDER, _responses
 from napari_hush.denoisers.deep.stack import motion, runs
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
@@ -25,17 +25,17 @@ def texture(*shape):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 2), (20, 7), (5, 16), (30, 45)])
-def test_bumps_are_those_of_mirrored_triangle_means(shape):
+def test_the_best_match_is_that_of_mirrored_triangle_means(shape):
     own, result = normal(2, 2, *shape)
     spills = _responses(_WIDER) / _responses(_RADII)
     triangles = Triangles(_RADII, _WIDER, tuple(spills.tolist()))
     found = best_matches(Evidence.alone(own), result[None], np.ones_like(own), triangles, NOISE)
-    bumps = [
-        (triangle_mean(result, radius) - triangle_mean(result, wider)) / (1 - spill)
-        for radius, wider, spill in zip(*triangles, strict=True)
-    ]
-    expected = np.choose(found.winners[0].astype(int), bumps)
-    np.testing.assert_allclose(found.bumps[0], expected, atol=1e-5)
+    scores = []
+    for radius, wider, spill in zip(*triangles, strict=True):
+        bump = (triangle_mean(result, radius) - triangle_mean(result, wider)) / (1 - spill)
+        precisions = np.outer(*(_axis_precisions(length, radius, NOISE) for length in shape))
+        scores.append((triangle_mean(own - result, radius) + bump) * precisions)
+    np.testing.assert_allclose(found.scores[0], np.max(scores, 0).clip(0), atol=1e-4)
 
 
 @pytest.mark.parametrize("width", [5, 16, 37])

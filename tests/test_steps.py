@@ -140,7 +140,9 @@ def other_weights():
 
 
 def test_other_shipped_weights_give_one_warning(other_weights):
-    with pytest.warns(UserWarning, match=r"other built-in weights for epll.* 0\.1\.9") as caught:
+    with pytest.warns(
+        UserWarning, match=r"other built-in weights, those of Hush 0\.1\.9"
+    ) as caught:
         result = hush.denoise(Image(IMAGE), recipe=other_weights)
     assert [warning.filename for warning in caught] == [__file__]
     assert recipe_of(result).remarks() == []

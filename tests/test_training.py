@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from scipy.ndimage import gaussian_filter, zoom
+from scipy.ndimage import gaussian_filter
 from threadpoolctl import threadpool_limits
 
 import napari_hush as hush
@@ -132,7 +132,7 @@ def test_a_prior_that_loses_gives_way_to_the_built_in_one_unless_it_is_asked_for
 
 def test_a_copy_of_the_built_in_network_is_as_good_as_it_on_mapped_noise(tmp_path):
     PlaneNetwork.load().save(tmp_path / "kept.hush")
-    image = zoom(noisy(255 * cells(64)), 2, order=1)
+    image = 255 * cells(128) + np.linspace(3, 20, 128) * noisy(np.zeros((128, 128)), 1)
     assert hush.estimate_noise(image).mapped
     kept = hush.denoise(image, model=tmp_path / "kept.hush")
     np.testing.assert_array_equal(kept, hush.denoise(image))

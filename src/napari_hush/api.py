@@ -80,6 +80,7 @@ def denoise(
     color: bool | None = None,
     volume: bool | None = None,
     spacing: Sequence[float] | None = None,
+    remove_doubtful: bool | None = None,
     uncertainty: bool = False,
     progress: Progress | None = None,
     **parameters: Any,
@@ -119,6 +120,9 @@ def denoise(
         there is no Z, the last three use T.
     spacing
         A voxel's size in ZYX, for `volume=True` with those four methods.
+    remove_doubtful
+        Also remove the grain, stripes, ripple and lone pixels that cannot be told from the
+        specimen. By default they stay, and `estimate_noise(image).doubts` names them.
     uncertainty
         Return a pair: the result, and each pixel's standard error in the image's units. Only
         "deep" gives errors.
@@ -127,7 +131,8 @@ def denoise(
         total. It can raise an exception to stop the work.
     """
     common = {"axes": axes, "dtype": dtype, "color": color, "volume": volume, "spacing": spacing}
-    chosen = choose_recipe(method, recipe, {"sigma": sigma, "noise": noise, **common, **parameters})
+    of_noise = {"sigma": sigma, "noise": noise, "remove_doubtful": remove_doubtful}
+    chosen = choose_recipe(method, recipe, {**of_noise, **common, **parameters})
     progress, uncertainty = checked_progress(progress), checked_flag(uncertainty, "uncertainty")
     return _run(image, chosen, chunks, progress or no_progress, [recipe], uncertainty=uncertainty)
 
@@ -227,16 +232,24 @@ def restore(
 
 
 def estimate_noise(
-    image: Any, *, axes: str | None = None, color: bool = False, progress: Progress | None = None
+    image: Any,
+    *,
+    axes: str | None = None,
+    color: bool = False,
+    remove_doubtful: bool = False,
+    progress: Progress | None = None,
 ) -> NoiseModel:
     """Measure how each channel's noise grows with intensity, and how neighbours are correlated.
 
     It reads fixed sample regions, and leaves out missing, padded and saturated areas. Along T or
-    Z, the differences between neighbouring planes are used where they help.
+    Z, the differences between neighbouring planes are used where they help. What cannot be told
+    from the specimen is only named, under `doubts`, unless you pass `remove_doubtful=True`.
     """
     color = checked_flag(color, "color")
     source = image_of(image, _photograph_axes(image) if color and axes is None else axes)
-    return ImageStats.using_neighbours(source, color=color).measure(checked_progress(progress))
+    remove_doubtful = checked_flag(remove_doubtful, "remove_doubtful")
+    stats = ImageStats.using_neighbours(source, color=color, remove_doubtful=remove_doubtful)
+    return stats.measure(checked_progress(progress))
 
 
 def add_noise(

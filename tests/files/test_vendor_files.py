@@ -171,8 +171,8 @@ def test_a_batch_writes_ome_tiffs_and_goes_on_after_damage():
 def test_a_scan_is_denoised_in_its_plane_and_keeps_its_true_axes(stored, rows, output):
     data = files.noise(*(3, 2, 40, 50)[-len(stored) :])
     files.write_lif(Path("a.lif"), files.lif_image("scan", data, stored))
-    main(["denoise", "a.lif", "-o", output, "--method", "median"])
-    expected = hush.denoise(data, "median").reshape(-1, 2, 40, 50).transpose(1, 2, 0, 3)
+    main(["denoise", "a.lif", "-o", output, "--method", "median", "--size", "3"])
+    expected = hush.denoise(data, "median", size=3).reshape(-1, 2, 40, 50).transpose(1, 2, 0, 3)
     written = read_layout(Path(output)).in_order(f"C{rows}YX")
     assert written.axes == f"C{rows}YX"
     np.testing.assert_allclose(written.data, expected, atol=1e-3)

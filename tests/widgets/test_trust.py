@@ -32,6 +32,19 @@ def test_the_noise_line_says_what_was_found(viewer, open_panel, click):
     assert "column stripes" in words_on(panel)
 
 
+def test_what_is_in_doubt_is_named_and_one_tick_removes_it(viewer, open_panel, click):
+    wave = 8 * np.cos(0.9 * np.arange(192) + 0.5 * np.arange(192)[:, None])
+    viewer.add_image(noisy(100 + wave, 5))
+    panel = open_panel("Denoise")
+    click(panel)
+    assert "may be the specimen: ripple" in words_on(panel)
+    assert panel.result().data.std() > 0.9 * wave.std()
+    panel.forms["deep"].fields["remove_doubtful"].native.click()
+    click(panel)
+    assert "may be the specimen" not in words_on(panel)
+    assert panel.result().data.std() < 0.3 * wave.std()
+
+
 def test_a_lock_that_does_not_fit_is_reported_with_the_layers_name(
     viewer, open_panel, click, finish
 ):

@@ -14,7 +14,8 @@ from napari_hush.io.note import ERRORS_OF
 from napari_hush.io.targets import require_replaceable
 from napari_hush.io.writing import write_draft
 from napari_hush.recipes.neighbours import choice_sentence
-from napari_hush.recipes.steps import steps_of
+from napari_hush.recipes.noise_text import doubt_sentence
+from napari_hush.recipes.steps import derived_of, steps_of
 from napari_hush.run.following import Noted
 
 
@@ -40,7 +41,11 @@ def convert(
         else:
             (result, note), contents = item.operation.apply(*given), {}
         contents[item.result] = result, note | item.origin
-        remarks = [choice_sentence(step) for step in steps_of(result.recipe)[-1:]]
+        remarks = [
+            sentence
+            for step in steps_of(result.recipe)[-1:]
+            for sentence in (choice_sentence(step), doubt_sentence(derived_of(step).noise))
+        ]
         for output in missing:
             image, note = contents[output]
             written = write_draft(drafts[output], image, note | {"job": output.job}, progress)

@@ -13,7 +13,7 @@ from napari_hush.noise import synthesis
 from napari_hush.parameters import Options, check_all
 from napari_hush.recipes.derived import HUSH_VERSION
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import find_declaration, shipped_map_hash, shipped_stack_hash
+from napari_hush.recipes.settings import find_declaration, reader_hash, shipped_stack_hash
 from napari_hush.recipes.steps import steps_of
 from napari_hush.run.following import Noted, follow, with_added_noise
 from napari_hush.run.job import require_error_bars
@@ -73,7 +73,7 @@ def _behind(recipe: Recipe) -> list[Any]:
     """What else decides a result: the models for stacks and maps, and the axis of a lock."""
     methods = [find_declaration(step.get("method", "")) for step in steps_of(recipe.to_dict())]
     locked = recipe.derived if recipe.locked else None
-    hashes = [*map(shipped_stack_hash, methods), *map(shipped_map_hash, methods)]
+    hashes = [*map(shipped_stack_hash, methods), reader_hash()]
     return [*hashes, locked and (locked.axes, locked.volume)]
 
 

@@ -50,6 +50,7 @@ def denoise(
     dtype: ResultType = None,
     color: bool | None = None,
     volume: bool | None = None,
+    remove_doubtful: bool | None = None,
     uncertainty: bool = False,
     report: Path | None = None,
     kind: Format = None,
@@ -83,6 +84,9 @@ def denoise(
         Whether to use neighbouring planes. deep decides from the data, unless --volume insists or
         --no-volume keeps it plane by plane. nlm, gaussian, median and bilateral use them only with
         --volume.
+    remove_doubtful
+        Also remove the grain, stripes, ripple and lone pixels that cannot be told from the
+        specimen. By default they stay.
     uncertainty
         Also write each pixel's standard error, as clean_error.tif beside clean.tif. Only for deep.
     report
@@ -100,6 +104,7 @@ def denoise(
     """
     chunks = options.pop("chunks", None)
     options |= {"axes": axes, "dtype": dtype, "color": color, "volume": volume}
+    options["remove_doubtful"] = remove_doubtful
     chosen = choose_recipe(method, recipe, options)
     operation = operations.following(chosen, chunks, _recipe_files(recipe), uncertainty=uncertainty)
     with running_on(scheduler, workers):

@@ -7,21 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from napari_hush.denoisers.adapting import (
-    WEAVE_REACH,
-    ByPhase,
-    Evened,
-    Partly,
-    WithoutPatterns,
-    WithoutWeave,
-    evening_reach,
-)
-from napari_hush.denoisers.outputs import RESULT, Filter, Output, Wrapped, result_only
+from napari_hush.denoisers import stages
+from napari_hush.denoisers.outputs import RESULT, Filter, Output
+from napari_hush.denoisers.stages import Stage
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.models import Model
 from napari_hush.models.file import file_hash
-from napari_hush.noise import stabilise
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.scale import Scale
@@ -40,6 +32,8 @@ SIGMA = Parameter(
 #: "bridge" hides missing pixels from the filter. "keep" and "fill" show them to it as NaN, and
 #: only "fill" lets its values replace them.
 Missing = Literal["bridge", "keep", "fill"]
+#: It needs every stage that any line does.
+_ANY_NOISE = Profile(1, gain=1)
 
 
 class Volume(NamedTuple):
@@ -120,11 +114,9 @@ class Method:
     missing: Callable[[Setup], Missing] = lambda _setup: "bridge"
     #: Whether the filter needs noise that is equally strong everywhere.
     stabilised: bool = False
-    #: Whether it follows a channel's `Traits`. Patterns and mosaics are dealt with around its
-    #: filter, and so is a noise map if it is `stabilised`.
+    #: Whether it follows a channel's `Traits`. Patterns, hot pixels and mosaics are dealt with
+    #: around its filter, and so is a noise map if it is `stabilised`.
     adapts: bool = False
-    #: The weights that it needs for a noise map, besides the reader's.
-    mapped_model: Path | None = None
     #: The axes along which it can use neighbouring planes.
     volume_axes: str = ""
     #: The weights that it needs for those. A method that has some finds from the data how far the
@@ -141,16 +133,30 @@ class Method:
         """No denoiser may mix the colours of a mosaic."""
         return traits if self.adapts else Traits(mosaic=traits.mosaic and self.verb == "denoised")
 
+    def _stages(self, setup: Setup, noise: Profile) -> list[Stage]:
+        """The way of a tile to the filter."""
+        traits, share = setup.traits, self.share(setup)
+        # After the stabilising transform, the noise no longer follows the brightness.
+        even = replace(noise, sigma=noise.typical, gain=0)
+        takes_holes = self.adapts and self.missing(setup) == "keep"
+        possible: list[tuple[object, Stage]] = [
+            (share < 1, stages.Partly(share)),
+            (traits.mosaic, stages.ByPhase()),
+            (takes_holes, stages.BlanksAsMissing(noise, traits.sparse)),
+            (traits.patterns, stages.WithoutPatterns(traits.patterns)),
+            (traits.hot_pixels, stages.WithoutHotPixels(noise)),
+            (self.stabilised and noise.gain, stages.Stabilised(noise)),
+            (
+                self.stabilised and traits.is_read,
+                stages.Evened(even, traits, self.halo(setup)["X"]),
+            ),
+        ]
+        return [stage for is_needed, stage in possible if is_needed]
+
     def full_halo(self, setup: Setup, traits: Traits) -> dict[str, int]:
-        traits = self._followed(traits)
-        extra = traits.patterns.reach
-        if self.stabilised:
-            extra += stabilise.REACH + (evening_reach() if traits.mapped else 0)
-        halo = dict(self.halo(replace(setup, traits=traits)))
-        for axis in "YX":
-            halo[axis] = (halo[axis] + extra) * traits.step + (
-                WEAVE_REACH if traits.step > 1 else 0
-            )
+        setup = replace(setup, traits=self._followed(traits))
+        halo, way = dict(self.halo(setup)), self._stages(setup, _ANY_NOISE)
+        halo |= {axis: stages.halo_around(halo[axis], way) for axis in "YX"}
         return {setup.frames: 0, **halo} if setup.frames else halo
 
     def filter(self, setup: Setup, plan: ChannelPlan) -> Filter:
@@ -158,19 +164,7 @@ class Method:
         traits = self._followed(plan.traits).rescaled(1 / plan.scale.step)
         setup = replace(setup.with_values(plan.derived), traits=traits)
         inner = self.build(setup, noise, plan.scale)
-        if inner is unchanged:
-            return inner
-        if self.stabilised and traits.mapped:
-            reach = max(self.halo(setup)[axis] for axis in "YX")
-            inner = Evened(result_only(inner), noise.typical, reach)
-        if self.stabilised and noise.gain:
-            inner = stabilise.Stabilised(result_only(inner), noise)
-        if traits.patterns:
-            inner = Wrapped(inner, partial(WithoutPatterns, patterns=traits.patterns))
-        if traits.step > 1:
-            inner = WithoutWeave(ByPhase(inner)) if traits.coarse else ByPhase(inner)
-        share = self.share(setup)
-        return inner if share == 1 else Wrapped(inner, partial(Partly, share=share))
+        return inner if inner is unchanged else stages.around(inner, self._stages(setup, noise))
 
 
 def left_open(options: Options, **values: Any) -> dict[str, Any]:

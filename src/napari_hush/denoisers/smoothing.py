@@ -30,8 +30,7 @@ def best_width(stats: ChannelStats) -> float:
         noise = stats.noise.variance(region[~missing]).sum() / region.size
         down, across = map(_powers, stats.noise.correlations(_LAGS), region.shape)
         risks += residual + 2 * noise * (rows @ down) * (columns @ across)
-    # The samples of a coarse grain hold every second pixel.
-    return min(float(_WIDTHS[risks.argmin()]) * (2 if stats.traits.coarse else 1), WIDEST)
+    return float(_WIDTHS[risks.argmin()])
 
 
 def _without_specks(region: Array, height: float) -> Array:

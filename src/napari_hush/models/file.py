@@ -17,8 +17,8 @@ from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.io.atomic import replacing
 
-#: Version 2 added a U-Net's architecture to its header.
-FORMAT_VERSION = 2
+#: Version 2 added a U-Net's architecture to its header, and 3 gave deep more inputs and its errors.
+FORMAT_VERSION = 3
 SUFFIX = ".hush"
 LARGEST_FILE = 64 * 2**20
 _LARGEST_WEIGHT = 1e12

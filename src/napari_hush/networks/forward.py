@@ -55,7 +55,7 @@ def forward(network: UNet, inputs: Array, wanted: Box) -> Array:
             )
         _unload(rings[-1], plan.outputs.rows_in(band), (top, left), found)
     if (shortcut := architecture.shortcut) is not None:
-        found += given[shortcut : shortcut + SQUARE, :, top:bottom, left:right]
+        found[:SQUARE] += given[shortcut : shortcut + SQUARE, :, top:bottom, left:right]
     return np.moveaxis(found.reshape(-1, *leading, *found.shape[2:]), 0, -1)
 
 

@@ -47,4 +47,11 @@ class UNet:
     @classmethod
     def _from_file(cls, arrays: dict[str, Array], header: dict[str, Any]) -> Self:
         stated = _FORMAT_1 if header["version"] == 1 else Architecture(**header["architecture"])
-        return cls(stated, arrays, header["training"])
+        return cls(*cls.migrated(stated, arrays), header["training"])
+
+    @classmethod
+    def migrated(
+        cls, architecture: Architecture, kernels: dict[str, Array]
+    ) -> tuple[Architecture, dict[str, Array]]:
+        """What a file holds, as today's network of this kind."""
+        return architecture, kernels

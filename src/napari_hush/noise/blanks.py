@@ -4,20 +4,26 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from napari_hush.aliases import Array
-from napari_hush.noise.defects import without_defects
 from napari_hush.noise.flats import in_constant_boxes, twins
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.regions import Regions
-from napari_hush.noise.scale import in_units
 
 #: Noise never leaves a square of this edge constant, even at a tenth of a photon per pixel.
 _FLAT_EDGE = 9
-#: Defects are looked for as if the noise were this many times as strong, since it is not known yet.
-_MARGIN = 1.5
-#: More than this share of outliers is the noise itself, such as an EMCCD's pulses.
-_MOST_DEFECTS = 0.015
-#: A quarter of the rows of a region without holes tell its noise well enough, within these counts.
-_FEWEST_ROWS, _MOST_ROWS = 16, 32
+#: Shapes of 49 pixels, which noise does not leave constant at a fifth of a photon per pixel.
+_PADDING = ((7, 7), (1, 49), (49, 1))
+REACH = 48
+
+
+def blank_areas(planes: Array, line: Profile, *, sparse: bool) -> Array | None:
+    """The padded, masked-out and saturated pixels of a tile. None if there are none."""
+    constant = in_constant_boxes(planes, _PADDING)
+    if constant is None or not (sparse and line.gain):
+        return constant
+    # Among lone photons, an area that none has reached is data.
+    photons = np.abs(line.sigma**2 + line.gain * (planes - line.level)) / line.gain**2
+    constant &= photons > 0.5
+    return constant if constant.any() else None
 
 
 def constant_areas(planes: Array) -> Array | None:
@@ -96,50 +102,3 @@ def without_saturation(regions: Regions) -> Regions:
             region[uniform_filter(places.astype(np.float32), _FLAT_EDGE) > 0.1] = np.nan
     # Two-level data sits at its highest value everywhere.
     return kept if kept.known_counts.any() else regions
-
-
-def without_strong_defects(regions: Regions) -> Regions:
-    """Mend hot and dead pixels, a few of which would outweigh all noise."""
-    if not regions:
-        return regions
-    stack = regions.stack
-    levels, sigmas = np.fmin.reduce(stack, axis=(1, 2)), _median_steps(regions)
-    # A region without steps is divided by infinity, and so shows no defects.
-    units = np.where(sigmas > 0, sigmas, np.inf)
-    scaled = in_units(stack, levels[:, None, None], units[:, None, None])
-    np.minimum(scaled, 1e12, out=scaled)
-    if (mended := without_defects(scaled, Profile(_MARGIN))) is scaled:
-        return regions
-    changed = np.flatnonzero(np.abs(mended - scaled) > 0)
-    if len(changed) > _MOST_DEFECTS * regions.known_counts.sum():
-        return regions
-    numbers, stack = changed // stack[0].size, stack.copy()
-    stack.put(changed, mended.take(changed) * sigmas[numbers] + levels[numbers])
-    return regions.holding(stack)
-
-
-def _median_steps(regions: Regions) -> Array:
-    """For each region, between neighbours. For white noise it is about σ."""
-    medians = np.zeros(len(regions))
-    for numbers, planes in regions.by_shape():
-        rows = min(max(planes.shape[1] // 4, _FEWEST_ROWS), _MOST_ROWS)
-        medians[numbers] = _middle(_steps(planes[:, :rows]))
-        for n in numbers[regions.known_counts[numbers] < planes[0].size]:
-            steps = _steps(regions[n][None])
-            medians[n] = _middle(steps[~np.isnan(steps)])
-    return medians
-
-
-def _steps(planes: Array) -> Array:
-    """A row for each plane."""
-    steps = np.hstack([np.diff(planes, axis=axis).reshape(len(planes), -1) for axis in (1, 2)])
-    sizes: Array = np.abs(steps, out=steps)
-    return sizes
-
-
-def _middle(values: Array) -> Array | float:
-    """Along the last axis, which it reorders."""
-    if not (count := values.shape[-1]):
-        return 0.0
-    values.partition(count // 2)
-    return values[..., count // 2]

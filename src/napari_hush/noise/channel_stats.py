@@ -10,7 +10,7 @@ from napari_hush.noise import findings
 from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
 from napari_hush.noise.diagnosis import Diagnosis, diagnose, plain_regions
 from napari_hush.noise.differences import StackNoise, measure_across
-from napari_hush.noise.estimate import Estimate
+from napari_hush.noise.line import Estimate
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import Samples
@@ -34,20 +34,26 @@ class ChannelStats:
     given: ChannelNoise | None
     #: Along the axis whose neighbouring planes are used, if any are.
     excerpts: tuple[Excerpt, ...] = ()
+    #: Whether what cannot be told from the specimen counts as noise.
+    remove_doubtful: bool = False
 
     @classmethod
     def of(
-        cls, samples: Samples, given: ChannelNoise | None, excerpts: tuple[Excerpt, ...] = ()
+        cls,
+        samples: Samples,
+        given: ChannelNoise | None,
+        excerpts: tuple[Excerpt, ...] = (),
+        remove_doubtful: bool = False,
     ) -> Self:
         scale = Scale.of(samples.live or samples.regions, given.line.typical if given else 0)
-        return cls(scale, samples, given, excerpts)
+        return cls(scale, samples, given, excerpts, remove_doubtful)
 
     def without_given(self) -> Self:
-        return self.of(self.samples, None, self.excerpts)
+        return self.of(self.samples, None, self.excerpts, self.remove_doubtful)
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
-        return diagnose(self.samples, self.upright)
+        return diagnose(self.samples, self.upright, remove_doubtful=self.remove_doubtful)
 
     @property
     def estimate(self) -> Estimate:
@@ -72,7 +78,7 @@ class ChannelStats:
 
     def _plain(self, regions: Regions) -> Regions:
         traits = self._in_planes.traits.rescaled(1 / self.scale.step)
-        return plain_regions(self.scale.normalise_regions(regions), traits)
+        return plain_regions(self.scale.normalise_regions(regions), traits, self._within_planes)
 
     @cached_property
     def _within_planes(self) -> Profile:
@@ -99,13 +105,16 @@ class ChannelStats:
         found, across = self._in_planes, self.across_planes.noise
         if self.given or found.traits.sparse or across is self._within_planes:
             return found
-        line = self.scale.denormalise_noise(across)
-        if not found.traits.mapped:
-            return found._replace(line=line)
-        if across.sigma > _MOSTLY_STILL * self._within_planes.deviation(np.array(across.level)):
+        share = float(across.sigma / self._within_planes.deviation(np.array(across.level)))
+        if found.traits.mapped and share > _MOSTLY_STILL:
             return found
         traits = replace(found.traits, mapped=False)
-        return ChannelNoise(line, traits, tuple(findings.of_traits(traits)))
+        if share:
+            traits = replace(traits, finest_share=traits.finest_share / share**2)
+        # The differences between planes have settled how much of the grain is noise.
+        doubts = tuple(one for one in found.doubts if one != findings.GRAIN)
+        line = self.scale.denormalise_noise(across)
+        return ChannelNoise(line, traits, tuple(findings.of_traits(traits)), doubts)
 
     @property
     def own_noise(self) -> Profile:

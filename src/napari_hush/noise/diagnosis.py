@@ -1,14 +1,17 @@
-"""What kind of noise a channel's samples show, and whether one line describes it."""
+"""What a channel's samples prove about its noise, and what they leave in doubt."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from napari_hush.noise import findings
 from napari_hush.noise.counting import sparse_photons
-from napari_hush.noise.estimate import Estimate, is_smooth
-from napari_hush.noise.fit import fit_noise
+from napari_hush.noise.defects import lone_pixels, without_defects
+from napari_hush.noise.line import Estimate
 from napari_hush.noise.patterns import find_patterns, is_mosaic, without_patterns
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import Samples
 from napari_hush.noise.scale import FAINTEST_NOISE, Scale
@@ -21,47 +24,74 @@ class Diagnosis(NamedTuple):
     estimate: Estimate
     traits: Traits = Traits()
     findings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
     #: The live samples as `plain_regions` gives them, in normalised units, if they are at hand.
     regions: Regions | None = None
 
     @property
     def description(self) -> ChannelNoise:
-        return ChannelNoise(self.estimate.noise, self.traits, self.findings)
+        return ChannelNoise(self.estimate.noise, self.traits, self.findings, self.doubts)
 
 
-def diagnose(samples: Samples, scale: Scale) -> Diagnosis:
-    if counted := sparse_photons(samples):
-        traits = Traits(sparse=True)
+def diagnose(samples: Samples, scale: Scale, *, remove_doubtful: bool = False) -> Diagnosis:
+    if counted := sparse_photons(samples.regions):
+        traits = Traits(sparse=bool(counted.gain))
         return Diagnosis(Estimate(counted), traits, tuple(findings.of_traits(traits)))
-    regions = scale.normalise_regions(samples.live)
-    mosaic = is_mosaic(regions) and min(map(min, regions.shapes)) > 1
-    traits = Traits(mosaic=mosaic, patterns=find_patterns(regions.phases() if mosaic else regions))
-    regions = plain_regions(regions, traits)
-    # A mosaic is thinned already, and patterns were measured on whole rows and columns.
-    (noise, intensities, variances), readings, coarse = fit_noise(
-        regions, may_thin=traits == Traits()
-    )
-    traits = replace(traits, mapped=readings is not None, coarse=coarse)
-    # On a blank field, simulated beads would otherwise be all there is to measure.
-    smooth = samples.mostly_blank and is_smooth(regions, noise.sigma)
-    if smooth or noise.sigma <= FAINTEST_NOISE:
+    whole = scale.normalise_regions(samples.live)
+    mosaic = is_mosaic(whole)
+    regions = whole.phases() if mosaic else whole
+    random = random_noise(regions, remove_doubtful=remove_doubtful)
+    sigma = random.estimate.noise.typical
+    if sigma <= FAINTEST_NOISE or (samples.mostly_blank and _is_smooth(regions, sigma)):
         return Diagnosis(Estimate(Profile(0)))
-    found = Estimate(
-        scale.denormalise_noise(noise), scale.denormalise(intensities), variances * scale.unit**2
+
+    proven, possible = _structured_noise(regions, random.estimate.noise)
+    structured = replace(possible if remove_doubtful else proven, mosaic=mosaic)
+    if structured.patterns or structured.hot_pixels:
+        regions = plain_regions(whole, structured, random.estimate.noise)
+        random = random_noise(regions, remove_doubtful=remove_doubtful)
+    line, intensities, variances = random.estimate
+    traits = replace(
+        structured, mapped=random.traits.mapped, finest_share=random.traits.finest_share
     )
+
     words = list(findings.of_traits(traits))
-    if readings:
-        places = [place for place in samples.places for _ in range(4 if mosaic else 1)]
-        words = findings.of_readings(readings, noise, places) + words
-    return Diagnosis(found, traits.rescaled(scale.step), tuple(words), None if coarse else regions)
+    if traits.mapped and random.readings:
+        places = [place for place in samples.places for _ in range(traits.step**2)]
+        words = findings.of_readings(random.readings, line, places) + words
+    doubts = [findings.GRAIN] if random.is_in_doubt else []
+    doubts += [one for one in findings.of_traits(possible) if one not in words]
+    estimate = Estimate(
+        scale.denormalise_noise(line), scale.denormalise(intensities), variances * scale.unit**2
+    )
+    return Diagnosis(estimate, traits.rescaled(scale.step), tuple(words), tuple(doubts), regions)
 
 
-def plain_regions(regions: Regions, traits: Traits) -> Regions:
-    """As a filter sees them: a mosaic's phases apart, and without patterns."""
+def _is_smooth(regions: Regions, sigma: float) -> bool:
+    """Whether what measured as `sigma` is the curvature of simulated objects on a blank field.
+
+    Noise dips at every third pixel, and single photons have no steps smaller than itself.
+    """
+    steps = np.diff(regions.stack, append=np.nan).ravel()
+    sizes = np.abs(steps[np.abs(steps) > 0])
+    dips = np.count_nonzero((steps[:-1] < 0) & (steps[1:] > 0))
+    return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma)
+
+
+def _structured_noise(regions: Regions, line: Profile) -> tuple[Traits, Traits]:
+    """The patterns and hot pixels that are proven, and all that there may be."""
+    proven, possible = find_patterns(regions, line)
+    lone = lone_pixels(regions.stack, line)
+    return (
+        Traits(hot_pixels=lone.are_defects, patterns=proven),
+        Traits(hot_pixels=lone.are_defects or lone.are_many, patterns=possible),
+    )
+
+
+def plain_regions(regions: Regions, traits: Traits, line: Profile) -> Regions:
+    """As a filter sees them: a mosaic's phases apart, and without patterns and hot pixels."""
     if traits.mosaic:
         regions = regions.phases()
-    elif traits.coarse:
-        regions = regions.thinned()
     if traits.patterns:
         regions = Regions.of(without_patterns(one, traits.patterns, (0, 0)) for one in regions)
-    return regions
+    return regions.holding(without_defects(regions.stack, line)) if traits.hot_pixels else regions

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.noise.line import typical_grain
+from napari_hush.noise.map import log_ratios
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.readings import Readings
 from napari_hush.noise.sampling import Place
@@ -17,14 +19,16 @@ _UNEVEN = 0.12
 _EXPLAINED = 0.35
 #: The correlation between neighbours from which noise counts as filtered.
 _FILTERED = 0.1
+#: Random noise, as a doubt names it.
+GRAIN = "grain"
 
 
 def of_traits(traits: Traits) -> Iterator[str]:
     patterns = traits.patterns
     if traits.mosaic:
         yield "a colour mosaic"
-    if traits.coarse:
-        yield "a coarse grain, as after enlarging or smoothing"
+    if traits.hot_pixels:
+        yield "hot pixels"
     if traits.sparse:
         yield "lone photons"
     if patterns.row_stripes:
@@ -38,19 +42,19 @@ def of_traits(traits: Traits) -> Iterator[str]:
 def of_readings(readings: Readings, line: Profile, places: Sequence[Place]) -> list[str]:
     """Of noise that the line does not describe. There is a place for each region."""
     found = list(_unevenness(readings, line, places))
-    if readings.typical_correlations[::2].max() > _FILTERED:
+    if typical_grain(readings)[[0, 2]].max() > _FILTERED:
         found.append("grainy, as after resampling, filtering or compression")
     return found or ["not quite following brightness"]
 
 
 def _unevenness(readings: Readings, line: Profile, places: Sequence[Place]) -> Iterator[str]:
-    ratios = readings.log_ratios(line).clip(-3, 3)
+    ratios = log_ratios(readings.reading, readings.brightness, line).clip(-3, 3)
     if ratios.std() < _UNEVEN:
         return
     corners, sizes, order = (
         np.array(column)[readings.region] for column in zip(*places, strict=True)
     )
-    rows, columns = (2 * (corners + sizes * readings.within_region) - 1).T
+    rows, columns = (2 * (corners + sizes * readings.within_region.T) - 1).T
     trends = (
         (np.hypot(rows, columns), "towards the corners", "towards the middle"),
         (rows, "towards the bottom", "towards the top"),

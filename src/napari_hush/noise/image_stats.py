@@ -38,6 +38,7 @@ class ImageStats:
         color: bool = False,
         across: str | None = None,
         memory: int = 0,
+        remove_doubtful: bool = False,
     ) -> None:
         if color and not image.rgb:
             raise HushError("color=True needs an RGB image. Name its samples S, or leave it off.")
@@ -46,40 +47,60 @@ class ImageStats:
         self.image, self.noise, self.color, self.across = image.masked, noise, color, across
         #: What the given image declared, and a result of it therefore holds as well.
         self.no_data = image.no_data
-        self.memory = memory
+        self.memory, self.remove_doubtful = memory, remove_doubtful
         self._read = WindowReader(self.image.data, image.group_axes)
         self._others: dict[tuple[str, str], Self] = {}
         self.group: Callable[[Index], list[ChannelStats]] = lru_cache(memory)(self._measure_group)
 
     @classmethod
     def using_neighbours(
-        cls, image: Image, noise: NoiseModel | None = None, color: bool = False, memory: int = 0
+        cls,
+        image: Image,
+        noise: NoiseModel | None = None,
+        color: bool = False,
+        memory: int = 0,
+        remove_doubtful: bool = False,
     ) -> Self:
         """Across T, or else Z, if the image has one."""
         across = next((axis for axis in "TZ" if image.length(axis) > 1), None)
-        return cls(image, noise, color, None if noise else across, memory)
+        return cls(image, noise, color, None if noise else across, memory, remove_doubtful)
 
     @classmethod
     def reusing(
-        cls, earlier: Self | None, image: Image, noise: NoiseModel | None, color: bool
+        cls,
+        earlier: Self | None,
+        image: Image,
+        noise: NoiseModel | None,
+        color: bool,
+        remove_doubtful: bool,
     ) -> Self:
         """The earlier ones if they are of the same pixels, read and measured in the same way."""
         if earlier is None:
-            return cls(image, noise, color)
+            return cls(image, noise, color, remove_doubtful=remove_doubtful)
         alike = (earlier.image.axes, earlier.noise, earlier.color) == (image.axes, noise, color)
+        alike &= earlier.remove_doubtful == remove_doubtful
         if alike and earlier.image.data is image.masked.data and earlier.across is None:
             return earlier
-        return cls(image, noise, color, memory=earlier.memory)
+        return cls(image, noise, color, memory=earlier.memory, remove_doubtful=remove_doubtful)
 
     def along(self, axes: str, across: str) -> Self:
         """Of the same pixels under these axes, with the planes along one of them compared."""
         if (axes, across) not in self._others:
             image, memory = replace(self.image, axes=axes), max(self.memory, _KEPT_GROUPS)
-            self._others[axes, across] = type(self)(image, self.noise, self.color, across, memory)
+            self._others[axes, across] = type(self)(
+                image, self.noise, self.color, across, memory, self.remove_doubtful
+            )
         return self._others[axes, across]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.image, self.noise, self.color, self.across)
+        return type(self), (
+            self.image,
+            self.noise,
+            self.color,
+            self.across,
+            0,
+            self.remove_doubtful,
+        )
 
     @cached_property
     def _given(self) -> list[ChannelNoise] | None:
@@ -99,7 +120,7 @@ class ImageStats:
             if self.across:
                 excerpts = sample_along(self.image, self._read, group, self.across, values)
             samples = sample(self.image, self._read, group, values)
-            found.append(ChannelStats.of(samples, given, tuple(excerpts)))
+            found.append(ChannelStats.of(samples, given, tuple(excerpts), self.remove_doubtful))
         return found
 
     def _given_for(self, group: Index) -> Sequence[ChannelNoise | None]:

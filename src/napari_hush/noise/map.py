@@ -1,95 +1,149 @@
-"""The noise at each place of a plane, as the reader finds it."""
+"""The noise at each place of a tile: the channel's line, and a factor where that is disproved."""
 
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
 from typing import Self
 
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.networks.cells import Area, to_whole_cells
-from napari_hush.networks.forward import forward
-from napari_hush.networks.squares import doubled
-from napari_hush.noise import reader
+from napari_hush.networks.squares import halved
+from napari_hush.noise import reader, spectra
 from napari_hush.noise.profile import Profile
-from napari_hush.noise.reader import Reader, reader_inputs
+from napari_hush.noise.reader import BLOCK, Reading
+from napari_hush.noise.spectra import CELL, band_coefficients, finest_power, whole_cells
+from napari_hush.noise.traits import Traits
 from napari_hush.tiling.tile import Tile
 
-#: Outputs beyond these are no longer about noise, and would overflow.
-_LOG_LIMIT, _SKEWNESS_LIMIT = 8, 2
-_reader = cache(Reader.load)
+#: The line stands until it lies this many times as far from a reading as the reading's doubt.
+_DISPROVED = 1.3
+#: No place has more than this many times the line's σ, or less than the inverse.
+_WIDEST_RATIO = 30
+#: The finest detail is summed over cells within this radius, where it scatters by a tenth. From
+#: the first of these logarithms to the second, its miss makes a place odd.
+_SCREEN_RADIUS, _ODD = 2, (0.6, 0.8)
 
 
-@cache
-def reach() -> int:
-    """How far beyond whole cells the map depends on the pixels, in whole cells."""
-    architecture = _reader().architecture
-    return architecture.reach + reader.MARGIN + -reader.MARGIN % architecture.cell
-
-
-def halo() -> int:
-    """The same for any rectangle."""
-    return reach() + _reader().architecture.cell - 1
+def reach(traits: Traits) -> int:
+    """How far beyond an area its map depends on the pixels."""
+    if not traits.is_read:
+        return 0
+    # One block smooths the map, and another makes the area whole blocks.
+    return reader.reach() + 2 * BLOCK
 
 
 @dataclass(frozen=True)
-class NoiseMap:
-    """It has values for each 2 × 2 square of an area."""
+class NoiseMap(Profile):
+    """A line whose σ is scaled at each place. Intensities must cover exactly its area."""
 
-    area: Area
-    deviation: Array
-    #: Along a first axis: at one and at two pixels along Y, and then along X.
-    correlations: Array
-    skewness: Array
-    #: Along a first axis, the logarithms of the least and the most that σ may be, over `deviation`.
-    doubt: Array
+    area: Area = field(kw_only=True, compare=False)
+    #: For each pixel. It is None where the line holds all over the area.
+    ratios: Array | None = field(default=None, kw_only=True, compare=False)
+    #: For each cell of whole blocks around the area, `grain` and then the span of the doubt.
+    cells: tuple[Area, Array] | None = field(default=None, kw_only=True, compare=False)
 
     @classmethod
-    def read(cls, tile: Tile, area: Area | None = None) -> Self:
-        """Of planes without missing pixels: in an area, or else the core, grown to whole cells."""
-        cell, there = _reader().architecture.cell, Area.of_pixels(tile)
-        wanted = (area or Area.of_core(tile)).grown(0, cell, there)
-        seen = wanted.grown(reach(), cell, there)
-        inputs, roughness = reader_inputs(to_whole_cells(seen.cut_from(tile.pixels, there), cell))
-        found = np.moveaxis(forward(_reader(), inputs, wanted.box_in(seen)), -1, 0)
-        factor = np.exp(found[reader.LOG_DEVIATION].clip(-_LOG_LIMIT, _LOG_LIMIT))
-        return cls(
-            wanted,
-            factor * wanted.cut_from(roughness, seen, 2),
-            found[reader.CORRELATIONS].clip(-1, 1),
-            found[reader.SKEWNESS].clip(-_SKEWNESS_LIMIT, _SKEWNESS_LIMIT),
-            found[reader.DOUBT],
-        )
+    def read(
+        cls, tile: Tile, area: Area, line: Profile, traits: Traits, missing: Array | None = None
+    ) -> Self:
+        """The tile's pixels are in normalised units, and those that are `missing` are bridged."""
+        plain, there = cls(**asdict(line), area=area), Area.of_pixels(tile)
+        if not reach(traits):
+            return plain
+        wanted = area.grown(BLOCK, BLOCK, there)
+
+        def around(values: Array, margin: int) -> tuple[Area, Array]:
+            seen = wanted.grown(margin, BLOCK, there)
+            return seen, _in_whole_blocks(values, there, seen)
+
+        def usable(seen: Area) -> Array | bool:
+            return True if missing is None else whole_cells(_in_whole_blocks(missing, there, seen))
+
+        weights: Array | float = 1
+        if not traits.mapped:
+            seen, pixels = around(tile.pixels, 2 * BLOCK)
+            oddness = _oddness(pixels, usable(seen), line, traits.finest_share)
+            if not np.any(weights := wanted.cut_from(oddness, seen, CELL)):
+                return plain
+        seen, pixels = around(tile.pixels, reader.reach())
+        coefficients = band_coefficients(pixels)
+        reading = reader.read(pixels, coefficients)
+        is_used = usable(seen) & (reading.deviation > 0)
+        values = _departures(reading, coefficients[0, 0], line) * is_used
+        # A cell with holes takes the values of those beside it.
+        beside = triangle_mean(values, 1) / (triangle_mean(is_used, 1) + np.float32(1e-3))
+        values = wanted.cut_from(np.where(is_used, values, beside), seen, CELL) * weights
+        ratios = triangle_mean(_enlarged(np.exp(values[0]), CELL), CELL // 2)
+        return replace(plain, ratios=area.cut_from(ratios, wanted), cells=(wanted, values[1:]))
 
     def within(self, area: Area) -> Self:
-        """An area of whole squares."""
-        parts = (self.deviation, self.correlations, self.skewness, self.doubt)
-        return type(self)(area, *(area.cut_from(part, self.area, 2) for part in parts))
+        ratios = None if self.ratios is None else area.cut_from(self.ratios, self.area)
+        return replace(self, area=area, ratios=ratios)
 
     def times(self, factor: float) -> Self:
-        return replace(self, deviation=self.deviation * np.float32(factor))
-
-    def of_pixels(self, area: Area) -> Array:
-        """The standard deviation of each pixel in an area."""
-        return area.cut_from(doubled(self.deviation), self.area)
-
-    def as_profile(self, line: Profile, area: Area) -> Profile:
-        """What stands in for the line, for pixels or squares that cover exactly this area."""
-        return _PlacedProfile(**asdict(line), deviations=self.of_pixels(area))
-
-
-@dataclass(frozen=True)
-class _PlacedProfile(Profile):
-    """Noise that follows the place, whatever the intensity there."""
-
-    deviations: Array = field(kw_only=True, compare=False)
+        """With σ this many times as large."""
+        return replace(self, sigma=self.sigma * factor, gain=self.gain * factor**2)
 
     def deviation(self, intensity: Array) -> Array:
-        by_squares = intensity.shape[-2:] != self.deviations.shape
-        found = self.deviations[::2, ::2].copy() if by_squares else self.deviations
-        return found[None] if intensity.ndim == 3 else found
+        """Of each pixel, or of each square of 2 × 2."""
+        found = super().deviation(intensity)
+        if self.ratios is None:
+            return found
+        by_squares = intensity.shape[-2:] != self.ratios.shape[-2:]
+        scaled: Array = found * (halved(self.ratios) if by_squares else self.ratios)
+        return scaled
 
-    def stabilised(self, values: Array) -> Array:
-        """Only differences between planes of these have a meaning."""
-        stable: Array = values / self.deviations
-        return stable
+    def grain_and_doubt(self) -> list[Array]:
+        """Each is one number, or one for each square of 2 × 2. The area must be whole squares."""
+        values: list[Array] = [*map(np.asarray, self.grain), np.zeros((), np.float32)]
+        if self.cells is None:
+            return values
+        wanted, departures = self.cells
+        by_squares = self.area.cut_from(_enlarged(departures, CELL // 2), wanted, 2)
+        return [one + other for one, other in zip(values, by_squares, strict=True)]
+
+
+def log_ratios(reading: Reading, brightness: Array, line: Profile) -> Array:
+    """For each cell, the logarithm of the factor on the line's σ. It is 0 within the doubt."""
+    expected = np.sqrt(np.square(line.deviation(brightness)).mean(0))
+    least, likeliest, most, proven = (
+        np.log(np.maximum(one / expected, 1e-9))
+        for one in (reading.least, reading.deviation, reading.most, reading.proven)
+    )
+    doubt = _DISPROVED * np.where(likeliest > 0, likeliest - least, most - likeliest)
+    # Breiman's garrote, which leaves a large miss whole.
+    shrunk = likeliest * np.maximum(1 - doubt**2 / (likeliest**2 + 1e-12), 0)
+    widest = np.float32(np.log(_WIDEST_RATIO))
+    ratios: Array = shrunk.clip(-widest, proven.clip(0, widest))
+    return ratios
+
+
+def _departures(reading: Reading, brightness: Array, line: Profile) -> Array:
+    """Along a first axis, how σ's logarithm, the grain and the doubt differ from the line's."""
+    grain = reading.grain - line.grain.reshape(-1, *[1] * reading.deviation.ndim)
+    doubt = np.log((reading.most + 1e-20) / (reading.least + 1e-20))
+    return np.stack([log_ratios(reading, brightness, line), *grain, doubt])
+
+
+def _oddness(pixels: Array, usable: Array | bool, line: Profile, finest_share: float) -> Array:
+    """From 0 to 1, whether a cell's finest detail is unlike the line's. This is quick."""
+    coefficients = band_coefficients(pixels, spectra.OUTER_BANDS)
+    shares = (finest_power(coefficients) / line.deviation(coefficients[0, 0]) ** 2).mean(0)
+    shares = np.where(usable, shares / np.float32(finest_share), np.float32(1))
+    misses = np.abs(np.log(box_mean(shares, _SCREEN_RADIUS) + np.float32(1e-9)))
+    oddness: Array = ((misses - _ODD[0]) / (_ODD[1] - _ODD[0])).clip(0, 1)
+    return oddness
+
+
+def _in_whole_blocks(planes: Array, there: Area, seen: Area) -> Array:
+    """Mirrored where `seen` reaches beyond the planes, which cover `there`."""
+    top, left = max(there.top - seen.top, 0), max(there.left - seen.left, 0)
+    inside = seen._replace(top=seen.top + top, left=seen.left + left).cut_from(planes, there)
+    if top or left:
+        inside = np.pad(inside, [(0, 0)] * (planes.ndim - 2) + [(top, 0), (left, 0)], "symmetric")
+    return to_whole_cells(inside, BLOCK)
+
+
+def _enlarged(cells: Array, factor: int) -> Array:
+    return cells.repeat(factor, -1).repeat(factor, -2)

@@ -39,7 +39,7 @@ _PATTERNS = {
     "ripple_y": _FREQUENCY,
     "ripple_x": _FREQUENCY,
 }
-_FLAGS = ("mapped", "mosaic", "sparse", "coarse")
+_FLAGS = ("mapped", "mosaic", "sparse", "hot_pixels")
 _PER_CHANNEL = (*_LINE, *_FLAGS, *_PATTERNS)
 #: More channels than this are summed up, and not listed.
 _MOST_LISTED = 4
@@ -69,15 +69,15 @@ class NoiseModel:
         at each place.
     mosaic, sparse
         Whether the image is a colour camera's raw mosaic, and whether it holds lone photons.
-    coarse
-        Whether the noise's grain spans many pixels, as after enlarging. The model then describes
-        every second row and column, as it does for a mosaic.
+    hot_pixels
+        Whether lone pixels far from their neighbours are the camera's defects, and are replaced.
     row_stripes, column_stripes
         The standard deviation of offsets that whole rows or columns share.
     ripple, ripple_y, ripple_x
         The amplitude of electrical interference, and its frequency along Y and X in cycles a pixel.
-    findings
-        Hush's remarks on the noise, such as "column stripes". They change no result.
+    findings, doubts
+        In words, what Hush found of the noise, such as "column stripes", and what looks like noise
+        but stays, since it may be the specimen. They change no result.
     color
         Whether the last channels are luminance and chrominance, as `color=True` measures them.
     """
@@ -92,13 +92,14 @@ class NoiseModel:
     mapped: bool | Array = False
     mosaic: bool | Array = False
     sparse: bool | Array = False
-    coarse: bool | Array = False
+    hot_pixels: bool | Array = False
     row_stripes: float | Array = 0
     column_stripes: float | Array = 0
     ripple: float | Array = 0
     ripple_y: float | Array = 0
     ripple_x: float | Array = 0
     findings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
     color: bool = False
 
     def __post_init__(self) -> None:
@@ -109,22 +110,25 @@ class NoiseModel:
         if len(shapes) > 1:
             raise HushError(f"The noise model's values have different shapes: {sorted(shapes)}.")
         object.__setattr__(self, "color", checked_flag(self.color, "color"))
-        texts = self.findings
-        if not (isinstance(texts, list | tuple) and all(isinstance(one, str) for one in texts)):
-            raise HushError(f"findings must be a list of texts, not {texts!r:.80}.")
-        object.__setattr__(self, "findings", tuple(texts))
+        for name in ("findings", "doubts"):
+            texts = getattr(self, name)
+            if not (isinstance(texts, list | tuple) and all(isinstance(one, str) for one in texts)):
+                raise HushError(f"{name} must be a list of texts, not {texts!r:.80}.")
+            object.__setattr__(self, name, tuple(texts))
 
     @classmethod
     def of(cls, channels: Sequence[ChannelNoise], shape: Index, *, color: bool = False) -> Self:
         rows = [
-            asdict(line) | vars(traits) | asdict(traits.patterns) for line, traits, _ in channels
+            asdict(line) | vars(traits) | asdict(traits.patterns) for line, traits, *_ in channels
         ]
         values: dict[str, Any] = {
             name: np.reshape([row[name] for row in rows], shape)
             for name in _PER_CHANNEL
             if name in _LINE or any(row[name] for row in rows)
         }
-        return cls(**values, findings=_joined_findings(channels), color=color)
+        findings = _joined([one.findings for one in channels])
+        doubts = _joined([one.doubts for one in channels])
+        return cls(**values, findings=findings, doubts=doubts, color=color)
 
     @property
     def shape(self) -> Index:
@@ -170,9 +174,9 @@ class NoiseModel:
 
         return [
             ChannelNoise(
-                Profile(*line), Traits(mapped, mosaic, sparse, coarse, Patterns(*patterns))
+                Profile(*line), Traits(mapped, mosaic, sparse, hot_pixels, Patterns(*patterns))
             )
-            for line, (mapped, mosaic, sparse, coarse), patterns in zip(
+            for line, (mapped, mosaic, sparse, hot_pixels), patterns in zip(
                 rows(_LINE), rows(_FLAGS), rows(_PATTERNS), strict=True
             )
         ]
@@ -203,7 +207,10 @@ class NoiseModel:
         if np.any(self.correlation_y) or np.any(self.correlation_x):
             across, down = (_listed(c, ".2g") for c in (self.correlation_x, self.correlation_y))
             parts.append(f"neighbours correlated ({across} along X; {down} along Y)")
-        return "; ".join([", ".join(parts), *self.findings])
+        kept = (
+            [f"kept, since it may be the specimen: {', '.join(self.doubts)}"] if self.doubts else []
+        )
+        return "; ".join([", ".join(parts), *self.findings, *kept])
 
 
 def _checked(name: str, given: Any) -> float | Array:
@@ -226,11 +233,11 @@ def _checked_flags(name: str, given: Any) -> bool | Array:
     return flags.astype(bool) if flags.ndim else bool(flags)
 
 
-def _joined_findings(channels: Sequence[ChannelNoise]) -> tuple[str, ...]:
+def _joined(channels: Sequence[Sequence[str]]) -> tuple[str, ...]:
     """Each once, with the channels that show it unless all do."""
     places: dict[str, list[int]] = {}
     for number, channel in enumerate(channels, 1):
-        for finding in channel.findings:
+        for finding in channel:
             places.setdefault(finding, []).append(number)
     joined = []
     for finding, numbers in places.items():

@@ -22,8 +22,6 @@ from napari_hush.tiling.work import Plans, TileWork
 
 #: Holes are bridged this far, and the intensity is smoothed over this radius.
 _SMOOTHING = 2
-#: A map counts as no less than this share of the typical noise, so that it can divide.
-_LEAST_SHARE = 0.02
 
 
 class PlacedNoise(NamedTuple):
@@ -36,9 +34,7 @@ class PlacedNoise(NamedTuple):
 
 
 def halo(traits: Traits) -> int:
-    reach = (
-        SHORT_BRIDGE + traits.patterns.reach + (noise_map.halo() if traits.mapped else _SMOOTHING)
-    )
+    reach = SHORT_BRIDGE + traits.patterns.reach + (noise_map.reach(traits) + _SMOOTHING)
     return reach * traits.step
 
 
@@ -63,13 +59,13 @@ def _of_one_phase(tile: Tile, noise: ChannelNoise, intensity: Array | None) -> t
     pixels = plain = scale.normalise(tile.pixels)
     if patterns := noise.traits.patterns.rescaled(1 / scale.step):
         plain = without_patterns(pixels, patterns, tile.origin)
-    if noise.traits.mapped:
-        read = NoiseMap.read(tile.holding(_without_holes(plain)))
-        deviation = np.maximum(read.of_pixels(Area.of_core(tile)), _LEAST_SHARE)
-    else:
-        smooth = _without_holes(plain if intensity is None else scale.normalise(intensity))
-        smooth = triangle_mean(smooth, _SMOOTHING if intensity is None else 1)
-        deviation = scale.normalise_noise(noise.line).deviation(smooth[tile.core])
+    missing, line = np.isnan(plain), scale.normalise_noise(noise.line)
+    filled = _without_holes(plain)
+    read = NoiseMap.read(tile.holding(filled), Area.of_core(tile), line, noise.traits, missing)
+    smooth = filled if intensity is None else _without_holes(scale.normalise(intensity))
+    deviation = read.deviation(
+        triangle_mean(smooth, _SMOOTHING if intensity is None else 1)[tile.core]
+    )
     pattern = (pixels - plain)[tile.core]
     return pattern * np.float64(scale.step), deviation * np.float64(scale.unit)
 

@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.means import triangle_taps
 from napari_hush.kernels.vectors import Vector, elementwise, maximum
 
 HIGHEST_CORRELATION = 0.95
+#: The radius of the mean that shows how coarse the noise is. It is about as wide as a spot.
+GRAIN_RADIUS = 3
 #: Anscombe's term, in photons, which keeps the square root steady at low counts.
 _ANSCOMBE = 3 / 8
 #: No intensity is given less than this share of the typical variance.
@@ -36,6 +39,11 @@ class Profile:
         return not (self.correlation_y or self.correlation_x)
 
     @property
+    def unit(self) -> "Profile":
+        """Noise with these correlations, and a σ of 1 everywhere."""
+        return Profile(1, 0, 0, self.correlation_y, self.correlation_x, self.falloff)
+
+    @property
     def typical(self) -> float:
         """About sigma. It is zero only if there is no noise at any intensity."""
         return math.hypot(self.sigma, math.sqrt(_ANSCOMBE) * self.gain)
@@ -44,6 +52,16 @@ class Profile:
     def grain_area(self) -> float:
         """How many pixels must be averaged to gain as much as from one of white noise."""
         return float(np.prod(2 * self.correlations(16).sum(1) - 1))
+
+    @property
+    def grain(self) -> Array:
+        """The correlations at one and two pixels along Y, then along X, and then the coarseness.
+
+        That is the logarithm of how much more of σ is left in a local mean than of white noise's.
+        """
+        taps = triangle_taps(GRAIN_RADIUS)
+        coarseness = math.log(self.filtered_variance(taps) / (taps @ taps) ** 2) / 2
+        return np.array([*self.correlations(3)[:, 1:].ravel(), coarseness], np.float32)
 
     def variance(self, intensity: Array) -> Array:
         variance: Array = np.maximum(self.sigma**2 + self.gain * (intensity - self.level), 0)

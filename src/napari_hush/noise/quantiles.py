@@ -1,11 +1,8 @@
-"""Ranks and quantiles along the last axis. On small arrays, NumPy's own take much longer."""
+"""Quantiles along the last axis. On small arrays, NumPy's own take much longer."""
 
 import numpy as np
 
 from napari_hush.aliases import Array
-
-#: By so many, a float64 has more than a float32.
-_SPARE_BITS = 29
 
 
 def median(values: Array) -> Array:
@@ -23,21 +20,3 @@ def quantiles(values: Array, *shares: float) -> list[float]:
         below, above = ordered.item(int(index)), ordered.item(min(int(index) + 1, last))
         found.append(below + part * (above - below))
     return found
-
-
-def rising_order(values: Array) -> Array:
-    """A quick `argsort` of finite float32 values. Each takes its index along in spare digits."""
-    keys = values.astype(np.float64)
-    bits = keys.view(np.int64)
-    bits |= np.arange(len(keys))
-    keys.sort()
-    order: Array = bits & (2**_SPARE_BITS - 1)
-    return order
-
-
-def median_of_known(rows: Array) -> Array:
-    """For each row, without its NaN. It is NaN if the row holds nothing else."""
-    ordered, counts = np.sort(rows, axis=1), np.count_nonzero(~np.isnan(rows), axis=1)
-    numbers = np.arange(len(rows))
-    middle: Array = (ordered[numbers, (counts - 1) // 2] + ordered[numbers, counts // 2]) / 2
-    return middle

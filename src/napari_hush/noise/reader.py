@@ -1,83 +1,135 @@
-"""The noise reader: a small network that finds the noise at each place of a plane.
+"""The noise reader: a small network that finds the noise of each cell from the spectra around it.
 
-Its inputs are divided by the local roughness, so it follows any gain and offset.
+It has learnt which spectra prove noise, and how far a specimen could explain them instead. It is
+shown only ratios, so it follows any gain and offset.
 """
 
+from functools import cache
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.kernels.vectors import Vector, arcsinh, elementwise
 from napari_hush.models.file import SHIPPED
-from napari_hush.networks.squares import empty_channels, folded, halved
+from napari_hush.networks.forward import forward
+from napari_hush.networks.squares import empty_channels
 from napari_hush.networks.unet import UNet
+from napari_hush.noise import shapes, spectra
+from napari_hush.noise.spectra import CELL, band_coefficients
 
 #: Where each kind of input lies among the channels.
-FINE, DETAIL, COARSE, BANDS, SURROUNDINGS, BIAS = slice(0, 4), slice(4, 8), 8, slice(9, 14), 14, 15
-#: And each output: the logarithm of σ over the roughness, the correlations at one and two pixels
-#: along Y and then along X, the skewness, and how far below and above that logarithm may lie.
-LOG_DEVIATION, CORRELATIONS, SKEWNESS, DOUBT = 0, slice(1, 5), 5, slice(6, 8)
-#: How far beyond a pixel its inputs look.
-MARGIN = 24
-#: In normalised units. It only keeps a constant area from dividing by zero.
-_LEAST_ROUGHNESS = np.float32(1e-7)
-#: A band this much weaker than its surroundings counts as empty.
-_EMPTY = np.float32(0.03)
+BANDS, RELIEF, SLOPES, STEP, LIVE = slice(63), slice(63, 67), slice(67, 69), 69, 70
+SHAPES = slice(71, 79)
+#: And each output: the logarithm of σ over the roughness, the noise's `grain`, and how far below
+#: and above that logarithm the truth may lie.
+LOG_DEVIATION, GRAIN, DOUBT = 0, slice(1, 6), slice(6, 8)
+#: The quantiles at the ends of the doubt. The lower one guards the specimen.
+QUANTILES = (0.07, 0.9)
+#: The likeliest σ stands while it is under this many times the least. Beyond that it falls with
+#: this power of the excess, at which 1% of the specimens that look like noise come to harm.
+_MOST_UNPROVEN, _CAUTION = np.float32(1.3), np.float32(2.5)
+#: The network takes cells in pairs, so planes must cover whole blocks of this edge.
+BLOCK = 2 * CELL
+#: In cells, the radius over which the roughness is averaged.
+_AROUND = 2
+#: Of the strongest band's power, and of a normalised pixel: what is lost in float32's rounding.
+_EMPTY_BAND, _ROUNDING = np.float32(1e-7), np.float32(3e-6)
+#: Logarithms beyond this are no longer about noise, and would overflow.
+_LOG_LIMIT = 10
 
 
 class Reader(UNet):
     METHOD: ClassVar[str] = "noise_reader"
     SHIPPED: ClassVar[Path] = SHIPPED / "noise_reader.hush"
-    INPUTS: ClassVar[int] = 16
+    INPUTS: ClassVar[int] = 79
     OUTPUTS: ClassVar[int] = 8
 
 
-def reader_inputs(pixels: Array) -> tuple[Array, Array]:
-    """For each 2 × 2 square, the inputs and the roughness that they were divided by.
+_reader = cache(Reader.load)
 
-    Planes are the last two axes.
-    """
-    smooth, smoother = triangle_mean(pixels, 1), triangle_mean(pixels, 3)
-    fine, squares = pixels - smooth, halved(pixels)
-    along_y, along_x = _curvature(pixels, -2), _curvature(pixels, -1)
-    bands = (fine, _curvature(along_y, -1), along_y, along_x, smooth - smoother)
-    strengths = triangle_mean(np.stack([halved(np.abs(band)) for band in bands]), 1)
-    # A geometric mean is hardly raised by an edge or a hot pixel.
-    floor = _EMPTY * triangle_mean(strengths[0], 3) + _LEAST_ROUGHNESS
-    log_roughness = triangle_mean(np.log(strengths[0] + floor), 3)
-    roughness = np.exp(log_roughness)
-    inputs = empty_channels(squares.shape, Reader.INPUTS)
+
+class Reading(NamedTuple):
+    """Its arrays have a value for each cell. Constant cells have no noise."""
+
+    #: The likeliest σ, and the least and the most that it may well be.
+    deviation: Array
+    least: Array
+    most: Array
+    #: Along a first axis, as `Profile.grain` has it.
+    grain: Array
+
+    @property
+    def proven(self) -> Array:
+        """The σ that is safe to remove. Too little leaves noise, but too much erases."""
+        certainty = np.minimum(_MOST_UNPROVEN * self.least / (self.deviation + 1e-30), 1)
+        proven: Array = self.deviation * certainty**_CAUTION
+        return proven
+
+    @property
+    def generous(self) -> Array:
+        """The σ that takes what is in doubt for noise."""
+        generous: Array = np.maximum(self.deviation, self.most / _MOST_UNPROVEN)
+        return generous
+
+
+@cache
+def reach() -> int:
+    """How far beyond whole blocks a reading depends on the pixels, in whole blocks."""
+    # The network counts a cell as two pixels.
+    pixels = (_reader().architecture.reach // 2 + _AROUND + 1) * CELL + spectra.MARGIN
+    return pixels + -pixels % BLOCK
+
+
+def read(planes: Array, coefficients: Array | None = None) -> Reading:
+    """Of planes in normalised units, without missing pixels. They must cover whole blocks."""
+    inputs, roughness = reader_inputs(planes, coefficients)
+    rows, columns = roughness.shape[-2:]
+    found = np.moveaxis(forward(_reader(), inputs, (0, 0, 2 * rows, 2 * columns)), -1, 0)
+    found = found.clip(-_LOG_LIMIT, _LOG_LIMIT)
+    deviation = roughness * np.exp(found[LOG_DEVIATION]) * inputs[..., LIVE]
+    below, above = found[DOUBT]
+    least, most = deviation * np.exp(np.minimum(below, 0)), deviation * np.exp(np.maximum(above, 0))
+    return Reading(deviation, least, most, found[GRAIN].clip(-1, 2))
+
+
+def reader_inputs(planes: Array, coefficients: Array | None = None) -> tuple[Array, Array]:
+    """For each cell, the inputs and the roughness that they are relative to."""
+    if coefficients is None:
+        coefficients = band_coefficients(planes)
+    count, brightness = len(coefficients), coefficients[0, 0]
+    inputs = empty_channels(brightness.shape[1:], Reader.INPUTS)
     channels = np.moveaxis(inputs, -1, 0)
-    folded(fine, inputs[..., FINE])
-    folded(pixels - smoother, inputs[..., DETAIL])
-    np.subtract(squares, triangle_mean(squares, 10), out=channels[COARSE])
-    for part, multiple in ((FINE, 1), (DETAIL, 2), (slice(COARSE, COARSE + 1), 4)):
-        for channel in channels[part]:
-            _compressed(channel, roughness, multiple, out=(channel,))
-    strengths /= roughness
-    strengths += _EMPTY
-    np.multiply(np.log(strengths, out=strengths), 2, out=channels[BANDS])
-    channels[SURROUNDINGS] = 4 * (log_roughness - triangle_mean(log_roughness, 3))
-    channels[BIAS] = 1
+    powers = np.einsum("ijk...,ijk...->ij...", coefficients, coefficients) / np.float32(4)
+    powers[0, 0] = 0
+    mean, steps = brightness.mean(0), _smallest_steps(planes)
+    floor = _EMPTY_BAND * powers.max((0, 1)) + (_ROUNDING * (1 + np.abs(mean))) ** 2
+    logs, is_live = np.log(powers + floor) / 2, np.isfinite(steps)
+    shares = triangle_mean(is_live, _AROUND) + np.float32(1e-6)
+
+    def around(values: Array) -> Array:
+        return triangle_mean(values * is_live, _AROUND) / shares
+
+    # A geometric mean is hardly raised by an edge or a hot pixel.
+    log_roughness = around(logs[count // 2 :, count // 2 :].mean((0, 1)))
+    roughness = np.exp(log_roughness)
+    channels[BANDS] = (logs.reshape(-1, *mean.shape)[1:] - log_roughness) / 2
+    channels[RELIEF] = np.arcsinh((brightness - around(mean)) / roughness) / 2
+    channels[SHAPES] = list(shapes.shapes(planes, roughness))
+    channels[SLOPES] = 2 * np.clip(np.gradient(log_roughness, axis=(-2, -1)), -2, 2)
+    channels[STEP] = 1 + np.log(np.clip(steps / roughness, 0.1, 30)) / 2
+    channels[LIVE] = 1
+    channels *= is_live
     return inputs, roughness
 
 
-@elementwise
-def _compressed(values: Vector, roughness: Vector, multiple: Vector) -> Vector:
-    return arcsinh(values / (multiple * roughness))
-
-
-def _curvature(planes: Array, axis: int) -> Array:
-    """Along the axis -1 or -2, and scaled so that white noise stays about as strong."""
-    values, step = planes.ravel(), 1 if axis == -1 else planes.shape[-1]
-    curvature = 2 * values
-    # As one long row, which is quickest. The ends of the lines are then mended.
-    curvature[:-step] -= values[step:]
-    curvature[step:] -= values[:-step]
-    lines, found = (one.reshape(planes.shape).swapaxes(axis, 0) for one in (values, curvature))
-    found[0], found[-1] = 2 * (lines[0] - lines[1]), 2 * (lines[-1] - lines[-2])
-    curvature *= np.float32(0.4)
-    return curvature.reshape(planes.shape)
+def _smallest_steps(planes: Array) -> Array:
+    """Between neighbours in each cell, or infinity. They show a floor that is only rounding."""
+    *leading, height, width = planes.shape
+    rows = planes.reshape(*leading, height // CELL, CELL, width)
+    steps = np.abs(np.diff(rows, axis=-2))
+    steps[steps == 0] = np.inf
+    by_column = steps.min(-2).reshape(*leading, height // CELL, width // CELL, CELL)
+    smallest: Array = by_column.min(-1)
+    return smallest

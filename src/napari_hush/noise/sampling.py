@@ -13,12 +13,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.image.axes import UNNAMED, planar
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
-from napari_hush.noise.blanks import (
-    constant_areas,
-    without_fill,
-    without_saturation,
-    without_strong_defects,
-)
+from napari_hush.noise.blanks import constant_areas, without_fill, without_saturation
 from napari_hush.noise.pulses import has_empty_areas
 from napari_hush.noise.regions import Regions
 from napari_hush.tiling.windows import WindowReader
@@ -99,7 +94,7 @@ def sample(
     is_kept = alive.known_counts > 0
     return Samples(
         Regions.joined([shown, Regions.of(blank[:batch_size])]),
-        without_saturation(without_strong_defects(alive.chosen(is_kept))),
+        without_saturation(alive.chosen(is_kept)),
         [_place(cell, grid) for cell in compress(live_cells, is_kept)],
     )
 

@@ -1,7 +1,5 @@
 """Letting a filter for even noise work on noise that grows with brightness."""
 
-from dataclasses import dataclass
-
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.kernels.vectors import Vector, elementwise
@@ -16,27 +14,19 @@ REACH = _RADIUS + _LEFT_RADIUS
 _LARGEST_CHANGE = 6
 
 
-@dataclass(frozen=True)
-class Stabilised:
+def filtered(inner: TileFilter, tile: Tile, noise: Profile) -> Array:
     """Runs a filter on values whose noise is `noise.typical` everywhere.
 
     The transform is a square root, so plain inversion loses a quarter of the gain times the
     variance removed. That variance is measured, which holds for any detector and any strength.
     """
-
-    inner: TileFilter
-    noise: Profile
-
-    def __call__(self, tile: Tile) -> Array:
-        unit = self.noise.typical
-        stable = self.noise.stabilised(tile.pixels)
-        wide = tile.widened(REACH)
-        filtered = self.inner(wide.holding(stable * unit)) / unit
-        variance = _removed_variance(stable[wide.core], filtered, box_mean(filtered, _LEFT_RADIUS))
-        lost = triangle_mean(variance, _RADIUS) * (self.noise.gain / 4)
-        core = tile.core_within(wide)
-        result: Array = self.noise.unstabilised(filtered[core]) + lost[core]
-        return result
+    unit, stable, wide = noise.typical, noise.stabilised(tile.pixels), tile.widened(REACH)
+    found = inner(wide.holding(stable * unit)) / unit
+    variance = _removed_variance(stable[wide.core], found, box_mean(found, _LEFT_RADIUS))
+    lost = triangle_mean(variance, _RADIUS) * (noise.gain / 4)
+    core = tile.core_within(wide)
+    result: Array = noise.unstabilised(found[core]) + lost[core]
+    return result
 
 
 @elementwise

@@ -13,16 +13,23 @@ class Traits:
     mapped: bool = False
     #: Whether it is a colour camera's raw mosaic, whose four phases are taken apart.
     mosaic: bool = False
-    #: Whether much of it holds only lone photons.
+    #: Whether much of it holds only lone photons, so that a constant area is no padding.
     sparse: bool = False
-    #: Whether its grain spans many pixels, so that every second row and column is enough.
-    coarse: bool = False
+    hot_pixels: bool = False
     patterns: Patterns = field(default_factory=Patterns)
+    #: The share of the line's variance that the samples' finest detail has. Where a place has
+    #: another, its noise is read. It is 0 for a noise that was given, which stands everywhere.
+    finest_share: float = 0
 
     @property
     def step(self) -> int:
         """A filter works on the images that every n-th row and column make."""
-        return 2 if self.mosaic or self.coarse else 1
+        return 2 if self.mosaic else 1
+
+    @property
+    def is_read(self) -> bool:
+        """Whether the noise may be read from each tile: everywhere, or where it is odd."""
+        return self.mapped or bool(self.finest_share)
 
     def rescaled(self, factor: float) -> Self:
         return replace(self, patterns=self.patterns.rescaled(factor))
@@ -33,7 +40,9 @@ class ChannelNoise(NamedTuple):
     traits: Traits = Traits()
     #: What was found beyond the line, in words.
     findings: tuple[str, ...] = ()
+    #: What looks like noise, but stays since it may be the specimen, in words.
+    doubts: tuple[str, ...] = ()
 
 
 #: Those with which a filter looks furthest. They stand in for a channel that is yet to be measured.
-WIDEST = Traits(mapped=True, mosaic=True, sparse=True, patterns=Patterns(1, 1, 1, 0.1, 0.1))
+WIDEST = Traits(mapped=True, mosaic=True, hot_pixels=True, patterns=Patterns(1, 1, 1, 0.1, 0.1))

@@ -143,7 +143,7 @@ class Comparison:
 
     def maps(self) -> AnyArray:
         """A dask array with the fields "residual" and "structure"."""
-        widest = in_plane(structure.halo(replace(WIDEST, coarse=True)) + placed.halo(WIDEST))
+        widest = in_plane(structure.REACH + placed.halo(WIDEST))
         work = TileWork(self._noisy, widest, self._plans, _maps, self._result, planned_halo=_halo)
         return map_tiles(self._noisy, lambda: work, _MAPS, beside=self._result)
 
@@ -167,20 +167,16 @@ def _noise_of(stats: ImageStats, first_group: list[int], group: Index) -> list[C
     return [channel.description for channel in stats.group(_in_whole(group, first_group))]
 
 
-def _reach(noises: Sequence[ChannelNoise]) -> int:
-    return max(structure.halo(noise.traits) for noise in noises)
-
-
 def _halo(noises: Sequence[ChannelNoise]) -> Halo:
-    return in_plane(_reach(noises) + max(placed.halo(noise.traits) for noise in noises))
+    return in_plane(structure.REACH + max(placed.halo(noise.traits) for noise in noises))
 
 
 def _maps(noises: Sequence[ChannelNoise], tile: Tile) -> Array:
     noisy, result = np.split(tile.pixels, 2, -1)
-    wide = tile.holding(noisy[..., 0]).widened(_reach(noises))
+    wide = tile.holding(noisy[..., 0]).widened(structure.REACH)
     maps = np.zeros((*wide.core_shape, noisy.shape[-1]), _MAPS)
     for sample, noise in enumerate(noises):
         scaled = structure.residual(wide.holding(noisy[..., sample]), result[..., sample], noise)
         maps["residual"][..., sample] = scaled
-        maps["structure"][..., sample] = structure.structure(scaled, noise)
+        maps["structure"][..., sample] = structure.structure(scaled, noise.line)
     return maps[tile.core_within(wide)]

@@ -22,8 +22,6 @@ class FaintCurve:
     axis: str = ""
     #: Why the recipe could not be run, if it could not.
     obstacle: str = ""
-    #: The spots' Gaussian width in the image's own pixels.
-    width: float = WIDTH
 
     @property
     def limit(self) -> float | None:
@@ -42,7 +40,7 @@ class FaintCurve:
             return f"No spots could be planted. {self.obstacle}"
         if not self.heights:
             return ""
-        shape = f"(planted spots of width {self.width:g} pixels{_SHAPES[self.axis]})"
+        shape = f"(planted spots of width {WIDTH:g} pixels{_SHAPES[self.axis]})"
         if (limit := self.limit) is None:
             return (
                 f"Even spots of {self.heights[-1]:g} grey levels keep only "

@@ -10,13 +10,17 @@ from napari_hush.quality.evidence import Evidence, joined
 _MOST_PATTERN, _MOST_GRAIN = 0.5, 0.65
 #: In σ: a pattern weaker than this does no harm.
 _FAINTEST_PATTERN = 0.15
+#: Where noise is a smaller share of the fine detail, even an ideal filter leaves nearly all of it.
+_LEAST_NOISE = 0.3
+#: The share of the fine bands' mean power from which their corner shows a white spectrum.
+_WHITE = 0.8
 _FEWEST_DEFECTS = 10
 _PLAINEST = 0.25
 _MOSAIC = 0.4
 
 
 def grain(evidence: Evidence) -> str:
-    """The finest detail of the plainest places is noise, whatever a model says."""
+    """The finest detail of the plainest places is noise, unless the specimen fills the field."""
     blocks = evidence.small_blocks
     if not len(blocks):
         return ""
@@ -25,8 +29,15 @@ def grain(evidence: Evidence) -> str:
     is_fine = (middles > FINE) & (middles < (_MOSAIC if evidence.noise.traits.mosaic else 1))
     is_plain = blocks.busyness(blocks.variance)[:, -1] < _PLAINEST
     passed = blocks.in_bands(blocks.result * blocks.plain) @ is_fine
-    kept = np.median((passed / (blocks.power @ is_fine))[is_plain])
-    if kept < _MOST_GRAIN:
+    power, bands = blocks.power @ is_fine, blocks.bands
+    noise = blocks.variance * (bands.densities(evidence.noise.line) * bands.sizes @ is_fine)
+    corner = bands.middles.argmax()
+    # Whatever a model says, a white spectrum is noise.
+    floor = blocks.power[:, corner] / bands.sizes[corner] * (bands.sizes @ is_fine)
+    if np.median((floor / power)[is_plain]) > _WHITE:
+        noise = power
+    kept, of_noise = (np.median((one / power)[is_plain]) for one in (passed, noise))
+    if of_noise < _LEAST_NOISE or 1 - kept > (1 - _MOST_GRAIN) * min(of_noise, 1):
         return ""
     return f"{min(kept, 1):.0%} of the fine grain is still there, even in the plainest places"
 

@@ -5,7 +5,6 @@ import numpy as np
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.quality.bands import TINY, blocks
 from napari_hush.quality.evidence import Evidence, joined
-from napari_hush.quality.slabs import stride
 
 _BLOCK = 16
 #: The least changes that count: a share of the contrast, and an offset in σ.
@@ -61,5 +60,5 @@ def shifted(evidence: Evidence) -> str:
     # About 30 pixels share each smoothed value.
     if np.hypot(*shift) < _LEAST_SHIFT or shift @ along * count / 30 < _SURE**2 * power:
         return ""
-    down, across = shift * stride(evidence.noise.traits)
+    down, across = shift
     return f"the result is shifted by about {down:+.1f} pixels along Y and {across:+.1f} along X"

@@ -28,33 +28,28 @@ class Spots:
     apertures: Array
     levels: int
     count: int
-    #: How many times larger they are within planes, to suit a coarse grain.
-    zoom: int
 
     @classmethod
-    def of(
-        cls, live: Array, levels: int, rng: np.random.Generator, *, in_depth: bool, zoom: int = 1
-    ) -> Self:
+    def of(cls, live: Array, levels: int, rng: np.random.Generator, *, in_depth: bool) -> Self:
         """In the middle plane, and with `in_depth` in those around it too."""
         middle = len(live) // 2
         planes = (np.arange(len(live)) - middle)[:, None, None]
         depths = planes**2 if in_depth else np.where(planes, np.inf, 0)
         shapes, apertures = np.zeros(live.shape), np.full(live.shape, -1)
-        reach = _REACH * zoom
-        centres = _centres(live[middle], reach, _SPACING * zoom, rng)
+        centres = _centres(live[middle], rng)
         in_turn = (rng.integers(levels) + np.arange(len(centres))) % levels
         for (row, column), level in zip(centres, rng.permutation(in_turn), strict=True):
-            box = np.s_[:, row - reach : row + reach + 1, column - reach : column + reach + 1]
-            down, across = np.arange(-reach, reach + 1) / zoom - rng.uniform(-0.5, 0.5, (2, 1))
+            box = np.s_[:, row - _REACH : row + _REACH + 1, column - _REACH : column + _REACH + 1]
+            down, across = np.arange(-_REACH, _REACH + 1) - rng.uniform(-0.5, 0.5, (2, 1))
             squares = depths + down[:, None] ** 2 + across**2
             inside = (squares <= _APERTURE**2) & live[box]
             shapes[box] = np.where(inside, np.exp(-squares / (2 * WIDTH**2)), 0)
             apertures[box] = np.where(inside, level, -1)
-        return cls(shapes, apertures, levels, len(centres), zoom)
+        return cls(shapes, apertures, levels, len(centres))
 
     def seen(self, heights: Array, noise: Profile, rng: np.random.Generator) -> Array:
         """What they add to the pixels. They are dark where noise falls with brightness."""
-        return _photographed(self.shapes * heights[self.apertures], noise, self.zoom, rng)
+        return _photographed(self.shapes * heights[self.apertures], noise, rng)
 
     def light(self, values: Array) -> Array:
         """For each sample along the last axis of some values, their sums over each level."""
@@ -63,17 +58,16 @@ class Spots:
         return np.array([np.bincount(levels, one, self.levels) for one in values[inside].T])
 
 
-def _centres(live: Array, reach: int, spacing: int, rng: np.random.Generator) -> Array:
+def _centres(live: Array, rng: np.random.Generator) -> Array:
     """On a grid, wherever a whole spot has room."""
-    has_room = minimum_filter(live, 2 * reach + 1, mode="constant")
+    has_room = minimum_filter(live, 2 * _REACH + 1, mode="constant")
     on_grid = np.zeros_like(has_room)
-    top, left = reach + rng.integers(np.clip(np.subtract(live.shape, 2 * reach), 1, spacing))
-    on_grid[top::spacing, left::spacing] = True
+    top, left = _REACH + rng.integers(np.clip(np.subtract(live.shape, 2 * _REACH), 1, _SPACING))
+    on_grid[top::_SPACING, left::_SPACING] = True
     return np.argwhere(has_room & on_grid)
 
 
-def _photographed(light: Array, noise: Profile, step: int, rng: np.random.Generator) -> Array:
-    """The noise's correlations are those of pixels that lie `step` apart."""
+def _photographed(light: Array, noise: Profile, rng: np.random.Generator) -> Array:
     gain = abs(noise.gain)
     sign = -1 if noise.gain < 0 else 1
     if light.max() >= _MOST_PHOTONS * gain:
@@ -82,7 +76,7 @@ def _photographed(light: Array, noise: Profile, step: int, rng: np.random.Genera
     if not noise.white:
         # White noise that is blurred by a width w has neighbours correlated by exp(-1 / 4w²).
         correlations = (noise.correlation_y, noise.correlation_x)
-        widths = [step * math.sqrt(-0.25 / math.log(one)) if one else 0 for one in correlations]
+        widths = [math.sqrt(-0.25 / math.log(one)) if one else 0 for one in correlations]
         blurred = gaussian_filter(shot, (0, *widths))
         shot = blurred * shot.std() / (blurred.std() or 1)
     seen: Array = sign * (light + shot)

@@ -1,7 +1,7 @@
 """The pieces of a channel on which a result is judged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -17,7 +17,7 @@ from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.placed import placed_noise
 from napari_hush.noise.sampling import live_pixels, spread_cells
-from napari_hush.noise.traits import ChannelNoise, Traits
+from napari_hush.noise.traits import ChannelNoise
 from napari_hush.tiling.scheduling import read_now
 from napari_hush.tiling.tile import Tile
 
@@ -29,11 +29,6 @@ _SEARCH = 4
 _RIM = 6
 #: In σ. Squares and their sums then still fit a float32.
 _FURTHEST = 1e12
-
-
-def stride(traits: Traits) -> int:
-    """Every n-th row and column is judged. A mosaic's phases differ, so all of them count."""
-    return traits.step if traits.coarse else 1
 
 
 @dataclass(frozen=True)
@@ -56,24 +51,22 @@ class Slab:
     @classmethod
     def of(cls, axis: str, noisy: Array, result: Array, noise: ChannelNoise) -> Self:
         """From planes in the image's own units, whose noise is not zero."""
-        step = stride(noise.traits)
-        noisy, result = noisy[:, ::step, ::step], result[:, ::step, ::step]
-        # What is left is an ordinary image, which the line describes as it is.
-        traits = replace(noise.traits, coarse=False)
         unit, level = noise.line.typical, noise.line.level
         line = noise.line.rescaled(1 / unit, -level / unit)
-        scaled = ChannelNoise(line, traits.rescaled(1 / unit))
+        scaled = ChannelNoise(line, noise.traits.rescaled(1 / unit))
         live = np.array([~np.isnan(live_pixels(plane.astype(float))) for plane in noisy])
         before, after = (_normalised(planes, level, unit) for planes in (noisy, result))
         live &= ~np.isnan(before + after)
         pattern, deviation = np.zeros((2, *before.shape), np.float32)
-        if scaled.traits.mapped or scaled.traits.patterns:
+        if scaled.traits.is_read or scaled.traits.patterns:
             found = [placed_noise(Tile.whole(plane), scaled) for plane in before]
             pattern, deviation = np.nan_to_num(found).astype(np.float32).swapaxes(0, 1)
         before, after = (_filled(planes, live) for planes in (before, after))
         pattern = pattern * live
-        plain = without_defects(before - pattern, line)
-        variance = deviation**2 if scaled.traits.mapped else line.variance(triangle_mean(plain, 4))
+        plain = before - pattern
+        if scaled.traits.hot_pixels:
+            plain = without_defects(plain, line)
+        variance = deviation**2 if scaled.traits.is_read else line.variance(triangle_mean(plain, 4))
         return cls(axis, before, after, pattern, before - pattern - plain, plain, variance, live)
 
     @cached_property

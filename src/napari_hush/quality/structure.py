@@ -5,7 +5,6 @@ every place. So wherever there is clearly more, something of the specimen was re
 """
 
 from functools import lru_cache
-from itertools import product
 
 import numpy as np
 from scipy.linalg import toeplitz
@@ -16,23 +15,18 @@ from napari_hush.image.missing import is_known
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.placed import placed_noise
 from napari_hush.noise.profile import Profile
-from napari_hush.noise.traits import ChannelNoise, Traits
-from napari_hush.quality.slabs import stride
+from napari_hush.noise.traits import ChannelNoise
 from napari_hush.tiling.tile import Tile
 
 #: The radii by which the residual is smoothed, and over which its power is then averaged.
 _SCALES = ((0, 6), (2, 8), (4, 10))
-_REACH = 1 + max(map(sum, _SCALES))
+REACH = 1 + max(map(sum, _SCALES))
 #: How often noise alone passes for structure at one scale.
 _FALSE_ALARMS = 1e-3
 #: Room for a noise model that is a little low, and most so for blotches.
 _ALLOWANCES = (1.2, 1.35, 1.6)
 #: A hot pixel or a rare photon counts as no more than this many σ.
 _LARGEST = 4
-
-
-def halo(traits: Traits) -> int:
-    return _REACH * stride(traits)
 
 
 def residual(noisy: Tile, result: Array, noise: ChannelNoise) -> Array:
@@ -54,17 +48,9 @@ def local_power(scaled: Array) -> Array:
     return triangle_mean(_tamed(scaled) ** 2, _SCALES[-1][1])
 
 
-def structure(scaled: Array, noise: ChannelNoise) -> Array:
+def structure(scaled: Array, noise: Profile) -> Array:
     """The residual's local power over the most that noise explains. Above 1 is structure."""
-    ratios, step = np.empty_like(scaled), stride(noise.traits)
-    for row, column in product(*(range(min(step, length)) for length in scaled.shape[-2:])):
-        phase = np.s_[..., row::step, column::step]
-        ratios[phase] = _of_one_phase(scaled[phase], noise.line)
-    return ratios
-
-
-def _of_one_phase(scaled: Array, noise: Profile) -> Array:
-    limits = _limits(Profile(1, 0, 0, noise.correlation_y, noise.correlation_x, noise.falloff))
+    limits = _limits(noise.unit)
     tamed = _tamed(scaled)
     ratios: Array = np.maximum.reduce(
         [
@@ -86,7 +72,7 @@ def _limits(noise: Profile) -> list[float]:
     for (blur, window), allowance in zip(_SCALES, _ALLOWANCES, strict=True):
         mean, scatter = allowance, 2.0
         smoothing, weights = triangle_taps(blur), triangle_taps(window)
-        for correlations in noise.correlations(4 * _REACH):
+        for correlations in noise.correlations(4 * REACH):
             both_ways = np.append(correlations[:0:-1], correlations)
             smoothed = np.convolve(both_ways, np.convolve(smoothing, smoothing), "same")
             by_distance = smoothed[len(correlations) - 1 :][: len(weights)]

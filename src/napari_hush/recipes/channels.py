@@ -63,8 +63,10 @@ def _narrowed(step: Step, number: int) -> Step:
         return np.take(values, number, along).tolist() if np.ndim(values) > along else values
 
     def noise_share(noise: dict[str, Any]) -> dict[str, Any]:
-        line = {name: share(values) for name, values in noise.items() if name != "findings"}
-        return line | {"findings": _findings(noise.get("findings", []), number)}
+        return {
+            name: _findings(values, number) if name in ("findings", "doubts") else share(values)
+            for name, values in noise.items()
+        }
 
     settings = {name: value for name, value in step.get("settings", {}).items() if name != "axes"}
     if "sigma" in settings:

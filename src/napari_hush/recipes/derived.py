@@ -32,7 +32,7 @@ class Derived:
     defaults: Options = field(default_factory=dict)
     model_sha256: str | None = None
     stack_model_sha256: str | None = None
-    #: Of the built-in weights behind a noise map, if one was used.
+    #: Of the built-in weights that read the noise.
     map_model_sha256: str | None = None
     #: None for a lazy result of very many channels, each of which is measured when it is needed.
     noise: NoiseModel | None = None

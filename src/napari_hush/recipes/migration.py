@@ -1,16 +1,13 @@
 """Bringing a recipe of an earlier format up to today's."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from napari_hush.parameters import spelt_plainly
+import numpy as np
 
-#: The hashes of shipped model files that were written again, with the very same weights.
-_SAME_WEIGHTS = {
-    "046b895d21a53cbc61c440b8b962d31dc50836f2c2c53eb6269d613be7e76699": (
-        "56004bc5d750ae028d2b6459b4bbd391862793183dddcc5fa36c4387749ca285"
-    )
-}
+from napari_hush.noise.profile import HIGHEST_CORRELATION
+from napari_hush.parameters import spelt_plainly
 
 
 def from_version_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,8 +26,28 @@ def from_version_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(derived, Mapping):
         axis = "Z" if "Z" in str(derived.get("axes")) else "T"
         migrated["derived"] = {**derived, "volume": axis if settings.get("volume") else False}
-        if "model" not in settings and (
-            same := _SAME_WEIGHTS.get(str(derived.get("model_sha256")))
-        ):
-            migrated["derived"]["model_sha256"] = same
     return migrated
+
+
+def from_version_2(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Its noise could be `coarse`, and then described every second row and column."""
+    return {**_without_coarse(recipe), "version": 3}
+
+
+def _without_coarse(data: Any) -> Any:
+    """Wherever a noise model lies in it: under settings or derived, and in any step."""
+    if isinstance(data, list):
+        return [_without_coarse(one) for one in data]
+    if not isinstance(data, Mapping):
+        return data
+    if not {"sigma", "coarse"} <= data.keys():
+        return {name: _without_coarse(value) for name, value in data.items()}
+    noise = dict(data)
+    is_coarse = noise.pop("coarse")
+    for name in noise.keys() & {"correlation_y", "correlation_x"}:
+        with suppress(TypeError, ValueError):
+            adjacent = np.power(noise[name], np.power(0.5, noise.get("falloff", 2)))
+            noise[name] = np.where(
+                is_coarse, adjacent.clip(max=HIGHEST_CORRELATION), noise[name]
+            ).tolist()
+    return noise

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep import DEEP
 from napari_hush.denoisers.method import Method
 from napari_hush.noise.findings import of_traits
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.traits import WIDEST
+from napari_hush.recipes.settings import REMOVE_DOUBTFUL
 from napari_hush.recipes.settings_text import by_channel, listing
 
 _MOST_LISTED = 4
 #: These findings have phrases or sentences of their own.
-_OF_TRAITS = tuple(of_traits(replace(WIDEST, coarse=True)))
+_OF_TRAITS = tuple(of_traits(replace(WIDEST, sparse=True)))
 #: How a finding goes on from "noise that", by its start. Any other one is an adjective.
 _VERBS = {"differing": "differs", "not quite following": "does not quite follow"}
 
@@ -49,15 +49,11 @@ def treatment_sentences(noise: NoiseModel, method: Method, *, fixed: bool) -> It
     if method.verb == "denoised" and np.any(noise.mosaic):
         yield f"The four phases of the colour mosaic were denoised apart{_where(noise.mosaic)}."
     if method.adapts:
-        if np.any(noise.coarse):
-            yield (
-                "Since the noise had a coarse grain, the four images made of every second row and "
-                f"column were denoised apart and woven together{_where(noise.coarse)}."
-            )
         patterns = {
             "row stripes": noise.row_stripes,
             "column stripes": noise.column_stripes,
             "periodic ripple": noise.ripple,
+            "hot or dead pixels": noise.hot_pixels,
         }
         if found := [f"{name}{_where(size)}" for name, size in patterns.items() if np.any(size)]:
             yield f"Each plane was first corrected for {listing(found)}."
@@ -70,19 +66,23 @@ def treatment_sentences(noise: NoiseModel, method: Method, *, fixed: bool) -> It
             "Since the noise did not follow intensity alone, its local strength was read from each "
             f"image as a map{_where(noise.mapped)}{rule}."
         )
-    if method.name == DEEP.name:
-        if np.any(sparse := np.logical_and(noise.sparse, np.greater(noise.gain, 0))):
-            yield f"Lone photons were smoothed as counts, keeping local sums{_where(sparse)}."
-        yield "Isolated defective pixels, such as hot ones, were removed with the noise."
+
+
+def doubt_sentence(noise: NoiseModel | None) -> str:
+    if not (noise and noise.doubts):
+        return ""
+    return (
+        f"Kept, since it may be the specimen: {', '.join(noise.doubts)}. If it is noise, tick "
+        f"{REMOVE_DOUBTFUL.label!r} or give --remove-doubtful."
+    )
 
 
 def _pairs(noise: NoiseModel) -> str:
     """The pixels whose correlation the model gives."""
-    thinned = np.logical_or(noise.mosaic, noise.coarse)
-    if np.all(thinned):
+    if np.all(noise.mosaic):
         return "pixels two apart"
-    if np.any(thinned):
-        return f"adjacent pixels, or those two apart{_where(thinned)},"
+    if np.any(noise.mosaic):
+        return f"adjacent pixels, or those two apart{_where(noise.mosaic)},"
     return "adjacent pixels"
 
 

@@ -1,6 +1,5 @@
 """The settings that every method takes, beside its own parameters."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,15 @@ VOLUME = Parameter(
     bool,
     default=False,
 )
-_COMMON = ("noise", "axes", "color", "volume", "spacing", "dtype")
+REMOVE_DOUBTFUL = Parameter(
+    "remove_doubtful",
+    "Also remove what is in doubt",
+    "Grain, stripes, ripple and lone pixels that cannot be told from the specimen stay, and Hush "
+    "names them. Tick this if you know that they are noise.",
+    bool,
+    default=False,
+)
+_COMMON = ("noise", "remove_doubtful", "axes", "color", "volume", "spacing", "dtype")
 
 
 def find_declaration(name: str) -> Method:
@@ -59,12 +66,9 @@ def shipped_stack_hash(method: Method) -> str | None:
     return file_hash(method.stack_model) if method.stack_model else None
 
 
-def shipped_map_hash(method: Method) -> str | None:
-    """Of the built-in models behind a noise map, if the method can follow one."""
-    if not method.adapts:
-        return None
-    hashes = (file_hash(path) for path in (Reader.SHIPPED, method.mapped_model) if path)
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()
+def reader_hash() -> str:
+    """Of the built-in model that reads the noise."""
+    return file_hash(Reader.SHIPPED)
 
 
 def checked(method: Method, given: Options) -> dict[str, Any]:
@@ -77,7 +81,7 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     settings |= {
         name: options[name] for name in own if name in settings.keys() - {"sigma", "model"}
     }
-    for parameter in (AXES, COLOR):
+    for parameter in (AXES, COLOR, REMOVE_DOUBTFUL):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
     if settings.get("color") and method is RESTORE:

@@ -26,6 +26,7 @@ _CHOICES = {
 #: How each switch reads when it is on. Those of restoring are worded with its other settings.
 SWITCHES = {
     "color": "in luminance and chrominance",
+    "remove_doubtful": "counting as noise what could not be told from the specimen",
     "keep_light": "restoring the light of dim objects that were detected in the noisy data",
 }
 #: More channels than this are summed up, and not listed.

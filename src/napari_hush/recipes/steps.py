@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 from napari_hush.errors import HushError
 from napari_hush.parameters import refuse_unknown
 from napari_hush.recipes.derived import Derived, listed, mapping
-from napari_hush.recipes.migration import from_version_1
+from napari_hush.recipes.migration import from_version_1, from_version_2
 
 FORMAT = "hush-recipe"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 #: A method with its settings, its lock and what it derived. It stays plain, so that a result's
 #: history can be read without the model files that it names.
 Step: TypeAlias = dict[str, Any]
@@ -32,6 +32,8 @@ def steps_of(data: Any) -> tuple[Step, ...]:
     refuse_unknown(data, ["format", "version", *_STEP_KEYS, "earlier"], "A recipe", "key")
     if found == 1:
         data = from_version_1(data)
+    if found in (1, 2):
+        data = from_version_2(data)
     for key, expected in (("format", FORMAT), ("version", FORMAT_VERSION)):
         if data.get(key) != expected:
             raise HushError(f"{key} must be {expected!r}, not {data.get(key)!r:.80}.")

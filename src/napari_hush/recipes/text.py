@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from napari_hush.image.axes import resolve_axes
 from napari_hush.noise.model import NoiseModel
 from napari_hush.recipes.derived import Derived, noise_model
@@ -12,8 +14,8 @@ from napari_hush.recipes.noise_text import noise_phrases, treatment_sentences
 from napari_hush.recipes.settings import (
     find_declaration,
     given_noise,
+    reader_hash,
     shipped_hash,
-    shipped_map_hash,
     shipped_stack_hash,
 )
 from napari_hush.recipes.settings_text import channel_phrases, setting_phrases, unsaved
@@ -73,7 +75,7 @@ def _sentences(step: Step, with_measured: bool) -> Iterator[str]:
     method, derived = find_declaration(step["method"]), derived_of(step)
     settings, locked = step.get("settings", {}), bool(step.get("locked"))
     values = {**derived.defaults, **settings}
-    named = [p.name for p in method.parameters if p.name != "sigma"] + ["color"]
+    named = [p.name for p in method.parameters if p.name != "sigma"] + ["color", "remove_doubtful"]
     chosen = {name: values[name] for name in named if values.get(name, False) is not False}
     phrases = setting_phrases(chosen, restoring=method.verb == "restored")
     measured = channel_phrases(derived.channels, [name for name in named if name not in chosen])
@@ -117,7 +119,11 @@ def other_weights(step: Step) -> str | None:
     """A line if the step ran with built-in weights that are no longer the shipped ones."""
     method, derived = find_declaration(step.get("method", "")), derived_of(step)
     settings = step.get("settings", {})
-    pairs = [(derived.map_model_sha256, shipped_map_hash(method))]
+    pairs: list[tuple[str | None, str | None]] = []
+    is_told = step.get("locked") or settings.keys() & {"sigma", "noise"}
+    if derived.shape and (not is_told or (derived.noise and np.any(derived.noise.mapped))):
+        # Before format 3, most noise was measured without the reader, which then went unnamed.
+        pairs.append((derived.map_model_sha256 or "none", reader_hash()))
     if "model" not in settings:
         pairs.append((derived.model_sha256, shipped_hash(method)))
     # A model of the user's own goes with the built-in one for stacks.
@@ -126,6 +132,6 @@ def other_weights(step: Step) -> str | None:
     if not any(then and now and then != now for then, now in pairs):
         return None
     return (
-        f"The recipe was made with other built-in weights for {method.name}, those of Hush "
-        f"{derived.hush_version}, so the result will differ a little."
+        f"The recipe was made with other built-in weights, those of Hush {derived.hush_version}, "
+        "so the result will differ."
     )

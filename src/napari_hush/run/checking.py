@@ -27,14 +27,18 @@ _MOST_PLANTED, _MEMORY = 4, 16
 class Inspection:
     """The check's own measurements of a noisy image. Making one may read samples of it.
 
-    The recipe is the one that made the result. It plays no part in the verdict's noise.
+    The recipe is the one that made the result. It plays no part in the verdict's noise, but for
+    the user's word that what is in doubt is noise.
     """
 
     def __init__(
         self, image: Image, recipe: Recipe | None, noise: NoiseModel | None, progress: Progress
     ) -> None:
         named = _with_stack_named(image, recipe, noise, progress)
-        self.stats = ImageStats.using_neighbours(named, noise, memory=_MEMORY)
+        remove_doubtful = bool(recipe and recipe.settings.get("remove_doubtful"))
+        self.stats = ImageStats.using_neighbours(
+            named, noise, memory=_MEMORY, remove_doubtful=remove_doubtful
+        )
         self.image = self.stats.image
         self._recipe, self._progress = None, progress
         if recipe and recipe.declaration.verb == "denoised":

@@ -13,8 +13,8 @@ from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import live_pixels, spread_windows
 from napari_hush.quality.faint import FaintCurve
-from napari_hush.quality.planting import WIDTH, Spots
-from napari_hush.quality.slabs import as_planes, stride
+from napari_hush.quality.planting import Spots
+from napari_hush.quality.slabs import as_planes
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import Step, steps_of
 from napari_hush.run.job import Job
@@ -42,11 +42,9 @@ def faint_curves(
     planted, returned = np.zeros((2, len(channels), len(_HEIGHTS)))
     count, rounds = 0, islice(cycle(_samples(image, locked, group, axis, progress)), _MOST_ROUNDS)
     rng = np.random.default_rng(0)
-    # No real object is finer than the grain of an enlarged image.
-    zoom = max(stride(one.traits) for one in channels)
     for sample, live, bare in rounds:
         # Colours share their spots, since a method may move light from one to another.
-        spots = Spots.of(live, len(_HEIGHTS), rng, in_depth=axis == "Z", zoom=zoom)
+        spots = Spots.of(live, len(_HEIGHTS), rng, in_depth=axis == "Z")
         pairs = zip(heights, channels, strict=True)
         added = np.stack([spots.seen(levels, one.own_noise, rng) for levels, one in pairs], -1)
         planted += spots.light(added)
@@ -55,16 +53,14 @@ def faint_curves(
             break
     if count < _FEWEST_SPOTS:
         return [FaintCurve()] * len(channels)
-    return [_curve(*values, axis, zoom) for values in zip(heights, planted, returned, strict=True)]
+    return [_curve(*values, axis) for values in zip(heights, planted, returned, strict=True)]
 
 
-def _curve(heights: Array, planted: Array, returned: Array, axis: str, zoom: int) -> FaintCurve:
+def _curve(heights: Array, planted: Array, returned: Array, axis: str) -> FaintCurve:
     """The faintest spots may not have brought a single photon."""
     lit = planted != 0
     shares = returned[lit] / planted[lit]
-    return FaintCurve(
-        tuple(heights[lit].tolist()), tuple(shares.tolist()), axis, width=WIDTH * zoom
-    )
+    return FaintCurve(tuple(heights[lit].tolist()), tuple(shares.tolist()), axis)
 
 
 def _sigma(channel: ChannelStats) -> float:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import psutil
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
@@ -22,7 +21,7 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
 from napari_hush.recipes.derived import Derived
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import method_options, shipped_map_hash
+from napari_hush.recipes.settings import COLOR, REMOVE_DOUBTFUL, method_options, reader_hash
 from napari_hush.recipes.steps import steps_of
 from napari_hush.run.contract import ContractFilter, output_type
 from napari_hush.run.misfit import misfit_sentence
@@ -68,7 +67,8 @@ class Job:
         self._stored = image if accepted is image.masked else accepted.declaring(image.no_data)
         self._image = image = accepted
         self._fixed = recipe.fixed_channels() or [{}]
-        self.stats = ImageStats.reusing(stats, image, recipe.noise, settings.get("color", False))
+        color, remove_doubtful = (settings.get(one.name, False) for one in (COLOR, REMOVE_DOUBTFUL))
+        self.stats = ImageStats.reusing(stats, image, recipe.noise, color, remove_doubtful)
         # A method that goes by the data settles on one of these axes once it has seen some.
         self._candidates = candidate_axes(image, recipe) if self._method.stack_model else []
         self._told = None if self._method.stack_model else by_spacing(image, self._method, recipe)
@@ -120,8 +120,7 @@ class Job:
             shape = (*groups, image.samples) if image.rgb else groups
             noise = NoiseModel.of([plan.noise for plan in plans], shape, color=self.stats.color)
             if recipe.noise:
-                noise = replace(noise, findings=recipe.noise.findings)
-        is_mapped = noise is not None and np.any(noise.mapped)
+                noise = replace(noise, findings=recipe.noise.findings, doubts=recipe.noise.doubts)
         derived = Derived(
             shape=list(image.shape),
             axes=self._image.axes,
@@ -132,7 +131,7 @@ class Job:
                 if parameter.default is not None and parameter.name not in recipe.settings
             },
             model_sha256=recipe.model_hash(),
-            map_model_sha256=shipped_map_hash(self._method) if is_mapped else None,
+            map_model_sha256=reader_hash(),
             noise=noise,
             channels=[plan.derived for plan in plans] or recipe.fixed_channels(),
             **self._recorded_volume(),

@@ -52,8 +52,6 @@ def _reason(stats: ChannelStats, *, adapts: bool) -> str:
 def _traits(told: Traits, found: Traits) -> str:
     if told.mosaic != found.mosaic:
         return f"it is {'a' if found.mosaic else 'no'} colour mosaic"
-    if told.coarse and not found.coarse:
-        return "its own is finer"
     unknown = [one for one in of_traits(found) if one not in of_traits(told)]
     if unknown:
         return f"it has {' and '.join(unknown)}, which the model lacks"

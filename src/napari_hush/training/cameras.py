@@ -33,6 +33,7 @@ class Camera:
     #: Noise that whole rows share, and noise in blotches, as shares of the rest.
     banding: float = 0
     mottle: float = 0
+    #: The share of pixels that are too bright, but not enough to be mended before the network.
     hot_pixels: float = 0
     #: The size of a grey level, and the range that the file can hold.
     step: float = 0
@@ -44,11 +45,11 @@ class Camera:
         detector = detector or DETECTORS[rng.choice(3, p=[0.45, 0.15, 0.4])]
         dark, bright = float(photons.min()), float(photons.max())
         if detector == "scmos":
-            camera = cls(log_uniform(rng, 0.7, 12), read_spread=rng.uniform(0, 0.35))
+            camera = cls(log_uniform(rng, 0.6, 10), read_spread=max(rng.uniform(-0.2, 0.45), 0))
         else:
             excess = 1 if detector == "emccd" else rng.choice([0, rng.uniform(0.05, 0.6)])
             camera = cls(log_uniform(rng, 0.01, 0.6), float(excess))
-        if rng.random() < 0.3:
+        if rng.random() < 0.25:
             across = _smear(rng)
             down = across if rng.random() < 0.7 else _smear(rng)
             camera = replace(camera, smear=(down, across))
@@ -58,8 +59,8 @@ class Camera:
             camera = replace(camera, smear=((1,), _smear(rng)))
         if rng.random() < 0.1:
             camera = replace(camera, banding=rng.uniform(0.05, 0.3))
-        if rng.random() < 0.06:
-            camera = replace(camera, hot_pixels=log_uniform(rng, 2e-4, 2e-3))
+        if rng.random() < 0.1:
+            camera = replace(camera, hot_pixels=log_uniform(rng, 2e-4, 5e-3))
         quietest = math.sqrt(camera.noise().variance(np.array(dark)))
         if rng.random() < 0.4:
             camera = replace(camera, step=min(log_uniform(rng, 0.2, 2) * quietest, bright / 30))
@@ -87,7 +88,7 @@ class Camera:
         noisy = self._expose(photons, deviation, rng)
         if self.hot_pixels:
             hot = rng.random(clean.shape) < self.hot_pixels
-            noisy[hot] += (deviation[hot] + noise.gain) * rng.uniform(6, 30, hot.sum())
+            noisy[hot] += (deviation[hot] + noise.gain) * rng.uniform(2, 7, hot.sum())
         if np.isfinite(self.limits).any():
             # Another frame tells, without bias, how much the clipping moves the mean.
             other = self._expose(photons, deviation, rng)
@@ -100,8 +101,10 @@ class Camera:
         frame = rng.poisson(photons).astype(float)
         if self.excess:
             frame = rng.gamma(frame / self.excess, self.excess)
-        spread = rng.lognormal(-(self.read_spread**2), self.read_spread, frame.shape)
-        frame = self._smeared(frame + self.read_noise * spread * rng.normal(size=frame.shape))
+        read = self.read_noise * rng.normal(size=frame.shape)
+        if self.read_spread:
+            read *= rng.lognormal(-(self.read_spread**2), self.read_spread, frame.shape)
+        frame = self._smeared(frame + read)
         if self.banding:
             frame += self.banding * deviation.min() * rng.normal(size=(len(frame), 1))
         if self.mottle:

@@ -1,117 +1,88 @@
-"""The deep network's training examples, drawn afresh for each step."""
-
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+"""The deep network's training examples. It is told the noise as Hush measures it, right or not."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import maximum_filter
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.inputs import network_inputs
-from napari_hush.networks.squares import folded
-from napari_hush.noise.contrast import MODEL_CONTRAST
+from napari_hush.image.missing import SHORT_BRIDGE, bridged
+from napari_hush.kernels.means import triangle_mean
+from napari_hush.networks.cells import Area
+from napari_hush.networks.squares import folded, halved
+from napari_hush.noise.blanks import blank_areas
+from napari_hush.noise.counting import sparse_photons
+from napari_hush.noise.map import NoiseMap
 from napari_hush.noise.profile import Profile
-from napari_hush.training import scenes
-from napari_hush.training.cameras import Camera, Shot
-from napari_hush.training.scenes import Random, log_uniform
+from napari_hush.noise.random_noise import random_noise
+from napari_hush.noise.regions import Regions
+from napari_hush.noise.sampling import live_pixels
+from napari_hush.noise.traits import Traits
+from napari_hush.tiling.tile import Tile
+from napari_hush.training.any_noise import AnyNoise
+from napari_hush.training.pool import Example
+from napari_hush.training.scenes import Random, log_uniform, smooth_field
 
-EDGE = 80
-
-
-class Batch(NamedTuple):
-    inputs: Array
-    noise: Array
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Planes have contrast 255. Photographs mostly get white noise, and the rest a camera's."""
-
-    photographs: Sequence[Array]
-    micrographs: Sequence[Array]
-
-    def batch(self, count: int, rng: Random) -> Batch:
-        inputs, noise = [], []
-        for _ in range(count):
-            noisy, clean, told = self.shot(rng)
-            unit = math.sqrt(told.variance(clean).mean())
-            pixels = ((noisy - clean.mean()) / unit).astype(np.float32)
-            inputs.append(network_inputs(pixels, told.rescaled(1 / unit, -clean.mean() / unit)))
-            noise.append(folded((noisy - clean) / unit))
-        return Batch(np.stack(inputs), np.stack(noise).astype(np.float32))
-
-    def shot(self, rng: Random) -> Shot:
-        kind = rng.random()
-        if kind < 0.38 and self.photographs:
-            plane = self.photographs[int(rng.integers(len(self.photographs)))]
-            zoom = 1 if rng.random() < 0.4 else rng.uniform(0.45, 1)
-            scene = busier_crop(plane, EDGE, zoom, rng)
-            scene, white = (1 - scene if rng.random() < 0.3 else scene), 0.85
-        elif kind < 0.84:
-            scene, white = self._micrograph(rng), 0.08
-        else:
-            scene, white = scenes.specimen(EDGE, rng), 0.3
-        return _white_shot(scene, rng) if rng.random() < white else _camera_shot(scene, rng)
-
-    def _micrograph(self, rng: Random) -> Array:
-        plane = self.micrographs[int(rng.integers(len(self.micrographs)))]
-        zoom = log_uniform(rng, 0.5, 2)
-        scene: Array = gaussian_filter(
-            busier_crop(plane, EDGE, zoom, rng), rng.uniform(0, 0.7)
-        ).clip(0)
-        if rng.random() < 0.5:
-            scene = (scene - scene.min() * rng.random()) / max(scene.max(), 0.1)
-        if rng.random() < 0.25:
-            drawn = scenes.spots if rng.random() < 0.5 else scenes.filaments
-            scene += log_uniform(rng, 0.1, 1) * drawn(EDGE, rng) * (0.2 + np.sqrt(scene))
-        return scene
+#: Where each kind of target lies among the channels: the noise of each pixel, what its error counts
+#: for, and where the truth is even, the inverse of the σ in which an invented object is measured.
+NOISE, WEIGHT, EVENNESS = slice(0, 4), slice(4, 5), slice(5, 6)
+#: The noise is measured on a frame of this edge, which then gives four examples.
+_FRAME = 160
+#: In units of the noise's root mean square: quieter places weigh no more than this one does.
+_QUIET = 0.2
+#: The truth is even where it has no detail of this many σ within this radius.
+_EVEN, _EVEN_RADIUS = 0.04, 6
 
 
-def busier_crop(plane: Array, edge: int, zoom: float, rng: Random) -> Array:
-    """Much of any image is background, which teaches little."""
-    crops = (scenes.crop(plane, edge, zoom, rng) for _ in range(2))
-    return max(crops, key=np.std) / MODEL_CONTRAST
-
-
-def _white_shot(scene: Array, rng: Random) -> Shot:
-    grey_sigma = np.exp(np.interp(rng.random(), (0, 0.15, 0.85, 1), np.log([1, 10, 45, 100])))
-    sigma = float(grey_sigma) / MODEL_CONTRAST
-    told = Profile(sigma)
-    if rng.random() < 0.25:
-        gain = rng.uniform(0, 0.2) * sigma**2
-        told = Profile(sigma * rng.lognormal(0, 0.05), gain, float(scene.mean()))
-    return Shot(scene + sigma * rng.normal(size=scene.shape), scene, told)
-
-
-def _camera_shot(scene: Array, rng: Random) -> Shot:
-    peak = np.exp(np.interp(rng.random(), (0, 0.1, 0.85, 1), np.log([1, 8, 400, 10_000])))
-    photons = peak * (scene.clip(0) + log_uniform(rng, 0.002, 0.5))
-    noisy, clean, noise = Camera.random(photons, rng).shoot(photons, rng)
-    return Shot(noisy, clean, as_measured(noise, noisy - clean, clean, rng))
-
-
-def as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
-    """The noise as an estimate might give it, so that the network learns how far to trust one."""
-    level = float(np.quantile(clean, 0.2))
-    sigma = math.sqrt(max(float(noise.variance(np.array(level))), noise.sigma**2))
-    doubt = rng.choice([0.02, 0.06, 0.15], p=[0.4, 0.4, 0.2])
-    told = replace(
-        noise,
-        sigma=sigma * rng.lognormal(0, doubt),
-        gain=noise.gain * rng.lognormal(0, 2 * doubt),
-        level=level,
+def examples(source: AnyNoise, rng: Random) -> list[Example]:
+    while True:
+        truth, noisy = source.frames(_FRAME, 1, rng)
+        line, traits = _measured(noisy)
+        if line.typical > 1e-3:
+            break
+    if line.gain < 0:
+        truth, noisy, line = -truth, -noisy, line.rescaled(-1)
+    missing = _missing(noisy, line, traits, rng)
+    seen = noisy if missing is None else bridged(noisy, missing, SHORT_BRIDGE)
+    noise = NoiseMap.read(Tile.whole(seen), Area(0, 0, _FRAME, _FRAME), line, traits, missing)
+    inputs = network_inputs(seen, noise, missing)
+    both = inputs, _targets(truth, noisy, noise, missing)
+    quarters = (
+        one.clip(-6e4, 6e4).astype(np.float16).reshape(2, _FRAME // 4, 2, _FRAME // 4, -1)
+        for one in both
     )
-    if noise.white:
-        return told
-    unit = errors / noise.deviation(clean)
-    near, far = ((unit[:, lag:] * unit[:, :-lag]).mean() / unit.var() for lag in (1, 2))
-    falloff = math.log2(math.log(far) / math.log(near)) if 0 < far < near < 1 else 2
-    error = rng.normal(0, doubt / 3)
-    return replace(
-        told,
-        correlation_y=float(np.clip(noise.correlation_y + error, 0, 0.95)),
-        correlation_x=float(np.clip(noise.correlation_x + error, 0, 0.95)),
-        falloff=float(np.clip(falloff + rng.normal(0, 0.2), 1, 2)),
+    inputs, targets = quarters
+    return [Example(inputs[y, :, x], targets[y, :, x]) for y, x in np.ndindex(2, 2)]
+
+
+def _measured(noisy: Array) -> tuple[Profile, Traits]:
+    if counted := sparse_photons(Regions.of([noisy])):
+        return counted, Traits(sparse=bool(counted.gain))
+    found = random_noise(Regions.of([live_pixels(noisy)]))
+    return found.estimate.noise, found.traits
+
+
+def _missing(noisy: Array, line: Profile, traits: Traits, rng: Random) -> Array | None:
+    blank = blank_areas(noisy, line, sparse=traits.sparse)
+    if blank is not None or rng.random() > 0.03:
+        return blank
+    is_scattered = rng.random() < 0.5
+    holes: Array = (
+        rng.random(noisy.shape) < log_uniform(rng, 0.002, 0.4)
+        if is_scattered
+        else smooth_field(_FRAME, rng, log_uniform(rng, 2, 20)) > rng.uniform(0, 1.5)
     )
+    return holes
+
+
+def _targets(truth: Array, noisy: Array, noise: NoiseMap, missing: Array | None) -> Array:
+    known = np.ones_like(truth) if missing is None else 1 - missing.astype(np.float32)
+    # From the truth, since weights that follow the noise would favour the darker draws.
+    deviation = noise.deviation(triangle_mean(truth, 2))
+    is_whole, by_squares = halved(known) == 1, halved(deviation)
+    detail = halved(np.abs(truth - triangle_mean(truth, _EVEN_RADIUS)) / deviation)
+    is_even = maximum_filter(detail, _EVEN_RADIUS + 1) < _EVEN
+    # Coarse noise leaves more mottle, whatever is done.
+    coarseness = np.maximum(noise.grain_and_doubt()[4], 0)
+    evenness = is_whole * is_even / (by_squares * np.exp(0.8 * coarseness))
+    weights = halved(known) / (by_squares + _QUIET)
+    return np.dstack([folded((noisy - truth) * known), weights, evenness])

@@ -1,9 +1,8 @@
-"""The deep method's networks in Keras, on TensorFlow. Importing this takes seconds."""
+"""U-Nets in Keras, on TensorFlow. Importing this takes seconds."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any, Generic, TypeVar
 
 import keras
@@ -11,24 +10,17 @@ import numpy as np
 import tensorflow as tf
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.inputs import DEVIATION
-from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.errors import HushError
 from napari_hush.networks.architecture import SQUARE, Architecture
 from napari_hush.networks.unet import UNet
-from napari_hush.training.examples import Examples
 from napari_hush.training.report import DivergedError, Listener, Report
 from napari_hush.training.scenes import Random
 
-BATCH = 8
-_VALIDATION_BATCHES, _STEPS_PER_VALIDATION_BATCH = 24, 8
 _WARM_UP = 100
 #: The learning rate falls to zero over this last share of the steps.
 _COOLING = 0.7
 _MOMENTUM = 0.95
 _WEIGHT_DECAY = 0.03
-#: An error below this share of the noise's variance is not worth chasing.
-_ERROR_FLOOR = 0.04
 
 #: Of a Keras model, a batch's inputs and its targets.
 Loss = Callable[[Any, Any, Any], Any]
@@ -74,7 +66,8 @@ def build(
         maps[layer.target] = maps[layer.target] + values if layer.mode == "add" else values
     output = maps["output"]
     if (first := architecture.shortcut) is not None:
-        output += maps["input"][..., first : first + SQUARE]
+        added = maps["input"][..., first : first + SQUARE]
+        output += keras.ops.pad(added, [(0, 0)] * 3 + [(0, architecture.outputs - SQUARE)])
     model = keras.Model(maps["input"], output)
     rng = np.random.default_rng(seed)
     for layer in architecture.layers:
@@ -85,31 +78,14 @@ def build(
     return model
 
 
-def fit_unet(
-    training: Examples,
-    validation: Examples,
-    settings: UNetSettings,
-    listener: Listener,
-    start: UNet | Architecture,
-    first_epoch: int = 0,
-) -> PlaneNetwork:
-    """Train on from a network, or a new one. Each epoch's report holds the network so far."""
-    rng = np.random.default_rng(settings.seed)
-    batches = min(
-        math.ceil(settings.steps_per_epoch / _STEPS_PER_VALIDATION_BATCH), _VALIDATION_BATCHES
-    )
-    held_out = [validation.batch(BATCH, rng) for _ in range(batches)]
-    objective = Objective(PlaneNetwork, _loss, partial(training.batch, BATCH), held_out)
-    return fit(objective, settings, listener, start, first_epoch)
-
-
 def fit(
     objective: Objective[Kind],
     settings: UNetSettings,
     listener: Listener,
     start: UNet | Architecture,
-    first_epoch: int,
+    first_epoch: int = 0,
 ) -> Kind:
+    """Train on from a network, or a new one. Each epoch's report holds the network so far."""
     if first_epoch >= settings.epochs:
         raise HushError(f"The network has had {first_epoch} epochs already. Ask for more.")
     if isinstance(start, UNet):
@@ -134,17 +110,6 @@ def fit(
         held_out_loss = float(np.mean([score(*batch) for batch in objective.held_out]))
         listener(Report(epoch + 1, settings.epochs, loss, held_out_loss, network, network))
     return network
-
-
-def _loss(model: Any, inputs: Any, noise: Any) -> Any:
-    """Each crop's error in dB. Dim pixels weigh more, and moving the mean is punished too."""
-    found = model(inputs)
-    deviation = inputs[..., DEVIATION]
-    weights = 1 / deviation
-    weights /= tf.reduce_mean(weights * deviation**2, (1, 2, 3), keepdims=True)
-    errors = tf.reduce_mean(weights * (found - noise) ** 2, (1, 2, 3))
-    shifts = tf.reduce_mean(found, (1, 2, 3)) ** 2
-    return 10 / math.log(10) * tf.reduce_mean(tf.math.log(errors + 4 * shifts + _ERROR_FLOOR))
 
 
 def _training_step(model: Any, loss_of: Loss) -> Callable[..., Any]:

@@ -10,7 +10,6 @@ from napari_hush.aliases import Array
 from napari_hush.training.scenes import Random
 
 _FIRST_DRAWS, _SIZE = 300, 12_000
-_HELD_OUT_BATCHES = 48
 
 
 class Example(NamedTuple):
@@ -25,11 +24,11 @@ def as_batch(examples: Sequence[Example]) -> tuple[Array, Array]:
 
 
 def held_out_batches(
-    draw: Callable[[Random], Example], count: int, seed: int
+    draw: Callable[[Random], Example], size: int, count: int
 ) -> list[tuple[Array, Array]]:
-    """Batches of `count` examples that are the same in every run."""
-    rng = np.random.default_rng(seed)
-    return [as_batch([draw(rng) for _ in range(count)]) for _ in range(_HELD_OUT_BATCHES)]
+    """They are the same in every run."""
+    rng = np.random.default_rng(0)
+    return [as_batch([draw(rng) for _ in range(size)]) for _ in range(count)]
 
 
 class Pool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy.fft import dctn, idctn
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import convolve, gaussian_filter
 
 from napari_hush.aliases import Array
 from napari_hush.training.scenes import Random, log_uniform
@@ -18,6 +18,9 @@ Step = Callable[[Array, Random], Array]
 _NEAREST, _LINEAR, _CUBIC, _LANCZOS = (
     Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")
 )
+_CROSS, _SQUARE = np.array([[0, 1, 0], [1, 4, 1], [0, 1, 0]]), np.outer([1, 2, 1], [1, 2, 1])
+#: Of one colour, whose pixels lie two apart.
+_CURVATURE = np.kron([[0, -1, 0], [-1, 4, -1], [0, -1, 0]], [[1, 0], [0, 0]])[:-1, :-1]
 
 
 class Resampling(NamedTuple):
@@ -82,6 +85,48 @@ def sharpened(planes: Array, rng: Random) -> Array:
     return planes + log_uniform(rng, 0.4, 4) * details
 
 
+def demosaiced(planes: Array, rng: Random) -> Array:
+    """A colour camera's mosaic, interpolated: one colour, or a mixture of all."""
+    y, x = (np.indices(planes.shape[1:]) + rng.integers(2, size=(2, 1, 1))) % 2
+
+    # The colours differ in light and in gain, and so in noise.
+    gains = np.array([log_uniform(rng, 0.6, 3), 1, log_uniform(rng, 0.6, 3)])[y + x]
+    planes = planes[0] + gains * (planes - planes[0])
+
+    def filtered(values: Array, weights: Array) -> Array:
+        found: Array = convolve(values, weights[None] / 4, mode="mirror")
+        return found
+
+    green = filtered(planes * (y != x), _CROSS)
+    if rng.random() < 0.6:
+        # Most cameras take the green's fine detail from the other colours (Malvar et al., 2004).
+        green += rng.uniform(0.3, 1) * (y == x) * filtered(planes, _CURVATURE)
+    guide = green * (rng.random() < 0.8)
+    tints = np.stack([filtered((planes - guide) * (y + x == n), _SQUARE) for n in (0, 2)])
+    if guide.any() and rng.random() < 0.6:
+        # They also blur the tints, whose noise then lies under the green's as mottle.
+        tints = gaussian_filter(tints, rng.uniform(0.4, 2), axes=(2, 3))
+    red, blue = guide + tints
+    # A correction of the colours may subtract one of them.
+    shares = (1 + 3 * (excess := rng.choice([0, 0.2]))) * rng.dirichlet([0.5] * 3) - excess
+    mixed: Array = np.tensordot(shares, [red, green, blue], 1)
+    return mixed
+
+
+def zero_filled(planes: Array, rng: Random) -> Array:
+    """Without the outer frequencies, as an MRI scanner shows what it measured."""
+    spectra = dctn(planes, axes=(1, 2))
+    rows, columns = (planes.shape[-1] / rng.uniform(1, 2.4, 2)).astype(int)
+    filled: Array = idctn(spectra[:, :rows, :columns], s=planes.shape[1:], axes=(1, 2))
+    return filled
+
+
+def rounded(planes: Array, rng: Random) -> Array:
+    """Saved as integers, which gives any noise a white floor."""
+    step = log_uniform(rng, 0.03, 1.5) * (planes[1] - planes[0]).std() or 1
+    return np.concatenate([planes[:1], step * np.rint(planes[1:] / step)])
+
+
 def wiener_deconvolved(planes: Array, rng: Random) -> Array:
     squared = (np.pi * np.arange(planes.shape[-1]) / planes.shape[-1]) ** 2
     frequencies = np.add.outer(squared, squared)
@@ -112,7 +157,8 @@ def compressed(planes: Array, rng: Random) -> Array:
     levels = 255 * min(log_uniform(rng, 0.15, 1.4), 1) / max(high - low, 1e-9)
     grey = (planes - low) * levels
     # Noise of a small part of a grey level would leave no trace.
-    grey *= np.clip(1.5 / (grey[1] - grey[0]).std(), 1, 255 / grey[1].max() + 1e-6).item()
+    noise, brightest = (grey[1] - grey[0]).std() + 1e-6, grey[1].max() + 1e-6
+    grey *= min(max(1.5 / noise, 1), 255 / brightest)
     quality, shift = int(rng.choice([rng.uniform(45, 96), 75])), rng.integers(8, size=2)
     frames = [grey[0].clip(0, 255)]
     for plane in grey[1:]:
@@ -143,7 +189,11 @@ def padded_with_a_constant(planes: Array, rng: Random) -> Array:
     outside = side_of_a_line(planes.shape[-1], rng)
     outside = outside if outside.mean() < 0.5 else ~outside
     darkest = planes[0].min() - log_uniform(rng, 0.1, 100) * (planes[1] - planes[0]).std()
-    return np.where(outside, darkest if rng.random() < 0.7 else planes[0].mean(), planes)
+    # Interpolation mixes the padding into the outermost pixels.
+    share = gaussian_filter(outside * 1.0, rng.choice([0, rng.uniform(0.3, 0.6)]), radius=1)
+    fill = darkest if rng.random() < 0.7 else planes[0].mean()
+    padded: Array = np.where(share > 0.999, fill, planes + share * (fill - planes))
+    return padded
 
 
 def side_of_a_line(edge: int, rng: Random) -> Array:

@@ -5,6 +5,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array
+from napari_hush.noise.contrast import MODEL_CONTRAST
 
 Random = np.random.Generator
 
@@ -26,22 +27,30 @@ def crop(plane: Array, edge: int, zoom: float, rng: Random) -> Array:
     return np.rot90(piece, int(rng.integers(4)))[:: rng.choice([-1, 1])]
 
 
-def spots(edge: int, rng: Random) -> Array:
+def busier_crop(plane: Array, edge: int, zoom: float, rng: Random) -> Array:
+    """From 0 to about 1. Much of any image is background, which teaches little."""
+    crops = (crop(plane, edge, zoom, rng) for _ in range(2))
+    return max(crops, key=np.std) / MODEL_CONTRAST
+
+
+def spots(edge: int, rng: Random, width: float | None = None, densest: float = 0.012) -> Array:
     """Gaussian spots anywhere between the pixels, with peaks up to 1."""
-    count = round(log_uniform(rng, 0.0003, 0.012) * edge**2) + 1
-    widths = log_uniform(rng, 0.7, 2.8) * rng.lognormal(0, rng.uniform(0, 0.25), (count, 1))
+    count = round(log_uniform(rng, 0.0001, densest) * edge**2) + 1
+    widths = (width or log_uniform(rng, 0.7, 2.8)) * rng.lognormal(
+        0, rng.uniform(0, 0.25), (count, 1)
+    )
     distances = np.arange(edge) - rng.uniform(0, edge, (2, count, 1))
-    rows, columns = np.exp(-0.5 * (distances / widths) ** 2)
-    field: Array = rows.T * rng.uniform(rng.uniform(0.05, 0.8), 1, count) @ columns
+    rows, columns = np.exp(-0.5 * np.minimum((distances / widths) ** 2, 200))
+    field: Array = rows.T * rng.uniform(rng.uniform(0.05, 1), 1, count) @ columns
     return field
 
 
-def filaments(edge: int, rng: Random) -> Array:
+def filaments(edge: int, rng: Random, densest: float = 0.3) -> Array:
     """Curved lines with peaks near 1. Some bend so much that they close like membranes."""
     fine = np.zeros((2 * edge, 2 * edge))
     bend, common = log_uniform(rng, 0.003, 0.06), rng.uniform(0, np.pi)
     spread = rng.choice([0.2, 3, 3])
-    for _ in range(round(log_uniform(rng, 0.01, 0.3) * edge) + 1):
+    for _ in range(round(log_uniform(rng, 0.01, densest) * edge) + 1):
         steps = rng.normal(rng.normal(0, bend / 5), bend, round(log_uniform(rng, 0.5, 8) * edge))
         heading = rng.normal(common, spread) + steps.cumsum()
         path = np.stack([np.sin(heading), np.cos(heading)]).cumsum(1) / 2

@@ -19,6 +19,7 @@ _PIXELS_PER_COMPONENT = 2048
 _NETWORK_PIXELS = 256 * 256
 #: Fewer pieces than this are each drawn from several times, or an epoch would be a few steps.
 _PIECES_PER_EPOCH = 7
+_STEPS_PER_HELD_OUT_BATCH, _HELD_OUT_BATCHES = 25, 24
 
 #: As a value, it leaves a choice to the preset.
 _PRESET = "preset"
@@ -106,11 +107,17 @@ def _fit_network(split: Split, options: Options, listener: Listener) -> Network:
 
 
 def _fit_unet(split: Split, options: Options, listener: Listener) -> PlaneNetwork:
-    from napari_hush.training.examples import Examples
-    from napari_hush.training.keras_unet import UNetSettings, fit_unet
+    from napari_hush.training.any_noise import OWN_SHARES, AnyNoise
+    from napari_hush.training.keras_deep import objective
+    from napari_hush.training.keras_unet import UNetSettings, fit
 
-    training, validation = Examples([], split.training), Examples([], split.held_out)
-    return fit_unet(training, validation, UNetSettings(**options), listener, PlaneNetwork.load())
+    settings = UNetSettings(**options)
+    sources = (AnyNoise([], planes, OWN_SHARES) for planes in (split.training, split.held_out))
+    batches = min(
+        math.ceil(settings.steps_per_epoch / _STEPS_PER_HELD_OUT_BATCH), _HELD_OUT_BATCHES
+    )
+    training, validation = sources
+    return fit(objective(training, validation, batches), settings, listener, PlaneNetwork.load())
 
 
 def _choice(name: str, label: str, help_: str, choices: tuple[str, ...]) -> Parameter:

@@ -15,7 +15,7 @@ from napari_hush.layers.lineage import least_filtered, result_for
 from napari_hush.layers.origin import RESIDUAL, STRUCTURE, made_by, made_from
 from napari_hush.layers.results import map_layers
 from napari_hush.layers.viewport import visible_region
-from napari_hush.noise.estimate import Estimate
+from napari_hush.noise.line import Estimate
 from napari_hush.quality.faint import KEPT, FaintCurve, faint_sentence
 from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs

@@ -12,7 +12,7 @@ from napari_hush.layers.lineage import is_result
 from napari_hush.layers.origin import made_by
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import window_of
-from napari_hush.noise.estimate import Estimate
+from napari_hush.noise.line import Estimate
 from napari_hush.quality.check import Comparison, Verdict
 from napari_hush.quality.faint import FaintCurve
 from napari_hush.report.entries import Entry, rows_of

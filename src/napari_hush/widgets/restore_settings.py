@@ -35,7 +35,8 @@ class RestoreSettings(SettingsFields):
         super().__init__([replace(RESTORE, parameters=in_form)], inputs)
         self.form = self.forms[RESTORE.name]
         self.form.fields["width"].native.setPlaceholderText("in pixels")
-        self.form.fields["color"].visible = False
+        for name in ("color", "remove_doubtful"):
+            self.form.fields[name].visible = False
         self._recipe_psf: list[list[float]] | None = None
         self._layer_psf, self._painted_mask = LayerPsf(), PaintedMask()
         self.blur = widgets.ComboBox(

@@ -13,7 +13,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.parameters import Parameter
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import COLOR, VOLUME
+from napari_hush.recipes.settings import COLOR, REMOVE_DOUBTFUL, VOLUME
 from napari_hush.recipes.steps import Step
 from napari_hush.run.lock import Lock
 from napari_hush.tiling.grid import CHUNKS
@@ -117,7 +117,7 @@ class SettingsFields:
 
 def _form(method: Method) -> Form:
     volume = [_NEIGHBOURS if method.stack_model else VOLUME] if method.volume_axes else []
-    return Form([*method.parameters, *volume, CHUNKS, COLOR, _KEEP_TYPE])
+    return Form([*method.parameters, *volume, REMOVE_DOUBTFUL, CHUNKS, COLOR, _KEEP_TYPE])
 
 
 def as_it_is(recipe: Recipe, _source: Image | None, _progress: Progress) -> Recipe:

@@ -1,21 +1,27 @@
 """Learned NLM carried further: a U-Net that is shown NLM's result and a map of the noise."""
 
-from functools import partial
+from functools import cache
 from typing import Any
 
 from napari_hush.denoisers import citations
-from napari_hush.denoisers.deep import filters
-from napari_hush.denoisers.deep.errors import standard_errors
-from napari_hush.denoisers.deep.network import MappedNetwork, PlaneNetwork
+from napari_hush.denoisers.deep import plane
+from napari_hush.denoisers.deep.network import PlaneNetwork
+from napari_hush.denoisers.deep.stack import filter as stack
+from napari_hush.denoisers.deep.stack import neighbours
 from napari_hush.denoisers.deep.stack.refiner import Refiner
 from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
 from napari_hush.denoisers.outputs import Filter
+from napari_hush.noise import map as noise_map
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.differences import MOST_SHARED
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
+from napari_hush.tiling.tile import Halo, in_plane, unchanged
 
+#: From further away than this, a slight change of the noise map changes a result by mere rounding.
+_MAP_FELT = 32
+_refiner = cache(Refiner.load)
 _SHARED = Parameter(
     "shared",
     "Shared noise",
@@ -34,11 +40,22 @@ def _share(setup: Setup) -> float:
     return float(min(setup.options["strength"], 1))
 
 
-def _build(setup: Setup, noise: Profile, _scale: Scale) -> Filter:
-    patterns = setup.traits.patterns
-    had_stripes = bool(patterns.row_stripes or patterns.column_stripes)
-    errors_of = partial(standard_errors, share=_share(setup), had_stripes=had_stripes)
-    return filters.build(setup, noise, errors_of if setup.with_error else None)
+def _halo(setup: Setup) -> Halo:
+    network, keep_light = setup.options["model"], setup.options["keep_light"]
+    if setup.volume:
+        across = {setup.volume.axis: neighbours.REACH}
+        reach = stack.halo(network, _refiner(), keep_light=keep_light)
+    else:
+        across, reach = {}, plane.halo(network, keep_light=keep_light)
+    return across | in_plane(max(reach, noise_map.reach(setup.traits) + _MAP_FELT))
+
+
+def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
+    network, strength, keep_light = (setup.options[n] for n in ("model", "strength", "keep_light"))
+    if not line.typical or not (strength or setup.with_error):
+        return unchanged
+    alone = plane.PlaneFilter(network, line, setup.traits, strength, keep_light, setup.with_error)
+    return stack.StackFilter(alone, _refiner(), setup.options["shared"]) if setup.volume else alone
 
 
 DEEP = Method(
@@ -68,17 +85,16 @@ DEEP = Method(
         ),
         model_parameter(PlaneNetwork),
     ),
-    halo=filters.halo,
+    halo=_halo,
     build=_build,
     derive=_derive,
     share=_share,
     hidden=(_SHARED,),
-    missing=lambda setup: "keep" if setup.volume else "bridge",
+    missing=lambda _setup: "keep",
     adapts=True,
     gives_error=True,
     takes_frames=True,
     tile_edge=1024,
-    mapped_model=MappedNetwork.SHIPPED,
     volume_axes="ZT",
     stack_model=Refiner.SHIPPED,
 )

@@ -1,19 +1,37 @@
 """The deep method on one plane, or on many small frames at once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep import objects, sums
-from napari_hush.denoisers.deep.errors import Denoised, ErrorsOf
-from napari_hush.denoisers.deep.inputs import MARGIN, mapped_inputs, network_inputs
-from napari_hush.denoisers.outputs import ERROR, RESULT
+from napari_hush.denoisers.deep import conserve
+from napari_hush.denoisers.deep.inputs import (
+    DEVIATION,
+    MARGIN,
+    NOISE,
+    SPREAD,
+    network_inputs,
+    standard_errors,
+)
+from napari_hush.denoisers.deep.network import PlaneNetwork, built_in
+from napari_hush.denoisers.outputs import ERROR, RESULT, Outputs
+from napari_hush.image.missing import with_rims_bridged
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.map import NoiseMap
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.traits import Traits
 from napari_hush.tiling.tile import Tile
+
+#: In σ, the faint detail that real specimens have beyond the scenes that the network learnt from.
+#: It was set on held-out real frames.
+_UNSEEN = 0.07
+#: In σ, about how well the offset of a row or a column is known.
+_STRIPES_LEFT = 0.12
 
 
 def reach(network: UNet) -> int:
@@ -22,50 +40,77 @@ def reach(network: UNet) -> int:
     return -(-(network.architecture.reach + MARGIN) // cell) * cell
 
 
-def halo(network: UNet, *, refit: bool) -> int:
-    return _margin(refit=refit) + network.architecture.cell - 1 + reach(network)
+def halo(network: UNet, *, keep_light: bool) -> int:
+    return conserve.reach(keep_light=keep_light) + network.architecture.cell - 1 + reach(network)
 
 
-def _margin(*, refit: bool) -> int:
-    """How far beyond the core the network's result is needed."""
-    return sums.RADIUS + (objects.REACH if refit else 0)
+class Found(NamedTuple):
+    """What the network gives for each pixel."""
+
+    noise: Array
+    errors: Array | None
+
+
+def run_network(
+    network: PlaneNetwork, inputs: Array, seen: Area, wanted: Area, *, with_errors: bool
+) -> Found:
+    """The inputs cover `seen`."""
+    outputs = forward(network, inputs, wanted.box_in(seen))
+    if not with_errors:
+        return Found(unfolded(outputs[..., NOISE]), None)
+    source = outputs if network.gives_errors else forward(built_in(), inputs, wanted.box_in(seen))
+    deviation = wanted.cut_from(inputs[..., DEVIATION], seen, 2)[..., None]
+    errors = standard_errors(source[..., SPREAD], deviation)
+    return Found(unfolded(outputs[..., NOISE]), unfolded(errors))
 
 
 @dataclass(frozen=True)
 class PlaneFilter:
-    network: UNet
-    noise: Profile
-    #: Whether dim objects get their light back.
-    refit: bool
-    #: If the noise is read at each place, how many times as strong it is taken to be.
-    map_factor: float | None = None
-    errors_of: ErrorsOf | None = None
+    """It removes all the noise. Missing pixels are NaN."""
 
-    def __call__(self, tile: Tile) -> dict[str, Array]:
-        wide, cell, there = (
-            tile.widened(_margin(refit=self.refit)),
-            self.network.architecture.cell,
-            Area.of_pixels(tile),
-        )
-        wanted = Area.of_core(wide).grown(0, cell, there)
+    network: PlaneNetwork
+    line: Profile
+    traits: Traits
+    strength: float
+    keep_light: bool
+    with_errors: bool
+
+    def __call__(self, tile: Tile) -> Outputs:
+        tile, missing = with_rims_bridged(tile)
+        wide, there = tile.widened(conserve.reach(keep_light=self.keep_light)), Area.of_pixels(tile)
+        area, cell = Area.of_core(wide), self.network.architecture.cell
+        wanted = area.grown(0, cell, there)
         seen = wanted.grown(reach(self.network), cell, there)
-        pixels = to_whole_cells(seen.cut_from(tile.pixels, there), cell)
-        if self.map_factor is None:
-            inputs, noise = network_inputs(pixels, self.noise, seen.corner), self.noise
-        else:
-            noise_map = NoiseMap.read(tile, seen).times(self.map_factor)
-            inputs = mapped_inputs(pixels, noise_map.within(seen))
-            noise = noise_map.as_profile(self.noise, Area.of_core(wide))
-        found = unfolded(forward(self.network, inputs, wanted.box_in(seen)))
-        own, found = wide.pixels[wide.core], Area.of_core(wide).cut_from(found, wanted)
-        if self.refit:
-            found = found - objects.lost_light(own, own - found, noise, wide.core_origin[-2:])
-        found = sums.without_mean(found, own, noise)
-        areas, is_mapped = (Area.of_core(wide), Area.of_core(tile)), self.map_factor is not None
-        return outputs(Denoised(*areas, own, own - found, noise, is_mapped), self.errors_of)
 
+        def in_cells(planes: Array) -> Array:
+            return to_whole_cells(seen.cut_from(planes, there), cell)
 
-def outputs(denoised: Denoised, errors_of: ErrorsOf | None) -> dict[str, Array]:
-    """The core's result, and its errors if they are wanted."""
-    found = {RESULT.name: denoised.core.cut_from(denoised.result, denoised.area)}
-    return found | ({ERROR.name: errors_of(denoised)} if errors_of else {})
+        noise = self.noise_map(tile, seen, missing)
+        holes = None if missing is None else in_cells(missing)
+        inputs = network_inputs(in_cells(tile.pixels), noise, holes)
+        found = run_network(self.network, inputs, seen, wanted, with_errors=self.with_errors)
+
+        own, noise = wide.pixels[wide.core], noise.within(area)
+        removed = area.cut_from(found.noise, wanted)
+        if holes is not None:
+            removed[area.cut_from(holes, seen)] = 0
+        result = conserve.conserved(own, own - removed, noise, keep_light=self.keep_light)
+        errors = None if found.errors is None else area.cut_from(found.errors, wanted)
+        return self.outputs(result, errors, noise, Area.of_core(tile))
+
+    def noise_map(self, tile: Tile, area: Area, missing: Array | None) -> NoiseMap:
+        read = NoiseMap.read(tile, area, self.line, self.traits, missing)
+        return read.times(max(self.strength, 1))
+
+    def outputs(self, result: Array, errors: Array | None, noise: NoiseMap, core: Area) -> Outputs:
+        """For the core, from arrays that cover the map's area."""
+        result = core.cut_from(result, noise.area)
+        if errors is None:
+            return {RESULT.name: result}
+        powers = np.square(noise.within(core).deviation(result))
+        variance = np.square(core.cut_from(errors, noise.area)) + np.float32(_UNSEEN**2) * powers
+        # Below a strength of 1, the rest of the noise is mixed back in.
+        variance += np.float32(max(1 - self.strength, 0) ** 2) * (powers - variance)
+        if self.traits.patterns.row_stripes or self.traits.patterns.column_stripes:
+            variance += np.float32(_STRIPES_LEFT**2) * powers
+        return {RESULT.name: result, ERROR.name: np.sqrt(variance)}

@@ -9,10 +9,10 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.epll.prior import PATCH
-from napari_hush.denoisers.epll.tables import WHITE
 from napari_hush.image.missing import bridged
 from napari_hush.kernels.vectors import Vector, elementwise
-from napari_hush.noise.estimate import estimate
+from napari_hush.noise.random_noise import random_noise
+from napari_hush.noise.regions import Regions
 from napari_hush.tiling.tile import Tile
 
 #: β of each round, in units of 1 / σ².
@@ -53,7 +53,7 @@ class Splitting:
                 for start, image in zip(noisy, images, strict=True)
             ]
             known = [np.where(h, np.nan, i) for h, i in zip(holes, images, strict=True)]
-            left = estimate(known, correlated=self.patch_step.grain != WHITE).noise.sigma
+            left = random_noise(Regions.of(known)).estimate.noise.sigma
             beta = (self.sigma / left) ** 2 if left else _HIGHEST_BETA
             betas.append(in_steps(np.clip(beta, betas[-1], _HIGHEST_BETA)))
         return tuple(betas)

@@ -22,8 +22,6 @@ _RIVAL = 3
 class Peak:
     along_y: float
     along_x: float
-    #: The standard deviation of the random noise, in the pixels' units.
-    noise: float
 
     @property
     def frequency(self) -> float:
@@ -51,7 +49,6 @@ def lone_peak(regions: Array) -> Peak | None:
     fewest_cycles = 2.4 if regions.size >= 128**2 else 5
     lowest = max(_LOWEST_FREQUENCY, fewest_cycles / max(shape))
     heights[from_corners < lowest] = 0
-    noise = math.sqrt(math.exp(median(half[::3, ::3].ravel()) + 0.5) / (window**2).sum())
     row, column = (int(n) for n in np.unravel_index(heights.argmax(), heights.shape))
     needed = 1.0 + 2.0 / math.sqrt(count)
 
@@ -59,11 +56,11 @@ def lone_peak(regions: Array) -> Peak | None:
         return None
     ridge = _ridge(spectrum, count)
     if ridge is not None and _share_outside_peak(spectrum, ridge) > 0.1:
-        return Peak(EACH_LINE, _ridge_frequency(spectrum, ridge), noise)
+        return Peak(EACH_LINE, _ridge_frequency(spectrum, ridge))
     if heights[row, column] < 1.0 + 2.0 / math.sqrt(_witnesses(logarithms, row, column)):
         return None
     row, column = _highest_near(spectrum, row, column)
-    peak = Peak(_summit(spectrum[:, column], row), _summit(spectrum[row], column), noise)
+    peak = Peak(_summit(spectrum[:, column], row), _summit(spectrum[row], column))
     if math.hypot(peak.along_y, peak.along_x) < lowest:
         return None
     return None if _has_harmonic(spectrum, peak, spectrum[row, column], needed) else peak

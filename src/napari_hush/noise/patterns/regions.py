@@ -37,13 +37,6 @@ def centred(regions: Array) -> Array:
     return result
 
 
-def grain(regions: Array) -> float:
-    """The typical noise from one pixel to the next. Stripes do not add to it."""
-    twists = np.abs(np.diff(regions[:, 1::4] - regions[:, :-1:4]))
-    known = twists[~np.isnan(twists)]
-    return float(np.median(known)) / 1.35 if len(known) else 0.0
-
-
 def taper(length: int) -> Array:
     """A Hann window, which keeps a region's edges out of its spectrum."""
     window: Array = np.sin(np.pi * (np.arange(length, dtype=np.float32) + 0.5) / length) ** 2

@@ -1,40 +1,65 @@
 """Telling electrical pick-up from a periodic specimen.
 
-Pick-up is added to the signal, so it is equally strong everywhere. A periodic specimen, a ruling
-or patterned illumination is stronger where there is more light.
+Pick-up is added to the signal, so it is equally strong everywhere, and brings no shot noise. A
+periodic specimen or patterned illumination is stronger where there is more light, and noisier too.
 """
 
 import math
 
 import numpy as np
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import convolve, uniform_filter
 
 from napari_hush.aliases import Array
 from napari_hush.noise.patterns.model import EACH_LINE, Patterns
 from napari_hush.noise.patterns.peaks import Peak, lone_peak
 from napari_hush.noise.patterns.regions import taper
+from napari_hush.noise.patterns.removal import without_patterns
 from napari_hush.noise.patterns.waves import carrier, without_background, without_row_background
+from napari_hush.noise.profile import Profile
 
 #: In units of the noise. Removing a weaker wave gains nothing, and a stronger one is a specimen.
 _WEAKEST, _STRONGEST = 0.15, 10
-#: The faintest modulation of the light that must be ruled out, in fine waves and in coarse ones.
-#: Structured illumination is faint when it is fine, and the specimen blurs a coarse wave's reading.
-_FAINTEST_FINE, _FAINTEST_COARSE = 0.055, 0.2
-_LONGEST_FINE_PERIOD = 6
+#: The faintest modulation of the light that is ruled out, where the noise does not tell the light.
+_FAINTEST = 0.02
 #: In cells: a row, a column and a square. Each must hold about this share of the wave, or more.
 _PATCHES, _LEAST_SHARE = ((1, 99), (99, 1), (7, 7)), 0.6
 _SMALLEST_EDGE = 40
+#: In standard errors.
+_SURE = 3.5
 
 
-def find_ripple(regions: Array) -> Patterns:
+def find_ripple(regions: Array, noise: Profile) -> tuple[Patterns, bool]:
+    """An even wave, if there is one, and whether it proves to be added to the light."""
     peak = lone_peak(regions) if min(regions.shape[1:]) >= _SMALLEST_EDGE else None
     if peak is None:
-        return Patterns()
-    is_fine = peak.along_y != EACH_LINE and peak.frequency * _LONGEST_FINE_PERIOD > 1
-    amplitude = _even_amplitude(*_cells(regions, peak), is_fine=is_fine)
-    if not _WEAKEST * peak.noise < amplitude < _STRONGEST * peak.noise:
-        return Patterns()
-    return Patterns(ripple=amplitude, ripple_y=peak.along_y, ripple_x=peak.along_x)
+        return Patterns(), False
+    amplitude, slope, error = _even_wave(*_cells(regions, peak))
+    if not _WEAKEST * noise.typical < amplitude < _STRONGEST * noise.typical:
+        return Patterns(), False
+    ripple = Patterns(ripple=amplitude, ripple_y=peak.along_y, ripple_x=peak.along_x)
+    # If the wave is light, its slope is its amplitude over the light, which the noise tells.
+    depth = amplitude * noise.gain / noise.typical**2
+    gain, gain_error = _shot_noise(regions, ripple)
+    if abs(gain) > _SURE * gain_error or abs(slope) > max(_SURE * error, _FAINTEST / 2):
+        return ripple, False
+    by_slope = max(abs(depth), _FAINTEST) - abs(slope) > _SURE * error
+    return ripple, bool(by_slope or abs(noise.gain) - abs(gain) > 2 * _SURE * gain_error)
+
+
+def _shot_noise(regions: Array, ripple: Patterns) -> tuple[float, float]:
+    """By how much the noise's variance rises with each unit of the wave, and that one's error."""
+    waves = regions - np.stack([without_patterns(one, ripple, (0, 0)) for one in regions])
+    powers = np.diff(np.diff(regions - waves, 2, 1), 2, 2) ** 2 / 36
+    # The wave as those differences weigh it.
+    waves = convolve(waves, np.outer(*[[1, 4, 1]] * 2)[None] / 36)[:, 1:-1, 1:-1]
+    is_known = np.isfinite(powers + waves)
+    around = uniform_filter(np.where(is_known, powers, 0), (1, 25, 25)) + 1e-20
+    shares, waves = (powers / around)[is_known].clip(max=12), waves[is_known].astype(float)
+    power = waves @ waves + 1e-30
+    # Neighbouring differences overlap, so they count as a quarter as many.
+    rise, error = (shares - shares.mean()) @ waves / power, 2 * shares.std() / power**0.5
+    variance = float(powers[is_known].mean())
+    return rise * variance, error * variance
 
 
 def _cells(regions: Array, peak: Peak) -> tuple[Array, Array, Array]:
@@ -81,43 +106,24 @@ def _cell_weights(length: int, edge: int) -> Array:
     return weights
 
 
-def _even_amplitude(phasors: Array, brightness: Array, known: Array, *, is_fine: bool) -> float:
-    """The wave's amplitude if it is clearly the same in dark and bright cells, and otherwise 0."""
+def _even_wave(phasors: Array, brightness: Array, known: Array) -> tuple[float, float, float]:
+    """Its amplitude, or 0 if it bends or ends; its slope over brightness; and that one's error."""
     if known.sum() < 9:
-        return 0.0
+        return 0, 0, 0
     weights = _trust(phasors, known)
     amplitude = float((weights * phasors.real).sum())
     light = brightness - (weights * brightness).sum()
-    contrast = math.sqrt((weights * light**2).sum())
-    # On a featureless field, a grating looks just like pick-up.
-    noise = math.sqrt((weights * phasors.imag**2).sum())
-    if amplitude <= 0 or contrast < max(0.15 * amplitude, noise):
-        return 0.0
-    slope = float((weights * light * phasors.real).sum()) / contrast**2
+    contrast = float((weights * light**2).sum()) + 1e-30
+    slope = float((weights * light * phasors.real).sum()) / contrast
     errors = weights * (phasors.real - amplitude - slope * light)
     # A straight line disturbs all the cells along it alike, so they do not count as many.
-    error = max(np.linalg.norm(errors.sum(axis=along)) for along in ((), 1, 2))
-    if amplitude < 8 * error:
-        return 0.0
+    if amplitude <= 8 * max(np.linalg.norm(errors.sum(axis=along)) for along in ((), 1, 2)):
+        return 0, 0, 0
     shares = phasors / amplitude
     if _unevenness(shares, weights) > 0.025 or _has_gap(shares, weights, known):
-        return 0.0
-    doubt = float(np.linalg.norm(light * errors)) / contrast**2
-    from_darkest = amplitude / -float(light[known].min())
-    return amplitude if _is_added(abs(slope), doubt, from_darkest, is_fine=is_fine) else 0.0
-
-
-def _is_added(slope: float, doubt: float, from_darkest: float, *, is_fine: bool) -> bool:
-    """Whether the amplitude's slope over brightness speaks for pick-up and against a modulation.
-
-    A modulation's slope is its depth. That is `from_darkest` if the darkest cell has no light, and
-    less under haze.
-    """
-    if slope + 2 * doubt > from_darkest / 2 or slope > max(3.5 * doubt, _FAINTEST_FINE / 2):
-        return False
-    faintest = _FAINTEST_FINE if is_fine else _FAINTEST_COARSE
-    # A slope of zero must fit better than the faintest modulation does.
-    return (faintest - slope) ** 2 - slope**2 > doubt**2
+        return 0, 0, 0
+    # Cells overlap by half, so they count as half as many.
+    return amplitude, slope, math.sqrt(2) * float(np.linalg.norm(light * errors)) / contrast
 
 
 def _variances(phasors: Array, known: Array) -> Array:

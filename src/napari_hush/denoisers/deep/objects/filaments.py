@@ -18,7 +18,6 @@ from napari_hush.kernels.vectors import (
     evens_and_odds,
     loop,
     maximum,
-    minimum,
     vector_kernel,
 )
 from napari_hush.networks.squares import doubled
@@ -33,9 +32,7 @@ REACH = _WIDE + 1 + 2 * _WINDOW + 1
 _AREA, _RESPONSE = 294, 0.7
 #: Gates on the significance of the noisy filament, and on that of its ridge alone. A ridge that
 #: is plain to see has lost nothing.
-_LIKELY, _SURE, _DIM = (1.5, 2.5), (4.5, 6.5), (2.8, 1.4)
-#: In σ, the height that it stays under until it is sure, since noise leaves ridges too.
-_UNSURE_HEIGHT = 0.8
+_SURE, _DIM = (5.3, 6.3), (2.8, 1.4)
 #: Gates on how far the slopes share one direction, and on the power of troughs over that of
 #: ridges. They leave out spots, and edges, stripes and texture.
 _STRAIGHT, _ALONE = (0.58, 0.76), (0.4, 0.25)
@@ -61,9 +58,9 @@ def lost_light(
     products = np.empty((6, planes, rows, columns), np.float32)
     _products(*padded, products)
     products, grain = triangle_mean(products, _WINDOW), noise.grain_area
-    fitted = _fit(*products, _AREA / grain, grain**_MOTTLE, out=tuple(products[:2]))
-    share, highest = (doubled(one)[:, top : top + height, left : left + width] for one in fitted)
-    light: Array = _light(relief, share, highest, deviation, out=(relief,))
+    shares = _fit(*products, _AREA / grain, grain**_MOTTLE, out=(products[0],))
+    shares = doubled(shares)[:, top : top + height, left : left + width]
+    light: Array = _light(relief, shares, deviation, out=(relief,))
     return light
 
 
@@ -123,20 +120,19 @@ def _fit(
     both: Vector,
     independent_pixels: Vector,
     mottle: Vector,
-) -> tuple[Vector, Vector]:
-    """The share of the ridge to add, and the height in σ that it may reach."""
+) -> Vector:
+    """The share of the ridge to add."""
     ridges += 1e-6
     lost, shown = matched / ridges, (ridges * independent_pixels).sqrt()
     one_way = ((down - sideways) * (down - sideways) + 4 * both * both).sqrt()
     straightness = one_way / (down + sideways + 1e-9)
     # The mottle that is left of correlated noise has ridges that are higher than it predicts.
     significance = shown * (1 / _RESPONSE + lost) / mottle
-    trust = gate(significance, *_LIKELY) * gate(shown, *_DIM)
+    trust = gate(significance, *_SURE) * gate(shown, *_DIM)
     trust *= gate(straightness, *_STRAIGHT) * gate(troughs / ridges, *_ALONE)
-    return trust * lost, _UNSURE_HEIGHT / maximum(1 - gate(significance, *_SURE), 1e-3)
+    return trust * lost
 
 
 @elementwise
-def _light(relief: Vector, share: Vector, highest: Vector, deviation: Vector) -> Vector:
-    ridge = maximum(relief - _FLOOR, 0)
-    return minimum(share * ridge, maximum(highest - ridge / _RESPONSE, 0)) * deviation
+def _light(relief: Vector, share: Vector, deviation: Vector) -> Vector:
+    return share * maximum(relief - _FLOOR, 0) * deviation

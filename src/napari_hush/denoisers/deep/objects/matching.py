@@ -18,7 +18,6 @@ from napari_hush.kernels.vectors import (
     Integer,
     Memory,
     Row,
-    Variable,
     Vector,
     across,
     as_planes,
@@ -47,8 +46,6 @@ class Matches(NamedTuple):
     scores: Array
     #: The filter that gave it. They are numbered by scale, and then by picture.
     winners: Array
-    #: The highest bump that any relief has at that scale.
-    bumps: Array
 
 
 def best_matches(
@@ -61,7 +58,7 @@ def best_matches(
     by_column[:, :width] = [_axis_precisions(width, radius, noise) for radius in triangles.radii]
     by_picture = np.ascontiguousarray(evidence.variances**-0.5, np.float32)
     # In the order of `_Scratch`.
-    shapes = (2 * scales,), (scales,), (searches, scales), (searches, scales), (searches, 2), (1,)
+    shapes = (2 * scales,), (scales,), (searches, scales), (searches, 2), (1,)
     found = Matches(*(np.empty(reliefs.shape, np.float32) for _ in Matches._fields))
     _match(
         evidence.pictures,
@@ -82,9 +79,8 @@ class _Scratch(NamedTuple):
 
     #: By radius, a picture or a relief that is filtered along Y.
     halfway: Memory
-    #: By scale, the filtered result. Then by relief and scale, the two parts of that.
+    #: By scale, the filtered result. Then by relief and scale, its background.
     whole: Memory
-    bumps: Memory
     grounds: Memory
     #: By relief, the highest score and its filter.
     best: Memory
@@ -140,12 +136,11 @@ def _match(
                     picture = [pictures.row(number, plane, row) for row in around]
                     try_filters(picture, number, precision, y)
             for search in loop(0, reliefs.shape[0]):
-                scores, winners, bumps = (one.row(search, plane, y) for one in found)
+                scores, winners = (one.row(search, plane, y) for one in found)
                 highest, winner = scratch.best.row(search, 0), scratch.best.row(search, 1)
                 for x in across(width):
                     scores[x] = highest[x] / deviation.row(plane, y)[x]
                     winners[x] = winner[x]
-                    bumps[x] = _highest_bump(winner[x], count, x.start, triangles, scratch)
                     highest[x.start] = winner[x.start] = 0
 
 
@@ -160,14 +155,13 @@ def _halfway(
 def _split(
     relief: Sequence[Row], search: Integer, width: Integer, triangles: Triangles, scratch: _Scratch
 ) -> None:
-    """The filtered result as the bumps of a relief, and what lies beneath them."""
+    """What lies beneath the bumps of a relief, in the filtered result."""
     halfway = _halfway(relief, width, triangles.radii + triangles.wider, scratch)
     for x in loop(0, width, LANES):
         for scale, (radius, wider, spill) in enumerate(zip(*triangles, strict=True)):
             smooth, whole = mean_at(halfway[radius], x, radius), scratch.whole.row(scale)
             bump = (smooth - mean_at(halfway[wider], x, wider)) * (1 / (1 - spill))
             whole[x] = where(search.equals(0), smooth, whole[x])
-            scratch.bumps.row(search, scale)[x] = bump
             scratch.grounds.row(search, scale)[x] = whole[x] - bump
 
 
@@ -186,19 +180,6 @@ def _keep_best(filters: Sequence[_Filtered], x: Integer, scratch: _Scratch) -> N
             score = (one.values - scratch.grounds.row(search, scale)[x]) * one.precision
             highest, winner = maximum(score, highest), where(score > highest, one.label, winner)
         scores[x], winners[x] = highest, winner
-
-
-def _highest_bump(
-    winner: Vector, pictures: Integer, x: Integer, triangles: Triangles, scratch: _Scratch
-) -> Vector:
-    highest = Variable(Vector.of(-np.inf))
-    for search in loop(0, scratch.bumps.shape[0]):
-        bump = scratch.bumps.row(search, 0)[x]
-        for scale in range(1, len(triangles.radii)):
-            is_narrower = winner < Vector.of(scale * pictures)
-            bump = where(is_narrower, bump, scratch.bumps.row(search, scale)[x])
-        highest.value = maximum(bump, highest.value)
-    return highest.value
 
 
 def _axis_precisions(length: int, radius: int, noise: Profile) -> Array:

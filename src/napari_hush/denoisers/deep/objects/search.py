@@ -31,7 +31,7 @@ _GRAINY, _RADII_IN_GRAIN = 2.5, (1, 2, 4, 6)
 #: A peak is the highest value within this many pixels.
 _APART = 2
 #: Scores outside these, before they are corrected, are not those of dim spots.
-_LOWEST, _HIGHEST = 3.2, 24
+_LOWEST, _HIGHEST = 4.3, 24
 #: The noise is checked on a ring between these radii. No pixel's square counts for more than the
 #: limit, in σ².
 _RING, _LIMIT = (5, 13), 9
@@ -54,11 +54,8 @@ class Peaks(NamedTuple):
     evidence: Array
     #: In σ of the filter's noise.
     significance: Array
-    #: Above the background: in the evidence, and in the denoised plane.
+    #: Above the background, in the evidence.
     height: Array
-    kept: Array
-    #: The noise of one pixel of one plane.
-    deviation: Array
 
     def only(self, chosen: Array) -> Self:
         return type(self)(*(field[chosen] for field in self))
@@ -79,7 +76,7 @@ def find_peaks(
     filtered = triangle_mean(removed, _RADII[0])
 
     found = []
-    for scores, winners, bumps in zip(*matches, strict=True):
+    for scores, winners in zip(*matches, strict=True):
         places = _maxima(scores)
         at = tuple(places.T)
         scales, numbers = np.divmod(winners[at].astype(np.intp), len(evidence.pictures))
@@ -88,10 +85,8 @@ def find_peaks(
         error = sigma * spreads[scales] * np.sqrt(evidence.variance_at(numbers, places))
         unrest = _unrest(removed, filtered, sigma, noise, places)
         significance = _without_skew(top / unrest, 4 / 3 * noise.gain * error / sigma**2)
-        height, kept = np.array([top * error, bumps[at]]) / responses[scales]
-        found.append(
-            Peaks(places, down, sideways, scales, numbers, significance, height, kept, sigma)
-        )
+        height = top * error / responses[scales]
+        found.append(Peaks(places, down, sideways, scales, numbers, significance, height))
     return found
 
 

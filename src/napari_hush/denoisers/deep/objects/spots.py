@@ -12,17 +12,14 @@ from napari_hush.noise.profile import Profile
 
 #: How far from its peak a spot is measured and given light.
 RADIUS = 9
-#: Gates on the significance. Spots of 5 σ are measured at 5 ± 1, so light comes back from well
-#: below that. Bright spots have lost none, and a fit would only bring their noise back.
-_LIKELY, _SURE, _DIM = (3.5, 4.1), (4.8, 5.2), (13, 9)
+#: Gates on the significance. Noise alone opens the first about once in a megapixel. Bright spots
+#: have lost no light, and a fit would only bring their noise back.
+_SURE, _DIM = (4.75, 5.05), (13, 9)
 #: A stack gives noise many more filters to pass, so a spot in one of those needs this much more.
 _DOUBT_IN_STACK = 0.55
 #: There, any spot needs this much more for each doubling of the noise's grain area, since the
 #: mottle that is left passes for a part of it.
 _DOUBT_IN_GRAIN = 0.14
-#: Noise makes some likely spots too. So until it is sure, a spot stays under this height in σ,
-#: and takes its light up to so many times as wide instead.
-_UNSURE_HEIGHT, _MOST_SPREAD = 0.85, 1.7
 #: A gate on how uneven the surroundings are, as a share of the spot's height. Edges and texture
 #: have peaks too, and there a fit only adds noise.
 _PLAIN = (0.3, 0.15)
@@ -36,19 +33,18 @@ def lost_light(
     peaks: Peaks, evidence: Evidence, result: Array, relief: Array, noise: Profile
 ) -> tuple[Array, Array]:
     """What to add to the result, and from 0 to 1 how far each pixel is free of spots."""
-    has_light = evidence.has_light[peaks.evidence]
-    trust = has_light * gate(peaks.significance, *_LIKELY) * gate(peaks.significance, *_DIM)
+    doubt = np.where(peaks.evidence != OWN, _DOUBT_IN_STACK, 0)
+    if len(evidence.pictures) > 1:
+        doubt += _DOUBT_IN_GRAIN * np.log2(max(noise.grain_area, 1))
+    trust = gate(peaks.significance - doubt, *_SURE) * gate(peaks.significance, *_DIM)
+    trust *= evidence.has_light[peaks.evidence]
     peaks, trust = peaks.only(trust > 0), trust[trust > 0]
     trust *= gate(_unevenness(peaks, relief) / peaks.height, *_PLAIN)
     peaks, trust = peaks.only(trust > 0), trust[trust > 0]
 
-    doubt = np.where(peaks.evidence != OWN, _DOUBT_IN_STACK, 0)
-    if len(evidence.pictures) > 1:
-        doubt += _DOUBT_IN_GRAIN * np.log2(max(noise.grain_area, 1))
-    heights, widths = _spread_if_unsure(peaks, _lost_heights(peaks, evidence, result), doubt)
-    heights *= trust
+    heights = trust * _lost_heights(peaks, evidence, result)
     light, claims = np.zeros((2, *result.shape), np.float32)
-    by_row, by_column = _profiles(peaks, widths, result)
+    by_row, by_column = _profiles(peaks, WIDTHS[peaks.scales], result)
     draw(peaks.places, by_row, by_column, *np.array([heights, trust], np.float32), light, claims)
     _shared(light, claims, out=(light, claims))
     return light, claims
@@ -74,15 +70,6 @@ def _lost_heights(peaks: Peaks, evidence: Evidence, result: Array) -> Array:
     spot_rows, spot_columns = _profiles(peaks, widths, result)
     heights /= (by_row * spot_rows).sum(1) * (by_column * spot_columns).sum(1)
     return heights
-
-
-def _spread_if_unsure(peaks: Peaks, heights: Array, doubt: Array) -> tuple[Array, Array]:
-    """The heights and widths with which to add this light."""
-    room = np.maximum(_UNSURE_HEIGHT * peaks.deviation - np.maximum(peaks.kept, 0), 1e-9)
-    room += gate(peaks.significance - doubt, *_SURE) * np.maximum(heights - room, 0)
-    narrow = WIDTHS[peaks.scales]
-    widths = np.minimum(narrow * np.sqrt(np.clip(heights / room, 1, _MOST_SPREAD**2)), WIDTHS[-1])
-    return np.minimum(heights * (narrow / widths) ** 2, room), widths
 
 
 def _profiles(peaks: Peaks, widths: Array, planes: Array) -> list[Array]:

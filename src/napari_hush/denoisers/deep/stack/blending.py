@@ -98,7 +98,7 @@ def _compare(
 def _disagreement(differences: Array, noise: Profile) -> Array:
     """How far differences exceed noise, given in units of what that is for a single pixel."""
     smoothed = triangle_mean(differences, 1), triangle_mean(differences, 2)
-    powers, events = _powers(differences, *smoothed, *_factors(noise))
+    powers, events = _powers(differences, *smoothed, *_factors(noise.unit))
     excess: Array = np.maximum(triangle_mean(powers, _WINDOW), 0)
     excess += triangle_mean(events, 2)
     return excess

@@ -9,7 +9,6 @@ import numpy as np
 from napari_hush.aliases import Array, Index
 from napari_hush.noise.profile import Profile
 from napari_hush.training.cameras import Camera
-from napari_hush.training.examples import as_measured
 from napari_hush.training.scenes import Random, log_uniform
 
 
@@ -32,7 +31,7 @@ def shoot_stack(frames: Array, rng: Random) -> StackShot:
     clean = np.stack([shot.clean for shot in shots])
 
     errors, width = noisy - clean, clean.shape[-1]
-    told = as_measured(camera.noise(), errors.reshape(-1, width), clean.reshape(-1, width), rng)
+    told = _as_measured(camera.noise(), errors.reshape(-1, width), clean.reshape(-1, width), rng)
     # Differences between planes give the level of the noise better than one plane does.
     found = np.mean(errors**2 / told.deviation(clean) ** 2) * rng.lognormal(0, 0.05)
     correction = 1 if camera.hot_pixels else float(np.clip(found, 0.5, 2))
@@ -56,6 +55,31 @@ def shoot_stack(frames: Array, rng: Random) -> StackShot:
     unit, level = math.sqrt(np.mean(told.deviation(clean) ** 2)), float(clean.mean())
     noisy, clean = (((stack - level) / unit).astype(np.float32) for stack in (noisy, clean))
     return StackShot(noisy, clean, told.rescaled(1 / unit, -level / unit), shared)
+
+
+def _as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
+    """The noise as an estimate might give it, so that the network learns how far to trust one."""
+    level = float(np.quantile(clean, 0.2))
+    sigma = math.sqrt(max(float(noise.variance(np.array(level))), noise.sigma**2))
+    doubt = rng.choice([0.02, 0.06, 0.15], p=[0.4, 0.4, 0.2])
+    told = replace(
+        noise,
+        sigma=sigma * rng.lognormal(0, doubt),
+        gain=noise.gain * rng.lognormal(0, 2 * doubt),
+        level=level,
+    )
+    if noise.white:
+        return told
+    unit = errors / noise.deviation(clean)
+    near, far = ((unit[:, lag:] * unit[:, :-lag]).mean() / unit.var() for lag in (1, 2))
+    falloff = math.log2(math.log(far) / math.log(near)) if 0 < far < near < 1 else 2
+    error = rng.normal(0, doubt / 3)
+    return replace(
+        told,
+        correlation_y=float(np.clip(noise.correlation_y + error, 0, 0.95)),
+        correlation_x=float(np.clip(noise.correlation_x + error, 0, 0.95)),
+        falloff=float(np.clip(falloff + rng.normal(0, 0.2), 1, 2)),
+    )
 
 
 def _lit(frames: Array, rng: Random) -> Array:

@@ -1,12 +1,13 @@
 """The refiner's training examples: a plane of a noisy stack, after the first network's pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array
+from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.denoisers.deep.stack import runs
 from napari_hush.denoisers.deep.stack.filter import first_pass
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
@@ -15,12 +16,12 @@ from napari_hush.kernels.means import box_mean
 from napari_hush.networks.architecture import SQUARE
 from napari_hush.networks.cells import Area
 from napari_hush.networks.squares import folded, halved
-from napari_hush.networks.unet import UNet
-from napari_hush.training import scenes, sequences
-from napari_hush.training.examples import busier_crop
+from napari_hush.noise.map import NoiseMap
+from napari_hush.training import scenes
 from napari_hush.training.pool import Example
 from napari_hush.training.scenes import Random, log_uniform
-from napari_hush.training.stack_shots import StackShot, shoot_stack
+from scripts.refiner import sequences
+from scripts.refiner.shots import StackShot, shoot_stack
 
 EDGE = 72
 #: Where each part lies among a target's channels: what the first pass's result lacks, and
@@ -37,7 +38,7 @@ _EVENT_CHANGE = 0.5
 class StackExamples:
     """Planes have contrast 255, and volumes lie between 0 and about 1."""
 
-    first_network: UNet
+    first_network: PlaneNetwork
     photographs: Sequence[Array]
     micrographs: Sequence[Array]
     volumes: Sequence[Array]
@@ -50,9 +51,6 @@ class StackExamples:
             plane_example(self.first_network, shot, index, rng, mark_events=is_still)
             for index in chosen.tolist()
         ]
-
-    def shot(self, rng: Random) -> StackShot:
-        return shoot_stack(self._clean_stack(rng)[0], rng)
 
     def _clean_stack(self, rng: Random) -> tuple[Array, bool]:
         """Its frames, and whether all but its events or particles is still."""
@@ -82,20 +80,21 @@ class StackExamples:
             return scenes.specimen(edge, rng)
         planes = self.photographs if kind < 0.3 else self.micrographs
         plane = planes[int(rng.integers(len(planes)))]
-        crop = busier_crop(plane, edge, log_uniform(rng, 0.4, 1.8), rng)
+        crop = scenes.busier_crop(plane, edge, log_uniform(rng, 0.4, 1.8), rng)
         crop = gaussian_filter(crop, rng.uniform(0.3, 0.8)).clip(0)
         scene: Array = (crop - crop.min() * rng.random()) / max(crop.max(), 0.15)
         return scene
 
 
 def plane_example(
-    first_network: UNet, shot: StackShot, index: int, rng: Random, *, mark_events: bool
+    first_network: PlaneNetwork, shot: StackShot, index: int, rng: Random, *, mark_events: bool
 ) -> Example:
     noisy, clean, noise, shared = shot
     own = noisy[index : index + 1]
     whole = Area(0, 0, *own.shape[1:])
     gathered = runs.gather(own, _neighbours(noisy, index, rng))
-    first = first_pass(first_network, own, gathered, noise, shared, (whole, whole, whole))
+    told = NoiseMap(**asdict(noise), area=whole)
+    first, _ = first_pass(first_network, own, gathered, told, shared, (whole, whole))
     inputs = refiner_inputs(*first, noise, shared)[0]
     events = np.zeros(inputs.shape[:2], bool)
     if mark_events and index > 0:

@@ -1,0 +1,1 @@
+"""What the network for stacks learns from."""

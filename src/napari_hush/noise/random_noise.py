@@ -1,0 +1,50 @@
+"""A channel's random noise: its line, and whether that describes all of its samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hush.noise.line import Estimate, fit_line, rough_line, trust_in, typical_grain
+from napari_hush.noise.map import log_ratios
+from napari_hush.noise.readings import Readings
+from napari_hush.noise.regions import Regions
+from napari_hush.noise.scale import FAINTEST_NOISE
+from napari_hush.noise.traits import Traits
+
+#: In logarithms of σ, the root mean square of a map from which it does better than the line.
+_UNEVEN = 0.075
+#: How far the grain may be from one that a line's correlations can state.
+_UNLIKE_GRAIN = 0.15
+#: Fewer cells than this tell nothing of how the noise differs.
+_FEWEST_CELLS = 32
+#: The user is told if σ may be this many times what is removed, since over half the power stays.
+_IN_DOUBT = 1.5
+
+
+class RandomNoise(NamedTuple):
+    estimate: Estimate
+    traits: Traits = Traits()
+    readings: Readings | None = None
+    #: Whether much more than was proven may be noise.
+    is_in_doubt: bool = False
+
+
+def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNoise:
+    """Of regions in normalised units. It is what they prove, or else the most that they allow."""
+    if (readings := Readings.of(regions)) is None:
+        return RandomNoise(rough_line(regions))
+    reading = readings.reading
+    estimate = fit_line(readings, reading.generous if remove_doubtful else reading.proven)
+    line = estimate.noise
+    if line.typical <= FAINTEST_NOISE or len(reading.deviation) < _FEWEST_CELLS:
+        return RandomNoise(estimate)
+    variances, trust = line.deviation(readings.brightness) ** 2, trust_in(readings)
+    squares = log_ratios(reading, readings.brightness, line) ** 2
+    is_mapped = (
+        np.average(squares, weights=trust) > _UNEVEN**2
+        or np.abs(typical_grain(readings) - line.grain).max() > _UNLIKE_GRAIN
+    )
+    finest_share = np.average((readings.finest / variances).mean(0), weights=trust)
+    traits = Traits(mapped=bool(is_mapped), finest_share=float(finest_share))
+    doubt = float(np.median(reading.generous / reading.proven))
+    return RandomNoise(estimate, traits, readings, not remove_doubtful and doubt > _IN_DOUBT)
