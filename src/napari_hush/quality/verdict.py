@@ -8,7 +8,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.image.missing import is_known
 from napari_hush.noise.traits import ChannelNoise
-from napari_hush.quality import leftovers, neighbours, objects, placement, referee
+from napari_hush.quality import floor, leftovers, neighbours, objects, placement, referee
 from napari_hush.quality.completeness import Gaps
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.shares import Shares
@@ -54,7 +54,7 @@ def of_loss(gaps: Gaps) -> Verdict:
 
 def _findings(evidence: Evidence, channels: int) -> Iterator[tuple[str, str]]:
     """A cause comes before what would follow from it."""
-    for test in (placement.rescaled, placement.shifted):
+    for test in (placement.rescaled, placement.shifted, floor.beyond_the_floor):
         yield DETAIL_REMOVED, test(evidence)
     for test in (leftovers.grain, leftovers.patterns, leftovers.defects):
         yield NOISE_REMAINS, test(evidence)
