@@ -1,0 +1,158 @@
+"""Specimens that look like noise stay, and nothing is drawn into even light."""
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
+
+import napari_hush as hush
+from benchmarks import harm
+from benchmarks.blur_lead import Case
+from benchmarks.lookalikes import SPECIMENS
+from benchmarks.noise_kinds import seeded
+from napari_hush.cli import main
+from tests.images import cells, gain_db, noisy, rms
+
+Y, X = np.indices((192, 192))
+CELLS = 40 + 200 * cells(192)
+
+
+def shot(photons, seed=0):
+    return np.random.default_rng(seed).poisson(photons) + noisy(0 * photons, 1.5, seed + 1)
+
+
+def beads(seed=0, density=0.08):
+    points = np.random.default_rng(seed).random(Y.shape) < density
+    return gaussian_filter(1.0 * points, 1.3) / density
+
+
+def scores(trials, denoise):
+    return [harm.score(one.case, denoise(one.case)) for one in trials]
+
+
+@pytest.mark.parametrize("specimen", SPECIMENS)
+def test_a_lookalike_keeps_its_contrast_and_comes_out_closer_to_the_truth(specimen):
+    noises = harm.PLAIN_CAMERA, harm.PLAIN_CAMERA, "raw", "stitched", "column stripes"
+    trials = [
+        harm.trial(specimen, noise, seeded(number, specimen), 160)
+        for number, noise in enumerate(noises)
+    ]
+    found = scores(trials, harm.by_default)
+    assert not [one for one in found if one.is_bad]
+    assert np.mean([one.gain_db for one in found]) > 1
+    blurred = scores(trials, lambda case: gaussian_filter(case.noisy.astype(float), 1))
+    assert np.mean([one.gain_db for one in found]) > np.mean([one.gain_db for one in blurred]) + 1
+
+
+@pytest.mark.parametrize("method", ["deep", "nlm", "epll"])
+def test_every_method_keeps_dense_beads(method):
+    case = Case(truth := 50 + 400 * beads(), shot(truth))
+    found = harm.score(case, hush.denoise(case.noisy, method))
+    assert found.contrast > 0.95
+    assert found.gain_db > 0
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.floats(0.02, 0.2), st.floats(100, 20_000))
+def test_the_noise_under_dense_beads_is_not_overrated(seed, density, photons):
+    truth = 20 + photons * beads(seed, density)
+    image = shot(truth, seed)
+    assert hush.estimate_noise(image).sigma < 1.3 * rms(image - truth)
+
+
+def test_a_still_movie_of_beads_is_measured_between_its_frames():
+    truth = np.stack([20 + 300 * beads()[:96, :96]] * 8)
+    movie = shot(truth)
+    assert hush.estimate_noise(movie, axes="TYX").sigma == pytest.approx(
+        rms(movie - truth), rel=0.1
+    )
+    assert gain_db(truth, movie, hush.denoise(movie, axes="TYX")) > 8
+
+
+@pytest.mark.parametrize("photons", [5, 2000])
+def test_even_light_grows_hardly_an_object(photons):
+    rng = np.random.default_rng(photons)
+    assert harm.false_objects(photons, rng, harm.by_default, edge=1024) < 10
+
+
+def test_a_bright_bead_gets_no_frame():
+    truth = 20 + 50_000 * np.exp(-((Y - 96) ** 2 + (X - 96) ** 2) / 4.5)
+    image, radius = shot(truth), np.hypot(Y - 96, X - 96)
+    result = hush.denoise(image)
+    for inner, outer, least in ((0, 8, -1), (8, 16, 1), (16, 32, 9)):
+        ring = (inner <= radius) & (radius < outer)
+        assert gain_db(truth[ring], image[ring], result[ring]) > least
+
+
+@pytest.mark.parametrize("place", [(0, 0), (2, 5), (7, 7), (4, 1)])
+def test_one_odd_field_of_a_mosaic_is_denoised_wherever_it_lies(place):
+    sigmas = np.ones((8, 8))
+    sigmas[place] = 4
+    sigmas = np.kron(sigmas, np.ones((160, 160)))
+    result = hush.denoise(100 + sigmas * noisy(0 * sigmas, 1))
+    assert rms(result[sigmas > 1] - 100) < 1
+
+
+def test_one_odd_frame_of_a_movie_is_denoised():
+    movie = noisy(np.broadcast_to(CELLS[:64, :64], (200, 64, 64)), 3)
+    movie[131] = noisy(CELLS[:64, :64], 15)
+    result = hush.denoise(movie, axes="TYX", volume=False)
+    assert gain_db(CELLS[:64, :64], movie[131], result[131]) > 9
+
+
+def test_a_wave_of_light_stays_and_the_same_wave_of_pick_up_goes():
+    wave = 12 * np.cos(0.9 * X + 0.5 * Y)
+    for image, kept in ((shot(CELLS / 4 + 12 + wave), 1), (shot(CELLS / 4 + 12) + wave, 0)):
+        share = np.vdot(hush.denoise(image), wave) / np.vdot(wave, wave)
+        assert share == pytest.approx(kept, abs=0.1)
+
+
+def in_doubt(kind):
+    """An image, and the part of it that may be either the specimen or noise."""
+    rng = np.random.default_rng(1)
+    if kind == "column stripes":
+        part = 30 * gaussian_filter(rng.normal(size=192), 1) + 0 * Y
+    elif kind == "ripple":
+        return noisy(100 + (part := 8 * np.cos(0.9 * X + 0.5 * Y)), 5), part
+    else:
+        part = 400 * gaussian_filter(1.0 * (rng.random(Y.shape) < 0.002), 0.38)
+    return noisy(CELLS + part, 5), part
+
+
+@pytest.mark.parametrize("kind", ["column stripes", "ripple", "hot pixels"])
+def test_what_is_in_doubt_stays_is_named_and_goes_on_request(kind):
+    image, part = in_doubt(kind)
+    noise = hush.estimate_noise(image)
+    assert kind in noise.doubts
+    assert kind in str(noise).partition("may be the specimen")[2]
+    assert kind in hush.estimate_noise(image, remove_doubtful=True).findings
+    by_default, on_request = (
+        np.vdot(image - hush.denoise(image, remove_doubtful=tick), part) / np.vdot(part, part)
+        for tick in (False, True)
+    )
+    assert by_default < 0.1
+    assert on_request > 0.5
+
+
+def test_the_command_names_what_it_kept_and_removes_it_on_request(tmp_path, capsys):
+    image, wave = in_doubt("ripple")
+    tifffile.imwrite(tmp_path / "in.tif", image)
+    command = ["denoise", str(tmp_path / "in.tif"), "-o"]
+    main([*command, str(tmp_path / "kept.tif")])
+    assert "may be the specimen: ripple" in "".join(capsys.readouterr())
+    main([*command, str(tmp_path / "gone.tif"), "--remove-doubtful"])
+    assert "may be the specimen" not in "".join(capsys.readouterr())
+    assert tifffile.imread(tmp_path / "gone.tif").std() < 0.3 * wave.std()
+    assert hush.Recipe.load(tmp_path / "gone.tif").settings["remove_doubtful"] is True
+
+
+def test_the_check_condemns_an_erased_specimen_even_if_it_is_told_the_same_wrong_noise():
+    image = shot(50 + 400 * beads())
+    belief = hush.NoiseModel(image.std(), correlation_y=0.86, correlation_x=0.86)
+    erased = hush.denoise(image, noise=belief)
+    assert erased.std() < 0.5 * image.std()
+    for noise in (None, belief):
+        assert hush.check(image, erased, noise=noise).verdict == "detail was removed"
+    assert hush.check(image, hush.denoise(image)).verdict == "looks right"
