@@ -5,7 +5,6 @@ from scipy.ndimage import distance_transform_cdt
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.compiled import kernel
-from napari_hush.tiling.tile import Tile
 
 #: How far holes are bridged where only the pixels at their rims need something beside them.
 SHORT_BRIDGE = 8
@@ -32,16 +31,6 @@ def bridged(pixels: Array, missing: Array, reach: int) -> Array:
         filled = np.ascontiguousarray(filled)
         _fill(filled.reshape(shape), depth, places)
     return filled
-
-
-def with_rims_bridged(tile: Tile) -> tuple[Tile, Array | None]:
-    """Each plane by itself. With the tile come its missing pixels, if it has any."""
-    if not (missing := np.isnan(tile.pixels)).any():
-        return tile, None
-    filled = np.empty_like(tile.pixels)
-    for index in np.ndindex(filled.shape[:-2]):
-        filled[index] = bridged(tile.pixels[index], missing[index], SHORT_BRIDGE)
-    return tile.holding(filled), missing
 
 
 @kernel

@@ -49,7 +49,7 @@ class LonePixels(NamedTuple):
 
     @property
     def are_many(self) -> bool:
-        return np.count_nonzero(self.heights > _UNMISTAKABLE) >= _FEWEST_TO_NAME
+        return int(np.count_nonzero(self.heights > _UNMISTAKABLE)) >= _FEWEST_TO_NAME
 
 
 def without_defects(planes: Array, noise: Profile) -> Array:

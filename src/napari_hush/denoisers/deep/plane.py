@@ -17,7 +17,7 @@ from napari_hush.denoisers.deep.inputs import (
 )
 from napari_hush.denoisers.deep.network import PlaneNetwork, built_in
 from napari_hush.denoisers.outputs import ERROR, RESULT, Outputs
-from napari_hush.image.missing import with_rims_bridged
+from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import unfolded
@@ -42,6 +42,16 @@ def reach(network: UNet) -> int:
 
 def halo(network: UNet, *, keep_light: bool) -> int:
     return conserve.reach(keep_light=keep_light) + network.architecture.cell - 1 + reach(network)
+
+
+def with_rims_bridged(tile: Tile) -> tuple[Tile, Array | None]:
+    """Each plane by itself. With the tile come its missing pixels, if it has any."""
+    if not (missing := np.isnan(tile.pixels)).any():
+        return tile, None
+    filled = np.empty_like(tile.pixels)
+    for index in np.ndindex(filled.shape[:-2]):
+        filled[index] = bridged(tile.pixels[index], missing[index], SHORT_BRIDGE)
+    return tile.holding(filled), missing
 
 
 class Found(NamedTuple):

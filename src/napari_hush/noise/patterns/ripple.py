@@ -51,7 +51,7 @@ def _shot_noise(regions: Array, ripple: Patterns) -> tuple[float, float]:
     waves = regions - np.stack([without_patterns(one, ripple, (0, 0)) for one in regions])
     powers = np.diff(np.diff(regions - waves, 2, 1), 2, 2) ** 2 / 36
     # The wave as those differences weigh it.
-    waves = convolve(waves, np.outer(*[[1, 4, 1]] * 2)[None] / 36)[:, 1:-1, 1:-1]
+    waves = convolve(waves, np.outer([1, 4, 1], [1, 4, 1])[None] / 36)[:, 1:-1, 1:-1]
     is_known = np.isfinite(powers + waves)
     around = uniform_filter(np.where(is_known, powers, 0), (1, 25, 25)) + 1e-20
     shares, waves = (powers / around)[is_known].clip(max=12), waves[is_known].astype(float)

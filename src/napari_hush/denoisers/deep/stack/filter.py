@@ -16,7 +16,7 @@ from napari_hush.denoisers.deep.stack.blending import Blend
 from napari_hush.denoisers.deep.stack.neighbours import Neighbours
 from napari_hush.denoisers.deep.stack.runs import Runs
 from napari_hush.denoisers.outputs import Outputs
-from napari_hush.image.missing import SHORT_BRIDGE, with_rims_bridged
+from napari_hush.image.missing import SHORT_BRIDGE
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import doubled, unfolded
@@ -138,7 +138,7 @@ class StackFilter:
 
     def _planes(self, tile: Tile, neighbours: Neighbours) -> Outputs:
         """A plane's own holes are bridged. Those of its neighbours are just left out."""
-        tile, missing = with_rims_bridged(tile)
+        tile, missing = plane.with_rims_bridged(tile)
         wide = tile.widened(_margin(keep_light=self.alone.keep_light))
         area, pixels = Area.of_core(wide), wide.pixels[wide.core]
         result, mean, left, guess, errors, noise = self._refined(tile, area, neighbours, missing)
