@@ -92,7 +92,7 @@ class Standard:
 
     def _widths(self, width: float) -> Array:
         """Objects are round in a plane, and have a depth of 1.5 planes along Z."""
-        return np.array([{"Z": 1.5, "T": 0}.get(axis, width) for axis in self.case.axes])
+        return np.array([{"Z": 1.5, "T": 0, "S": 0}.get(axis, width) for axis in self.case.axes])
 
     def _light(self, image: Array, width: float) -> Array:
         """The mean within 2.5 widths, over that of the surroundings in the same planes."""
@@ -117,7 +117,7 @@ class Standard:
             ]
         )
         scores = responses / np.maximum(errors, 1e-3 * errors.max())
-        around = [len(_WIDTHS) * 2, *(1 if axis == "T" else 7 for axis in self.case.axes)]
+        around = [len(_WIDTHS) * 2, *(1 if axis in "TS" else 7 for axis in self.case.axes)]
         is_peak = scores == ndimage.maximum_filter(scores, around)
         is_peak &= ndimage.minimum_filter(self.case.scored, 25, mode="constant")
         # Over its response, about half of the light that a lone spot has.

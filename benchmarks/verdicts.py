@@ -106,7 +106,7 @@ def _of_hush(case: Case, sigma: float, rng: Generator) -> Iterator[tuple[str, Ar
     told = sigma * rng.choice([0.5, 0.7, 1.5, 2.5])
     yield f"deep, told {told / sigma:.1f} σ", hush.denoise(noisy, axes=axes, sigma=told)
     measured = hush.estimate_noise(noisy, axes=axes)
-    line = hush.NoiseModel(measured.sigma, gain=max(measured.gain, 0), level=measured.level)
+    line = hush.NoiseModel(measured.sigma, gain=np.maximum(measured.gain, 0), level=measured.level)
     if measured.findings or noisy.ndim > 2:
         yield "deep, told a line", hush.denoise(noisy, axes=axes, noise=line, volume=False)
 
