@@ -51,31 +51,38 @@ class NoiseMap(Profile):
         plain, there = cls(**asdict(line), area=area), Area.of_pixels(tile)
         if not reach(traits):
             return plain
-        wanted = area.grown(BLOCK, BLOCK, there)
+        wanted = odd = area.grown(BLOCK, BLOCK, there)
 
-        def around(values: Array, margin: int) -> tuple[Area, Array]:
-            seen = wanted.grown(margin, BLOCK, there)
-            return seen, _in_whole_blocks(values, there, seen)
+        def around(inner: Area, margin: int) -> tuple[Area, Array]:
+            seen = inner.grown(margin, BLOCK, there)
+            return seen, _in_whole_blocks(tile.pixels, there, seen)
 
         def usable(seen: Area) -> Array | bool:
             return True if missing is None else whole_cells(_in_whole_blocks(missing, there, seen))
 
-        weights: Array | float = 1
+        weights = np.ones(1, np.float32)
         if not traits.mapped:
-            seen, pixels = around(tile.pixels, 2 * BLOCK)
+            seen, pixels = around(wanted, 2 * BLOCK)
             oddness = _oddness(pixels, usable(seen), line, traits.finest_share)
             if not np.any(weights := wanted.cut_from(oddness, seen, CELL)):
                 return plain
-        seen, pixels = around(tile.pixels, reader.reach())
+            odd = _holding(weights, wanted)
+        seen, pixels = around(odd, reader.reach())
         coefficients = band_coefficients(pixels)
         reading = reader.read(pixels, coefficients)
         is_used = usable(seen) & (reading.deviation > 0)
         values = _departures(reading, coefficients[0, 0], line) * is_used
         # A cell with holes takes the values of those beside it.
         beside = triangle_mean(values, 1) / (triangle_mean(is_used, 1) + np.float32(1e-3))
-        values = wanted.cut_from(np.where(is_used, values, beside), seen, CELL) * weights
+        found = odd.cut_from(np.where(is_used, values, beside), seen, CELL)
+        values = np.zeros((*found.shape[:-2], *(n // CELL for n in _shape(wanted))), np.float32)
+        odd.cut_from(values, wanted, CELL)[...] = found
+        values *= weights
+        mapped = replace(plain, cells=(wanted, values[1:]))
+        if not values[0].any():
+            return mapped
         ratios = triangle_mean(_enlarged(np.exp(values[0]), CELL), CELL // 2)
-        return replace(plain, ratios=area.cut_from(ratios, wanted), cells=(wanted, values[1:]))
+        return replace(mapped, ratios=area.cut_from(ratios, wanted))
 
     def within(self, area: Area) -> Self:
         ratios = None if self.ratios is None else area.cut_from(self.ratios, self.area)
@@ -134,6 +141,17 @@ def _oddness(pixels: Array, usable: Array | bool, line: Profile, finest_share: f
     misses = np.abs(np.log(box_mean(shares, _SCREEN_RADIUS) + np.float32(1e-9)))
     oddness: Array = ((misses - _ODD[0]) / (_ODD[1] - _ODD[0])).clip(0, 1)
     return oddness
+
+
+def _holding(cells: Array, area: Area) -> Area:
+    """The part of an area that holds all of its cells that are not zero."""
+    rows, columns = (CELL * places for places in np.nonzero(cells)[-2:])
+    top, bottom = area.top + int(rows.min()), area.top + int(rows.max()) + CELL
+    return Area(top, area.left + int(columns.min()), bottom, area.left + int(columns.max()) + CELL)
+
+
+def _shape(area: Area) -> tuple[int, int]:
+    return area.bottom - area.top, area.right - area.left
 
 
 def _in_whole_blocks(planes: Array, there: Area, seen: Area) -> Array:
