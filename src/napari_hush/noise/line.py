@@ -14,6 +14,8 @@ from napari_hush.noise.readings import Readings
 _LEAST_DOUBT = 0.12
 #: A slope must be this many standard errors, and change the variance by this share on average.
 _SIGNIFICANCE, _LEAST_CHANGE = 4, 0.04
+#: And this many in the finest detail alone.
+_RAW_SIGNIFICANCE = 2.5
 #: The reader finds up to this correlation in white noise.
 _WEAKEST_CORRELATION = 0.05
 _BANDS = 12
@@ -32,7 +34,9 @@ def fit_line(readings: Readings, deviations: Array) -> Estimate:
     variances = (np.square(deviations, dtype=float) * readings.finest_share).ravel()
     trust = trust_in(readings)
     weights, level = np.tile(trust, len(readings.brightness)), float(brightness.mean())
-    variance, gain = _regression(brightness - level, variances, weights, deviations)
+    variance, gain = _regression(
+        brightness - level, variances, weights, deviations, readings.finest.ravel()
+    )
     down, _, across, *_ = grain = typical_grain(readings)
     down, across = (
         round(min(float(one), HIGHEST_CORRELATION), 2) if one > _WEAKEST_CORRELATION else 0
@@ -62,7 +66,7 @@ def typical_grain(readings: Readings) -> Array:
 
 
 def _regression(
-    offsets: Array, variances: Array, weights: Array, deviations: Array
+    offsets: Array, variances: Array, weights: Array, deviations: Array, finest: Array
 ) -> tuple[float, float]:
     """The variance at no offset, and its slope. Relative errors count, as in a gamma model."""
     least = max(float(np.quantile(deviations, 0.1)) ** 2 / 4, 1e-4 * variances.mean())
@@ -76,9 +80,19 @@ def _regression(
         expected = middle + gain * (offsets - centre)
     error = np.linalg.norm(leverage * (variances - expected))
     even = float(np.average(variances, weights=weights))
-    if abs(gain) <= max(_SIGNIFICANCE * error, _LEAST_CHANGE * even / (offsets.std() + 1e-30)):
+    least_gain = max(_SIGNIFICANCE * error, _LEAST_CHANGE * even / (offsets.std() + 1e-30))
+    # Smooth noise has too little fine detail to tell.
+    is_disproved = finest.mean() > even / 3 and not _rises(finest, np.sign(gain) * offsets)
+    if abs(gain) <= least_gain or is_disproved:
         return even, 0
     return max(float(expected.mean()), least), gain
+
+
+def _rises(powers: Array, offsets: Array) -> bool:
+    """The reader expects brighter places to be noisier, so the pixels must bear a slope out."""
+    roots, offsets = powers**0.25, offsets - offsets.mean()
+    terms = offsets * (roots - roots.mean())
+    return bool(terms.sum() > _RAW_SIGNIFICANCE * np.linalg.norm(terms))
 
 
 def rough_line(regions: Sequence[Array]) -> Estimate:
