@@ -63,7 +63,9 @@ def test_hot_pixels_do_not_raise_the_estimate():
 def test_hot_pixels_go_from_a_stack_that_drifts_beneath_them():
     clean = np.stack([np.roll(CLEAN, 2 * n, 1) for n in range(5)])
     image = noisy(clean, SIGMA)
-    plain, hot = (hush.denoise(one, axes="TYX") for one in (image, image + defects(30, 3000)))
+    plain, hot = (
+        hush.denoise(one, axes="TYX") for one in (image, image + defects(30, 3000, 0.005))
+    )
     assert rms(hot - clean) < 1.2 * rms(plain - clean)
 
 

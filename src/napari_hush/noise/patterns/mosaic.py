@@ -17,6 +17,8 @@ from napari_hush.noise.spectra import CELL, band_coefficients
 #: What is smooth, what has a period of four pixels, and what alternates.
 _BANDS = (0, 6, 11)
 _SIGNIFICANCE = 5
+#: Of the coarser waves' power. Pale colours alternate with a third of it.
+_LEAST_SHARE = 0.25
 #: In normalised units.
 _ROUNDING = 1e-4
 
@@ -32,8 +34,9 @@ def is_mosaic(regions: Sequence[Array]) -> bool:
     bands = band_coefficients(to_whole_cells(stack, CELL), _BANDS)[..., 1:-1, 1:-1]
     # The alternation of a fine grid, or of interpolated noise, is weaker than its coarser waves.
     coarser = np.mean(np.square([bands[0, 1], bands[1, 0], bands[1, 1]]), dtype=float)
+    least = _LEAST_SHARE * coarser + _ROUNDING**2
     chessboard, rows, columns = (
-        _is_steady(band, coarser + _ROUNDING**2) for band in (bands[2, 2], bands[2, 0], bands[0, 2])
+        _is_steady(band, least) for band in (bands[2, 2], bands[2, 0], bands[0, 2])
     )
     return chessboard or (rows and columns)
 
