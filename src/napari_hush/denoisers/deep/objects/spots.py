@@ -17,9 +17,9 @@ RADIUS = 9
 _SURE, _DIM = (4.75, 5.05), (13, 9)
 #: A stack gives noise many more filters to pass, so a spot in one of those needs this much more.
 _DOUBT_IN_STACK = 0.55
-#: There, any spot needs this much more for each doubling of the noise's grain area, since the
-#: mottle that is left passes for a part of it.
-_DOUBT_IN_GRAIN = 0.14
+#: Real grainy noise has more mottle than its correlations tell. A spot's significance is lowered
+#: by this power of the grain's area, as measured on a colour camera's frames.
+_MOTTLE = 0.15
 #: A gate on how uneven the surroundings are, as a share of the spot's height. Edges and texture
 #: have peaks too, and there a fit only adds noise.
 _PLAIN = (0.3, 0.15)
@@ -34,9 +34,8 @@ def lost_light(
 ) -> tuple[Array, Array]:
     """What to add to the result, and from 0 to 1 how far each pixel is free of spots."""
     doubt = np.where(peaks.evidence != OWN, _DOUBT_IN_STACK, 0)
-    if len(evidence.pictures) > 1:
-        doubt += _DOUBT_IN_GRAIN * np.log2(max(noise.grain_area, 1))
-    trust = gate(peaks.significance - doubt, *_SURE) * gate(peaks.significance, *_DIM)
+    significance = peaks.significance / noise.grain_area**_MOTTLE
+    trust = gate(significance - doubt, *_SURE) * gate(significance, *_DIM)
     trust *= evidence.has_light[peaks.evidence]
     peaks, trust = peaks.only(trust > 0), trust[trust > 0]
     trust *= gate(_unevenness(peaks, relief) / peaks.height, *_PLAIN)
