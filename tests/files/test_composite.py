@@ -77,7 +77,7 @@ def test_a_later_run_on_the_whole_file_is_each_channels_next_step(sources, tmp_p
     first, second, _ = (hush.Recipe.from_dict(recipe_of(layer)) for layer in opened)
     assert ([step["method"] for step in first.earlier], second.earlier) == (["median"], ())
     assert second.derived.noise.sigma == pytest.approx(40, rel=0.1)
-    replayed = hush.denoise(sources[1], recipe=second.lock())
+    replayed = hush.denoise(sources[1], recipe=second)
     np.testing.assert_allclose(replayed.data, opened[1].data, atol=0.01)
 
 
