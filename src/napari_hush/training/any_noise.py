@@ -44,7 +44,7 @@ class AnyNoise:
                 return np.ascontiguousarray(np.rot90(scaled, turns, (1, 2)), np.float32)
 
     def _processed(self, edge: int, count: int, rng: Random) -> Array:
-        kinds = self._photograph, self._micrograph, _drawn, texture, _faint
+        kinds = self._photograph, self._micrograph, _drawn, _texture, _faint
         kind = _pick(list(zip(self.shares, kinds, strict=True)), rng)
         # Photographs mostly serve to show what texture looks like.
         is_plain = kind == self._photograph and rng.random() < 0.85
@@ -53,8 +53,8 @@ class AnyNoise:
         scene = kind(resampling.source_edge if resampling else edge, rng)
         exposure = exposures.white if is_plain else _pick(_EXPOSURES, rng)
         if kind is _faint:
-            exposure = _faint_exposure
-        elif kind is texture and rng.random() < 0.3:
+            exposure = _pick(_EXPOSURES_OF_EVEN_GROUND, rng)
+        elif kind is _texture and rng.random() < 0.3:
             exposure = exposures.bright
         planes = exposure(scene, count, rng)
         if resampling:
@@ -97,6 +97,13 @@ def _drawn(edge: int, rng: Random) -> Array:
     return scene
 
 
+def _texture(edge: int, rng: Random) -> Array:
+    if rng.random() < 0.08:
+        # One colour of a mosaic has every second pixel, and so is finer than a lens allows.
+        return texture(2 * edge, rng)[::2, ::2]
+    return texture(edge, rng)
+
+
 def _faint(edge: int, rng: Random) -> Array:
     """The even or gently shaded ground on which `_faint_exposure` puts its objects."""
     hills = scenes.smooth_field(edge, rng, log_uniform(rng, 15, 150))
@@ -127,14 +134,19 @@ def _pick(choices: Sequence[tuple[float, Choice]], rng: Random) -> Choice:
 
 
 _EXPOSURES: Sequence[tuple[float, Exposure]] = (
-    (0.62, exposures.raw),
+    (0.6, exposures.raw),
     (0.05, exposures.white),
     (0.06, exposures.clipped),
-    (0.05, exposures.starved),
-    (0.04, exposures.speckled),
+    (0.06, exposures.starved),
+    (0.05, exposures.speckled),
     (0.08, exposures.corrected),
     (0.06, exposures.ratio),
     (0.04, exposures.reconstructed),
+)
+#: Lopsided noise is soonest taken for objects where there are none.
+_EXPOSURES_OF_EVEN_GROUND: Sequence[tuple[float, Exposure]] = (
+    (0.85, _faint_exposure),
+    (0.15, exposures.speckled),
 )
 _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]] = (
     (0.83, None),

@@ -53,8 +53,8 @@ class Camera:
             across = _smear(rng)
             down = across if rng.random() < 0.7 else _smear(rng)
             camera = replace(camera, smear=(down, across))
-            if rng.random() < 0.45:
-                camera = replace(camera, mottle=rng.uniform(0.15, 0.55))
+            if rng.random() < 0.6:
+                camera = replace(camera, mottle=rng.uniform(0.2, 0.75))
         elif detector == "photomultiplier" and rng.random() < 0.35:
             camera = replace(camera, smear=((1,), _smear(rng)))
         if rng.random() < 0.1:

@@ -15,7 +15,7 @@ from napari_hush.training.pool import Pool, held_out_batches
 
 BATCH = 8
 #: An error below this share of the noise's variance is not worth chasing.
-_ERROR_FLOOR = 0.025
+_ERROR_FLOOR = 0.015
 #: Where the truth is even, an error beyond this many σ is an invented object. It then costs about
 #: ten times what the same error costs elsewhere.
 _INVISIBLE, _INVENTING = 0.15, 170

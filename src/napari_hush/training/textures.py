@@ -143,17 +143,24 @@ def _tracks(edge: int, rng: Random) -> Array:
     return lines
 
 
+def _checks(edge: int, rng: Random) -> Array:
+    """A test target, which may be drawn to the pixel."""
+    rows, columns = (np.indices((edge, edge)) + rng.integers(24)) // rng.integers(3, 24)
+    field: Array = (rows + rng.integers(2) * columns) % 2.0
+    return _through_optics(field, rng) if rng.random() < 0.5 else field
+
+
 def _felt(edge: int, rng: Random) -> Array:
     field: Array = np.sum([scenes.filaments(edge, rng) for _ in range(rng.integers(2, 5))], 0)
     return field
 
 
 _KINDS: Sequence[Callable[[int, Random], Array]] = (
-    *(_beads, _tissue, _lattice, _array, _binned_spots) * 2,
+    *(_beads, _tissue, _lattice, _array, _binned_spots, _interference) * 2,
     _tissue,
     _stars,
     _mottle,
-    _interference,
     _tracks,
     _felt,
+    _checks,
 )
