@@ -12,6 +12,7 @@ from skimage.draw import bezier_curve
 
 from benchmarks.specimens import busy_window, log_uniform, smooth_field, wave
 from napari_hush.aliases import Array
+from napari_hush.noise.regions import block_means
 
 
 def _points(edge: int, count: float, rng: Generator, dimmest: float = 0.3) -> Array:
@@ -119,6 +120,12 @@ def undersampled_spots(edge: int, rng: Generator) -> Array:
     return (rng.uniform(0.3, 1, (count, 1)) * down).T @ across
 
 
+def crowded_sharp_spots(edge: int, rng: Generator) -> Array:
+    """Tracer particles under a weak objective, like photons that were smeared."""
+    fine = _points(4 * edge, edge**2 * log_uniform(rng, 0.02, 0.2), rng)
+    return block_means(ndimage.gaussian_filter(fine, 4 * rng.uniform(0.45, 0.7)), 4, 4)
+
+
 def stars(edge: int, rng: Generator) -> Array:
     """A few objects up to a thousand times as bright as the others."""
     points = _points(edge, edge**2 / rng.uniform(500, 4000), rng, dimmest=0)
@@ -138,6 +145,7 @@ SPECIMENS: dict[str, Callable[[int, Generator], Array]] = {
     "lattice fringes": lattice_fringes,
     "kymograph": kymograph,
     "undersampled spots": undersampled_spots,
+    "crowded sharp spots": crowded_sharp_spots,
     "stars": stars,
 }
 

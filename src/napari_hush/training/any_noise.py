@@ -54,7 +54,7 @@ class AnyNoise:
         exposure = exposures.white if is_plain else _pick(_EXPOSURES, rng)
         if kind is _faint:
             exposure = _pick(_EXPOSURES_OF_EVEN_GROUND, rng)
-        elif kind is _texture and rng.random() < 0.3:
+        elif kind in (_texture, self._photograph) and not is_plain and rng.random() < 0.3:
             exposure = exposures.bright
         planes = exposure(scene, count, rng)
         if resampling:

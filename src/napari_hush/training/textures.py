@@ -8,6 +8,7 @@ from scipy.fft import ifft2, irfft2, rfft2
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from napari_hush.aliases import Array
+from napari_hush.noise.regions import block_means
 from napari_hush.training import scenes
 from napari_hush.training.scenes import Random, log_uniform
 
@@ -27,7 +28,7 @@ def texture(edge: int, rng: Random) -> Array:
 
 def _through_optics(field: Array, rng: Random, widest: float = 1.6) -> Array:
     """Under a Gaussian blur, or a lens that passes nothing beyond its limit."""
-    width = log_uniform(rng, 0.7, widest)
+    width = log_uniform(rng, 0.7 if rng.random() < 0.8 else 0.45, widest)
     if rng.random() < 0.7:
         smooth: Array = gaussian_filter(field, width * rng.lognormal(0, 0.06, 2), mode="wrap")
         return smooth
@@ -55,13 +56,11 @@ def _stars(edge: int, rng: Random) -> Array:
 
 
 def _binned_spots(edge: int, rng: Random) -> Array:
-    """Narrower than a pixel, like a camera's hot ones."""
-    count, width = round(log_uniform(rng, 0.0005, 0.02) * edge**2) + 1, rng.uniform(0.22, 0.7)
-    borders = (np.arange(edge + 1) - rng.uniform(0, edge, (2, count, 1))).astype(np.float32)
-    # Close to the integral of a Gaussian.
-    rows, columns = np.diff(np.tanh(borders * np.float32(0.85 / width)))
-    field: Array = (rows.T * rng.uniform(0.2, 1, count).astype(np.float32)) @ columns
-    return field
+    """Narrower than a pixel: few, like a camera's hot ones, or crowded like smeared photons."""
+    density = log_uniform(rng, 0.0005, 0.3)
+    width = rng.uniform(0.22 if density < 0.02 else 0.35, 0.8)
+    fine = gaussian_filter(_emitters(3 * edge, density / 9, rng), 3 * width, mode="wrap")
+    return block_means(fine, 3, 3)
 
 
 def _tissue(edge: int, rng: Random) -> Array:
@@ -138,7 +137,7 @@ def _tracks(edge: int, rng: Random) -> Array:
     places = (rng.uniform(0, edge, count) + np.arange(edge)[:, None] * speeds).astype(int) % edge
     field = np.zeros((edge, edge))
     np.add.at(field, (np.arange(edge)[:, None], places), rng.uniform(0.2, 1, count))
-    width = log_uniform(rng, 0.7, 2)
+    width = log_uniform(rng, 0.4, 2)
     lines: Array = gaussian_filter(field, (width * rng.integers(2), width))
     return lines
 
@@ -157,6 +156,7 @@ def _felt(edge: int, rng: Random) -> Array:
 
 _KINDS: Sequence[Callable[[int, Random], Array]] = (
     *(_beads, _tissue, _lattice, _array, _binned_spots, _interference) * 2,
+    _binned_spots,
     _tissue,
     _stars,
     _mottle,
