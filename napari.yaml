@@ -5,7 +5,7 @@ categories: [Image Processing]
 contributions:
   commands:
     - id: napari-hush.read
-      title: Open a microscope's file as channels
+      title: Open a microscope's file or an HDF5 file as channels
       python_name: napari_hush.widgets.reader:get_reader
     - id: napari-hush.open
       title: Open as channels
@@ -72,11 +72,13 @@ contributions:
       python_name: napari_hush.layers.samples:time_lapse
   readers:
     # None that napari opens itself, or every drop of one would ask for a reader.
+    # HDF5 does ask: napari claims its suffixes, but cannot open it.
     - command: napari-hush.read
       accepts_directories: false
       filename_patterns:
         ["*.czi", "*.nd2", "*.lif", "*.lof", "*.dv", "*.r3d", "*.d3d",
-         "*.mrc", "*.mrcs", "*.st", "*.ali", "*.preali", "*.map", "*.ccp4", "*.rec"]
+         "*.mrc", "*.mrcs", "*.st", "*.ali", "*.preali", "*.map", "*.ccp4", "*.rec",
+         "*.h5", "*.hdf5", "*.hdf"]
   widgets:
     - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
     - {command: napari-hush.open, display_name: Open as channels, tabify: true}

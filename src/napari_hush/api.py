@@ -327,7 +327,7 @@ def save(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> None:
-    """Write an image to OME-Zarr (.zarr), TIFF (.tif), MRC (.mrc, .mrcs) or PNG, whatever its size.
+    """Write an image of any size to OME-Zarr (.zarr), TIFF, HDF5 (.h5), MRC (.mrc, .mrcs) or PNG.
 
     A layer, at its finest level, or an image from `read` is saved with its calibration and its
     recipe. Several layers become the channels of one composite, in their source's order. A warning

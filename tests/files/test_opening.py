@@ -11,7 +11,7 @@ from npe2 import PluginManifest
 import napari_hush as hush
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.image import Image
-from napari_hush.io import luts, vendors
+from napari_hush.io import hdf5, luts, vendors
 from napari_hush.io.reading import list_images, read_image
 from napari_hush.io.saving import save_image
 from napari_hush.io.tiff.pixels import PageArray
@@ -38,7 +38,8 @@ def test_each_channel_has_its_name_colour_and_place(tmp_path):
 
 def test_the_reader_claims_microscopes_files_and_none_that_napari_opens():
     (reader,) = PluginManifest.from_distribution("napari-hush").contributions.readers
-    assert set(reader.filename_patterns) == {f"*{suffix}" for suffix in vendors.SUFFIXES}
+    # napari claims HDF5 too, but cannot open it.
+    assert set(reader.filename_patterns) == {f"*{end}" for end in vendors.SUFFIXES + hdf5.SUFFIXES}
     for own in PluginManifest.from_distribution("napari").contributions.readers:
         for pattern in own.filename_patterns:
             assert not any(fnmatch(f"a{suffix}", pattern) for suffix in vendors.SUFFIXES)

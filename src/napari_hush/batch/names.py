@@ -89,7 +89,8 @@ class Destination:
         return self._folder(folder, tree) / self.name(tree.within(folder).name, first_plane)
 
     def name(self, stem: str, source: Path) -> str:
-        kind = self.kind or (formats.ZARR if source.is_dir() else formats.TIFF)
+        of_file = formats.HDF5 if formats.written_format(source) == formats.HDF5 else formats.TIFF
+        kind = self.kind or (formats.ZARR if source.is_dir() else of_file)
         if kind == formats.TIFF and not is_microscopes_own(source):
             return f"{stem}.tif"
         suffix = f".ome.{kind}" if kind in (formats.TIFF, formats.ZARR) else f".{kind}"

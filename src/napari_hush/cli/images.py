@@ -28,7 +28,9 @@ from napari_hush.tiling.grid import CHUNKS
 #: Text, since a Path would drop the slash that marks a folder.
 Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
 ResultType = Literal["same", "float32"] | None
-Format = Annotated[Literal["tif", "zarr", "png", "mrc"] | None, cyclopts.Parameter(name="--format")]
+Format = Annotated[
+    Literal["tif", "zarr", "h5", "png", "mrc"] | None, cyclopts.Parameter(name="--format")
+]
 Method = Annotated[
     str | None,
     cyclopts.Parameter(
@@ -66,8 +68,8 @@ def denoise(
     inputs
         Image files, Zarr stores, folders of them, or patterns such as 'plate/**/*.tif'.
     output
-        A .tif, .zarr, .png, .mrc or .mrcs name, or a folder that gets a result for each image, in
-        subfolders that mirror those of the inputs.
+        A .tif, .zarr, .h5, .png, .mrc or .mrcs name, or a folder that gets a result for each image,
+        in subfolders that mirror those of the inputs.
     recipe
         A recipe file, or an earlier result, whose settings are used. Other options override it.
     stack
@@ -93,8 +95,8 @@ def denoise(
         An .html page to write, with each file's noise, verdict, faint limit and pictures. A .csv
         file is written beside it.
     kind
-        The format of results in a folder. The default is zarr for a Zarr store, and otherwise tif.
-        A microscope's own file gives an OME-TIFF.
+        The format of results in a folder. The default is zarr for a Zarr store, h5 for an HDF5
+        file, and otherwise tif. A microscope's own file gives an OME-TIFF.
     overwrite
         Replace results that were made from other inputs or settings. An input is never replaced.
     scheduler

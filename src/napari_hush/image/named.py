@@ -44,8 +44,13 @@ def described(array: Any, axes: str | None) -> tuple[str, Calibration]:
     letters = _letters(array)
     if rows := _rows_of_section(letters, shape):
         return exchanged(letters, _calibration(array, letters), rows)
-    axes = _with_plane(letters, resolve_axes(None, shape, array.dtype))
+    axes = axes_of(array)
     return axes, _calibration(array, axes)
+
+
+def axes_of(array: Any) -> str:
+    """By the names of its dimensions, as far as they tell, and else by its shape."""
+    return _with_plane(_letters(array), resolve_axes(None, tuple(array.shape), array.dtype))
 
 
 def fill_value(array: Any) -> Any:
@@ -98,6 +103,8 @@ def _calibration(array: Any, axes: str) -> Calibration:
         values = np.asarray(coordinates[name])
         attributes = getattr(coordinates[name], "attrs", {})
         unit = attributes.get("units") or attributes.get("unit")
+        # HDF5 has text as bytes.
+        unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
         if values.dtype.kind in "mM":
             values, unit = (values - values[0]) / np.timedelta64(1, "s"), "s"
         if axis == "C" and values.dtype.kind in "UO":

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-TIFF, ZARR, PNG, MRC = "tif", "zarr", "png", "mrc"
+TIFF, ZARR, PNG, MRC, HDF5 = "tif", "zarr", "png", "mrc", "h5"
 
 #: What a file of standard errors has after the name of its result.
 ERROR_ENDING = "_error"
 PLAIN_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
 MRC_SUFFIXES = (".mrc", ".mrcs")
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 _WRITTEN = {
     **dict.fromkeys(PLAIN_TIFF_SUFFIXES, TIFF),
     **dict.fromkeys(MRC_SUFFIXES, MRC),
+    **dict.fromkeys(HDF5_SUFFIXES, HDF5),
     ".zarr": ZARR,
     ".png": PNG,
 }
@@ -24,7 +26,7 @@ VENDOR_SUFFIXES = (
 )
 OTHER_SUFFIXES = (
     *(".dcm", ".dicom", ".nii", ".nii.gz", ".nrrd"),
-    *(".mha", ".mhd", ".fits", ".fit", ".fts", ".h5", ".hdf5", ".n5", ".klb", ".ozx", ".zarr.zip"),
+    *(".mha", ".mhd", ".fits", ".fit", ".fts", ".n5", ".klb", ".ozx", ".zarr.zip"),
     *(".jp2", ".j2k", ".jpx", ".jxl", ".jxr", ".avif", ".heic", ".heif", ".psd", ".exr", ".tga"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
     *(".avi", ".mov", ".mp4", ".tif.gz", ".tiff.gz", ".mrc.gz", ".map.gz", ".fits.gz"),

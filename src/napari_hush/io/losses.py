@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from napari_hush.image import planes
-from napari_hush.image.calibration import unit_symbol
+from napari_hush.image.calibration import unit_factor, unit_symbol
 from napari_hush.image.image import Image
 from napari_hush.io import formats, luts, pictures
 from napari_hush.io.mrc_header import RIGHT_ANGLES, cell_of
 
 _OME, _IMAGEJ, _PLAIN = "OME-TIFF", "ImageJ TIFF", "plain TIFF"
-_ZARR, _PNG, _MRC = "OME-Zarr", "PNG", "MRC"
+_ZARR, _PNG, _MRC, _HDF5 = "OME-Zarr", "PNG", "MRC", "HDF5 file"
 
 
 def not_kept(image: Image, kind: str) -> list[str]:
@@ -33,7 +33,8 @@ def not_kept(image: Image, kind: str) -> list[str]:
 
 def _form(image: Image, kind: str) -> str:
     if kind != formats.TIFF:
-        return {formats.ZARR: _ZARR, formats.PNG: _PNG, formats.MRC: _MRC}[kind]
+        forms = {formats.ZARR: _ZARR, formats.PNG: _PNG, formats.MRC: _MRC, formats.HDF5: _HDF5}
+        return forms[kind]
     stated = image.calibration.tiff
     return _OME if "ome" in stated else _IMAGEJ if "imagej" in stated else _PLAIN
 
@@ -44,15 +45,16 @@ def _sizes(image: Image, form: str) -> Iterator[str]:
     if form == _OME:
         unknown = (known.units[a] for a in sized if a in known.units)
         yield from (f"the unit {unit!r}" for unit in unknown if not unit_symbol(unit))
-    if form not in (_PLAIN, _PNG, _MRC):
+    if form not in (_PLAIN, _PNG, _MRC, _HDF5):
         return
     # These formats need a unit of length, and a PNG's sizes end at a pixel of a nanometre.
     smallest = 1e-3 if form == _PNG else 0
     if any(known.microns(a) <= smallest and known.sizes[a] != 1 for a in sized if a in "YX"):
         yield "the pixel size"
-    if "Z" in sized and not (form == _MRC and known.microns("Z")):
+    stated_together = {_MRC: "Z", _HDF5: "ZYX"}.get(form)
+    if "Z" in sized and not (stated_together and all(map(known.microns, stated_together))):
         yield "the distance between planes"
-    if "T" in sized:
+    if "T" in sized and not (form == _HDF5 and unit_factor(known.units.get("T"), "second")):
         yield "the frame interval"
 
 
@@ -98,7 +100,7 @@ def _channels(image: Image, form: str) -> Iterator[str]:
         are_ramps = all(np.array_equal(one, luts.ramp(luts.color_of(one))) for one in tables)
         if not are_ramps:
             yield "the look-up table"
-        elif form in (_PLAIN, _PNG, _MRC):
+        elif form in (_PLAIN, _PNG, _MRC, _HDF5):
             yield "the channels' colours"
 
 
@@ -114,11 +116,11 @@ def _holds_tables(image: Image, form: str) -> bool:
 
 def _values(image: Image, form: str) -> Iterator[str]:
     values = image.calibration.values
-    if image.no_data.may_be_in(image.data.dtype) and form not in (_OME, _IMAGEJ, _PLAIN):
+    if image.no_data.may_be_in(image.data.dtype) and form not in (_OME, _IMAGEJ, _PLAIN, _HDF5):
         yield f"the no-data value {image.no_data.text}"
     if values.get("unit") and form != _IMAGEJ:
         yield "the unit of the values"
     if values.get("invert_y") and form != _IMAGEJ:
         yield "ImageJ's inverted Y"
-    if values.get("orientation") and form in (_ZARR, _MRC):
+    if values.get("orientation") and form in (_ZARR, _MRC, _HDF5):
         yield "the orientation tag"

@@ -11,10 +11,11 @@ from typing import Any, Protocol
 from napari_hush.errors import HushError
 from napari_hush.image.calibrated import CalibratedImage
 from napari_hush.image.image import Image
-from napari_hush.io import formats, mrc, pictures, vendors, zarr
+from napari_hush.io import formats, hdf5, mrc, pictures, vendors, zarr
 from napari_hush.io.channel_recipes import with_each_changed
 from napari_hush.io.model_paths import located_in
 from napari_hush.io.note import ERRORS_OF
+from napari_hush.io.part_names import as_file_names
 from napari_hush.io.stored import StoredImage, reading
 from napari_hush.io.tiff import reading as tiff
 
@@ -37,7 +38,7 @@ class Reader(Protocol):
 
 
 #: The first that knows a name reads it.
-READERS: tuple[Reader, ...] = (tiff, pictures, zarr, mrc, vendors)
+READERS: tuple[Reader, ...] = (tiff, pictures, zarr, hdf5, mrc, vendors)
 SUFFIXES = tuple(dict.fromkeys(suffix for reader in READERS for suffix in reader.SUFFIXES))
 
 #: An error names this many of a file's scenes.
@@ -110,6 +111,9 @@ def read_scene(path: Path, scene: str | int | None, axes: str | None) -> Calibra
     """A file's only image, or the one of that name or number."""
     images = list_images(path)
     names = tuple(one.part for one in images if one.part)
+    if isinstance(scene, str) and "/" in scene and scene not in names:
+        # The path of an HDF5 dataset.
+        (scene,) = as_file_names([scene.strip("/")])
     if isinstance(scene, str) and scene in names:
         chosen = next(one for one in images if one.part == scene)
     elif isinstance(scene, Integral) and not isinstance(scene, bool) and 0 <= scene < len(images):

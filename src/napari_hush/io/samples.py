@@ -35,6 +35,12 @@ def is_grey_with_alpha(image: Image) -> bool:
     return bool(stated.get("colour") == "grey")
 
 
+def are_more_than_colour(image: Image) -> bool:
+    """Whether its stored samples are anything but RGB or RGBA."""
+    stated = image.calibration.values.get("samples", {})
+    return is_grey_with_alpha(image) or DATA in stated.get("extras", ())
+
+
 def grey_as_rgba(image: Image, axis: int) -> Image:
     """`axis` holds grey and alpha."""
     data = as_blocks(image.data, image.data.shape)[*[slice(None)] * axis, [0, 0, 0, 1]]

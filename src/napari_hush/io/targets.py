@@ -35,7 +35,8 @@ class Inputs:
 def require_format(target: Path) -> str:
     if (kind := formats.written_format(target)) is None:
         raise HushError(
-            f"{target.name} has no format that Hush writes. End it in .tif, .zarr, .png or .mrc."
+            f"{target.name} has no format that Hush writes. End it in .tif, .zarr, .h5, .png or "
+            ".mrc."
         )
     return kind
 

@@ -39,7 +39,7 @@ _CODINGS = ("function", "ycbcr")
 
 
 def for_writing(image: Image, kind: str) -> Image:
-    """The image with values that mean the same in a "tif", "zarr", "png" or "mrc" file."""
+    """The image with values that mean the same in a file of the format `kind`."""
     # A PNG has no names for its axes.
     if kind != formats.PNG:
         image = image.with_true_axes()
@@ -48,10 +48,10 @@ def for_writing(image: Image, kind: str) -> Image:
     if function and kind == formats.PNG:
         values = "signed" if function.only_signs else "calibrated"
         raise HushError(f"A PNG cannot hold ImageJ's {values} values. Write a TIFF.")
-    if kind == formats.ZARR:
+    if kind == formats.ZARR or (kind == formats.HDF5 and samples.are_more_than_colour(image)):
         return samples.as_channels(measured(image))
     # ImageJ applies a function only to the type that it was stated for.
-    if function and (kind == formats.MRC or image.data.dtype.name != function.stored_type):
+    if function and (kind != formats.TIFF or image.data.dtype.name != function.stored_type):
         return measured(image)
     return image
 

@@ -20,7 +20,7 @@ from napari_hush.io.tiff import writing as tiff_writing
 from napari_hush.io.zarr import stores
 from napari_hush.tiling.scheduling import compute
 
-#: A larger TIFF or MRC is computed into a Zarr store first, and copied from there.
+#: A larger TIFF, MRC or HDF5 file is computed into a Zarr store first, and copied from there.
 LARGEST_IN_MEMORY = 2**27
 
 
@@ -33,7 +33,13 @@ class Written(NamedTuple):
 
 def write_draft(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
     kind = require_format(draft.target)
-    write = {formats.TIFF: _tiff, formats.ZARR: _zarr, formats.PNG: _png, formats.MRC: _mrc}[kind]
+    write = {
+        formats.TIFF: _tiff,
+        formats.ZARR: _zarr,
+        formats.PNG: _png,
+        formats.MRC: _mrc,
+        formats.HDF5: _hdf5,
+    }[kind]
     recipe = image.recipe and for_result(image.recipe, draft.target)
     if ERRORS_OF in note:
         # Errors are nothing to replay or check.
@@ -74,6 +80,16 @@ def _mrc(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -
     with _deleted_on_failure(file):
         remarks = mrc_writing.write(file, name, image, pixels, note, progress)
     return Written(file, [*remarks, *losses.not_kept(image, formats.MRC)])
+
+
+def _hdf5(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:
+    from napari_hush.io.hdf5 import writing as hdf5_writing
+
+    file = draft.folder / "file"
+    (pixels,) = _computed(draft, image, progress, pyramid=False)
+    with _deleted_on_failure(file):
+        hdf5_writing.write(file, image, pixels, note, progress)
+    return Written(file, losses.not_kept(image, formats.HDF5))
 
 
 def _png(draft: Draft, image: Image, note: dict[str, Any], progress: Progress) -> Written:

@@ -26,6 +26,7 @@ _FORMATS = (
     ("automatic", ""),
     ("TIFF", formats.TIFF),
     ("OME-Zarr", formats.ZARR),
+    ("HDF5", formats.HDF5),
     ("PNG", formats.PNG),
     ("MRC", formats.MRC),
 )
@@ -63,8 +64,8 @@ class BatchPanel(Panel):
             label="Format",
             choices=_FORMATS,
             tooltip=tooltip(
-                "Automatic is OME-Zarr for a Zarr store, OME-TIFF for a microscope's own file, "
-                "and otherwise TIFF."
+                "Automatic is OME-Zarr for a Zarr store, HDF5 for an HDF5 file, OME-TIFF for a "
+                "microscope's own file, and otherwise TIFF."
             ),
         )
         self.overwrite = widgets.CheckBox(

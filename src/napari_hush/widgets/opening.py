@@ -32,7 +32,7 @@ class OpenPanel(Panel):
         self.folder_button.changed.connect(self._select_folder)
         advice = note(
             "Each channel becomes a layer with its name, colour and calibration. CZI, ND2, LIF, "
-            "DV and MRC files also open this way when you drop them on the window."
+            "DV, MRC and HDF5 files also open this way when you drop them on the window."
         )
         super().__init__(napari_viewer, "Open", [rows(self.path), self.folder_button, advice])
 

@@ -1,4 +1,4 @@
-"""napari's reader for microscopes' own files, which a drop or the File menu calls."""
+"""napari's reader for microscopes' own files and HDF5, which a drop or the File menu calls."""
 
 from collections.abc import Callable
 from functools import partial

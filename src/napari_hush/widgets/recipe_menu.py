@@ -51,7 +51,7 @@ class RecipeMenu(QMenu):
             path := dialogs.ask_to_open(
                 self,
                 "Load recipe",
-                "Recipes and results (*.json *.tif *.png *.mrc *.mrcs);;All (*)",
+                "Recipes and results (*.json *.tif *.h5 *.png *.mrc *.mrcs);;All (*)",
             )
         ):
             return None

@@ -31,7 +31,8 @@ class SavePanel(Panel):
         )
         self._channels = note()
         self.output = save_as_field(
-            "OME-Zarr (*.ome.zarr);;TIFF (*.tif);;OME-TIFF (*.ome.tif);;MRC (*.mrc *.mrcs)",
+            "OME-Zarr (*.ome.zarr);;TIFF (*.tif);;OME-TIFF (*.ome.tif);;HDF5 (*.h5 *.hdf5);;"
+            "MRC (*.mrc *.mrcs)",
             "The name decides the format.",
         )
         self.overwrite = widgets.CheckBox(
