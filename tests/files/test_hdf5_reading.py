@@ -178,6 +178,15 @@ def stopped_early():
         file.create_dataset("data", MOVIE.shape, "u2", chunks=(2, 8, 8))[:4] = MOVIE[:4]
 
 
+def endless():
+    put(path="b.h5", maxshape=(None, *MOVIE.shape[1:]))
+    growing = {"shape": MOVIE.shape, "dtype": "u2", "maxshape": (None, *MOVIE.shape[1:])}
+    layout, frames = h5py.VirtualLayout(**growing), slice(h5py.h5s.UNLIMITED)
+    layout[frames] = h5py.VirtualSource("b.h5", "data", **growing)[frames]
+    with h5py.File("a.h5", "w") as file:
+        file.create_virtual_dataset("data", layout)
+
+
 def link():
     with h5py.File("a.h5", "w") as file:
         file["movie"] = h5py.ExternalLink("b.h5", "data")
@@ -192,6 +201,7 @@ def link():
         (stopped_early, "nothing was written at index 4"),
         (lambda: put(data=None, shape=MOVIE.shape, dtype="u2"), "no pixel"),
         (lambda: put(external=[("b.raw", 0, MOVIE.nbytes)]), "raw file b.raw"),
+        (endless, "grows with its sources"),
         (link, "b.h5, which is missing"),
         (lambda: put_virtual("b.h5"), "b.h5, which is missing"),
         (lambda: (put("other", path="b.h5"), put_virtual("b.h5")), "b.h5.*data is missing"),

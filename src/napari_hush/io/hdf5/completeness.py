@@ -30,6 +30,11 @@ def _files_behind(dataset: Any, depth: int) -> list[Path]:
     if not depth:
         raise HushError(f"the virtual dataset {dataset.name} is its own source.")
     for mapping in dataset.virtual_sources():
+        if _is_endless(mapping.vspace):
+            raise HushError(
+                f"{dataset.name} grows with its sources, so Hush cannot tell if they are complete. "
+                f"Give the sources, such as {mapping.file_name}."
+            )
         path = _source_file(dataset, mapping.file_name)
         with reading(f"its source {path}"), opened(path) as file:
             source = file.get(mapping.dset_name)
@@ -37,6 +42,12 @@ def _files_behind(dataset: Any, depth: int) -> list[Path]:
                 raise HushError(f"its dataset {mapping.dset_name} is missing or too small.")
             files += _files_behind(source, depth - 1)
     return files
+
+
+def _is_endless(space: Any) -> bool:
+    if space.get_select_type() != h5py.h5s.SEL_HYPERSLABS or not space.is_regular_hyperslab():
+        return False
+    return any(h5py.h5s.UNLIMITED in numbers for numbers in space.get_regular_hyperslab())
 
 
 def _source_file(dataset: Any, name: str) -> Path:
