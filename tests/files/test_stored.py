@@ -108,8 +108,9 @@ def test_a_users_model_keeps_its_weights_and_gets_error_bars(tmp_path, version):
     assert 3 < rms(error) < 12
 
 
-def test_an_mrc_with_a_version_4_note_opens_whole():
-    image = hush.read(REPLAYS.parent / "result-4.mrc")
+@pytest.mark.parametrize("name", ["result-4.mrc", "result-4.h5"])
+def test_a_file_with_a_version_4_note_opens_whole(name):
+    image = hush.read(REPLAYS.parent / name)
     assert (image.axes, image.shape, image.no_data) == ("TYX", (2, 24, 24), -9999)
     assert image.pixel_sizes == {"T": 2, "Y": 0.25, "X": 0.25}
     assert np.argwhere(np.asarray(image) == -9999).tolist() == [[1, 2, 3]]
