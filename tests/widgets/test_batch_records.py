@@ -1,8 +1,10 @@
 """The Batch panel's report, error bars and misfits."""
 
+import numpy as np
 import tifffile
 from qtpy.QtGui import QDesktopServices
 
+import napari_hush as hush
 from tests.images import noisy, steps
 from tests.reports import Page
 
@@ -57,6 +59,18 @@ def test_batch_shows_the_settings_and_the_lock_as_they_change(viewer, open_panel
     finish(denoise)
     wait_for("locked to that of '<b>cells'")
     wait_for("All channels of a file get this one noise")
+
+
+def test_batch_joins_the_parts_of_a_movie_into_hdf5(open_panel, click, tmp_path):
+    (tmp_path / "movie").mkdir()
+    for part, frames in enumerate((5, 2)):
+        tifffile.imwrite(tmp_path / f"movie/{part}.tif", noisy(np.stack([steps(48)] * frames)))
+    open_panel("Denoise").method.value = "gaussian"
+    panel = open_panel("Batch")
+    panel.folder.value, panel.output.value = tmp_path / "movie", tmp_path / "out"
+    panel.stack.value, panel.kind.value = "T", "h5"
+    click(panel)
+    assert hush.read(tmp_path / "out/movie.h5").shape == (7, 48, 48)
 
 
 def test_batch_stacks_each_subfolder(open_panel, click, tmp_path):

@@ -60,7 +60,7 @@ class Item:
     @property
     def doubt(self) -> str:
         """What speaks against taking its files for one even stack."""
-        return self.stack.order.doubt if self.stack else ""
+        return self.stack.doubt if self.stack else ""
 
     @property
     def origin(self) -> dict[str, str]:

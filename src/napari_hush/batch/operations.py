@@ -38,6 +38,8 @@ class Operation:
     #: Like `apply`, but the pixels have the fields "result" and "error". It is None unless each
     #: result is to get a file of standard errors, which changes nothing in the result.
     apply_with_errors: Apply | None = None
+    #: What the user calls each image's axes.
+    axes: str | None = None
 
 
 def following(
@@ -61,6 +63,7 @@ def following(
         (*paths, *_model_files(recipe)),
         recipe,
         partial(_follow, recipe, chunks, uncertainty=True) if uncertainty else None,
+        recipe.axes,
     )
 
 
@@ -81,7 +84,7 @@ def adding_noise(options: Options, axes: str | None, dtype: str | None) -> Opera
     check_all(synthesis.PARAMETERS, options, "add-noise")
     synthesis.require_some_noise(options)
     return Operation(
-        [HUSH_VERSION, options, axes, dtype], partial(_add_noise, options, axes, dtype)
+        [HUSH_VERSION, options, axes, dtype], partial(_add_noise, options, axes, dtype), axes=axes
     )
 
 

@@ -51,7 +51,7 @@ def make_plan(
         else:
             items += images
     if len(separate_inputs) > 1 and not output.is_folder:
-        hint = "" if stack else " For the planes of one stack, give --stack Z or T."
+        hint = "" if stack else " For the planes or parts of one stack, give --stack Z or T."
         raise HushError(_shared(separate_inputs[0], separate_inputs[1], output.path) + hint)
 
     of_sets = (path for item in items for path in item.stored.paths)
@@ -74,7 +74,10 @@ def make_plan(
                 # They go with the result that is replaced.
                 behind_settings.protect_from(error_files.beside(item.target))
             if missing and item.stack:
-                item.stack.check(tick)
+                # Only now is it known whether its files take pixels from others.
+                sources = Inputs(set(item.stack.check(tick).paths) - set(item.stored.paths))
+                for one in missing:
+                    sources.protect_from(one.target)
             (plan.to_do if missing else plan.done).append(item)
         except (HushError, OSError) as error:
             plan.failures.append(item.failure(error))
@@ -109,7 +112,7 @@ def _stacks(
         try:
             if absent := [path for path in paths if not path.exists()]:
                 raise HushError(f"There is no file {absent[0]}.")
-            stack = PlaneStack(paths, axis)
+            stack = PlaneStack(paths, axis, operation.axes)
         except HushError as error:
             yield folder, error
             continue

@@ -74,7 +74,7 @@ def denoise(
         A recipe file, or an earlier result, whose settings are used. Other options override it.
     stack
         Z or T. The files of each folder are then the planes of one stack, in the order of the
-        numbers in their names.
+        numbers in their names. With T, each file may hold many frames of one recording.
     axes
         A letter of TCZYXS for each axis, in place of the file's own.
     dtype

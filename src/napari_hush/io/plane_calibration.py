@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from napari_hush.aliases import Array
 from napari_hush.image import planes
 from napari_hush.image.calibration import Calibration
 from napari_hush.image.planes import Record
 
 
-def stacked(each: Sequence[Calibration], axis: str, *, has_gaps: bool) -> Calibration:
-    """The planes agree on their pixel size, as far as they state one."""
+def stacked(
+    each: Sequence[Calibration], axis: str, lengths: Sequence[int], *, has_gaps: bool
+) -> Calibration:
+    """The files agree on their pixel size, as far as they state one. `lengths` are along `axis`."""
     known = next((one for one in each if "X" in one.sizes), each[0])
-    records = _joined_records(each, axis)
+    records = _joined_records(each, axis, lengths)
     sizes, origins = dict(known.sizes), dict(known.origins)
     # Of every second plane, the step that each file states is not the stack's.
     if has_gaps or _moves_along(records.get(planes.PLACES[axis]), axis):
@@ -28,27 +31,43 @@ def stacked(each: Sequence[Calibration], axis: str, *, has_gaps: bool) -> Calibr
     return planes.placed_by_records(planes.with_records(known, records))
 
 
-def _joined_records(each: Sequence[Calibration], axis: str) -> dict[str, Record]:
-    along, found = planes.AXES.index(axis), [_records(known, axis) for known in each]
+def _joined_records(
+    each: Sequence[Calibration], axis: str, lengths: Sequence[int]
+) -> dict[str, Record]:
+    found = [_records(known, axis, length) for known, length in zip(each, lengths, strict=True)]
     joined = {}
     for name, first in {name: one for records in found for name, one in records.items()}.items():
         values = [
             records[name].in_unit(first.unit) if name in records else None for records in found
         ]
-        filled = (np.full((1, 1, 1), np.nan) if one is None else one for one in values)
-        joined[name] = Record(np.concatenate(np.broadcast_arrays(*filled), along), first.unit)
-    # Some programs note the stack's own start in every plane.
+        joined[name] = Record(_end_to_end(values, planes.AXES.index(axis), lengths), first.unit)
+    # Some programs note the stack's own start in every plane, or restart the clock in every part.
     place = planes.PLACES[axis]
-    if place in joined and not _moves_along(joined[place], axis):
-        del joined[place]
+    if record := joined.get(place):
+        restarts = max(lengths) > 1 and (np.diff(record.values, axis=0) <= 0).any()
+        if restarts or not _moves_along(record, axis):
+            del joined[place]
     return joined
 
 
-def _records(known: Calibration, axis: str) -> dict[str, Record]:
+def _end_to_end(values: Sequence[Array | None], along: int, lengths: Sequence[int]) -> Array:
+    """With NaN for a file that has no record of its planes."""
+    filled = [
+        np.moveaxis(one, along, 0)
+        if one is not None and one.shape[along] in (1, length)
+        else np.full((1, 1, 1), np.nan)
+        for one, length in zip(values, lengths, strict=True)
+    ]
+    across = np.broadcast_shapes(*{one.shape[1:] for one in filled})
+    whole = [np.broadcast_to(one, (n, *across)) for one, n in zip(filled, lengths, strict=True)]
+    return np.moveaxis(np.concatenate(whole), 0, along)
+
+
+def _records(known: Calibration, axis: str, length: int) -> dict[str, Record]:
     """Where a format has no record of a plane's place, its origin tells it."""
     records = planes.records_of(known)
     if axis in known.sizes or axis in known.origins:
-        records.setdefault(planes.PLACES[axis], planes.on_grid(known, axis, 1))
+        records.setdefault(planes.PLACES[axis], planes.on_grid(known, axis, length))
     return records
 
 

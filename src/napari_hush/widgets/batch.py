@@ -30,7 +30,11 @@ _FORMATS = (
     ("PNG", formats.PNG),
     ("MRC", formats.MRC),
 )
-_FILES = (("separate images", ""), ("slices of a Z stack", "Z"), ("frames of a time-lapse", "T"))
+_FILES = (
+    ("separate images", ""),
+    ("slices of a Z stack", "Z"),
+    ("frames or parts of a movie", "T"),
+)
 _REPORT = "qc.html"
 _MOST_LINES = 6
 #: A tooltip of more would not fit the screen.
@@ -55,8 +59,8 @@ class BatchPanel(Panel):
             label="Files are",
             choices=_FILES,
             tooltip=tooltip(
-                "Slices and frames make one stack for each folder, in the order of the numbers in "
-                "their names."
+                "Slices, frames and parts of many frames make one stack for each folder, in the "
+                "order of the numbers in their names."
             ),
         )
         self.output = folder_field("Results", "The folder for the results. It is made if need be.")

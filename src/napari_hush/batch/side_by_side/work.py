@@ -123,7 +123,8 @@ class Order:
         outcome = Outcome()
         # A cluster's worker may not see the file, or may see another of that name.
         with suppress(CancelledError, HushError, OSError):
-            stack = PlaneStack(self.paths, self.stack_axis) if self.stack_axis else None
+            axis = self.stack_axis
+            stack = PlaneStack(self.paths, axis, operation.axes) if axis else None
             if stored := stack.stored if stack else self._listed():
                 item = Item(self.path, stored, self.target, operation, self.label, stack=stack)
                 if item.fingerprint == self.fingerprint:

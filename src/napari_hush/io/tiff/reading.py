@@ -12,7 +12,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
 from napari_hush.io import formats
-from napari_hush.io.stored import StoredImage
+from napari_hush.io.stored import StoredImage, reading
 from napari_hush.io.tiff import appended, ndtiff, scanimage
 from napari_hush.io.tiff import layout as tiff_layout
 from napari_hush.io.tiff import series as tiff_series
@@ -142,6 +142,17 @@ class TiffListing:
 
 def lister(given: Sequence[Path], layout_only: bool) -> Callable[[Path], list[StoredImage]]:
     return TiffListing(given, layout_only=layout_only).list_images
+
+
+def split_recording(paths: Sequence[Path], tick: Callable[[], None]) -> tuple[Image, int] | None:
+    """ScanImage's files as one lazy image, if they are one, and how many planes are not in it."""
+    if not all(formats.is_named(path, TIFF_SUFFIXES) for path in paths):
+        return None
+    if (found := scanimage.find_split(TiffFiles(), paths, tick)) is None:
+        return None
+    image, left_over = found
+    with reading(f"The recording that starts with {paths[0]}"):
+        return _open(image, paths, layout_only=True), left_over
 
 
 def read_note(path: Path) -> dict[str, Any]:

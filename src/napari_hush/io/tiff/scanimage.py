@@ -1,14 +1,19 @@
 """ScanImage's recordings. The pages tell how far one got, which may be less than planned."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tifffile import TiffFile
 
 from napari_hush.aliases import Array, Index
+from napari_hush.errors import HushError
+from napari_hush.io.stored import reading
 from napari_hush.io.tiff.chain import damaged
 from napari_hush.io.tiff.files import (
     Page,
@@ -21,31 +26,85 @@ from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 from napari_hush.io.tiff.scanimage_header import Recording, read_recording
 
 
+class _Part(NamedTuple):
+    """One file of a recording."""
+
+    path: Path
+    recording: Recording
+    pages: int
+
+    @property
+    def start(self) -> int:
+        """How many pages lie in earlier files."""
+        return self.recording.earlier * self.recording.channels
+
+    def follows(self, other: "_Part") -> bool:
+        is_alike = replace(self.recording, earlier=0) == replace(other.recording, earlier=0)
+        return is_alike and self.start == other.start + other.pages
+
+
 def find_images(files: TiffFiles, path: Path) -> list[FoundImage]:
     """A volume, slice or frame that the file holds only in part is an image of its own."""
+    if (part := _part(files, path)) is None:
+        return []
+    blocks = sorted(_blocks(part.recording, part.pages), key=lambda numbers: -numbers.size)
+    return [
+        _found(files, [part], numbers, f"from_page{numbers.flat[0]}" if rank else "")
+        for rank, numbers in enumerate(blocks)
+    ]
+
+
+def find_split(
+    files: TiffFiles, paths: Sequence[Path], tick: Callable[[], None]
+) -> tuple[FoundImage, int] | None:
+    """The whole time points of files that continue each other, and how many planes are left over.
+
+    ScanImage starts a new file after so many frames, even amid a volume.
+    """
+    parts = []
+    for path in paths:
+        tick()
+        with reading(path):
+            if (part := _part(files, path)) is None:
+                return None
+        parts.append(part)
+    breaks = [(before, after) for before, after in pairwise(parts) if not after.follows(before)]
+    for before, after in breaks:
+        if after.start % after.recording.period:
+            raise HushError(
+                f"{after.path} starts at frame {after.recording.earlier + 1} of a recording, and "
+                f"does not continue {before.path.name}. A file is missing or does not belong."
+            )
+    blocks = list(_blocks(parts[0].recording, sum(part.pages for part in parts)))
+    if breaks or not blocks:
+        return None
+    *others, largest = sorted(blocks, key=np.size)
+    return _found(files, parts, largest), sum(map(np.size, others))
+
+
+def _part(files: TiffFiles, path: Path) -> _Part | None:
     with files.opened(path) as file:
         # Another program may have rearranged the pages, and copied the header along.
         if not file.pages.first.is_scanimage or file.is_imagej or file.is_shaped:
-            return []
+            return None
         recording = read_recording(file.pages.first)
         count = _evenly_spaced_count(file) if has_overflowed(file) else len(file.pages)
-    blocks = sorted(_blocks(recording, count), key=lambda numbers: -numbers.size)
-    return [
-        FoundImage(
-            partial(_locate, files, path.absolute(), numbers),
-            (path,),
-            "0",
-            f"from_page{numbers.flat[0]}" if rank else "",
-        )
-        for rank, numbers in enumerate(blocks)
-    ]
+    return _Part(path, recording, count)
+
+
+def _found(
+    files: TiffFiles, parts: Sequence[_Part], numbers: Array, detail: str = ""
+) -> FoundImage:
+    """`numbers` count the pages through all the parts."""
+    counts = {part.path.absolute(): part.pages for part in parts}
+    locate = partial(_locate, files, counts, numbers)
+    return FoundImage(locate, tuple(part.path for part in parts), "0", detail)
 
 
 def _blocks(recording: Recording, count: int) -> Iterator[Array]:
     """Page numbers by volume, slice, frame and channel. Only the flyback is left out."""
     volume = recording.slices, recording.frames_per_slice, recording.channels
-    imaged = math.prod(volume)
-    period = imaged + recording.flyback * recording.channels
+    imaged, period = math.prod(volume), recording.period
     first = recording.earlier * recording.channels % period
     numbers = np.array([n for n in range(count) if (first + n) % period < imaged], int)
     start = first if first < imaged else 0
@@ -64,10 +123,13 @@ def _largest_block(start: int, count: int, grid: Index) -> Index:
     return (*[1] * axis, length, *grid[axis + 1 :])
 
 
-def _locate(files: TiffFiles, path: Path, numbers: Array, paths: Sequence[Path]) -> LocatedImage:
+def _locate(
+    files: TiffFiles, counts: dict[Path, int], numbers: Array, paths: Sequence[Path]
+) -> LocatedImage:
+    pages = [(path, number) for path, count in counts.items() for number in range(count)]
     volumes, slices, frames, channels = numbers.shape
     in_order = numbers.swapaxes(1, 2).reshape(volumes * frames, slices, channels)
-    planes = {place: (path, int(number)) for place, number in np.ndenumerate(in_order)}
+    planes = {place: pages[number] for place, number in np.ndenumerate(in_order)}
     lengths = dict(zip("TZC", in_order.shape, strict=True))
     return LocatedImage(*from_planes(files, planes, lengths, _pages, paths))
 

@@ -75,6 +75,11 @@ class Recording:
     #: How many frames of the recording lie in earlier files.
     earlier: int
 
+    @property
+    def period(self) -> int:
+        """The pages from one volume to the next."""
+        return (self.slices * self.frames_per_slice + self.flyback) * self.channels
+
 
 def read_recording(page: TiffPage) -> Recording:
     settings = _Settings(page)
