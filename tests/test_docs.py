@@ -68,6 +68,8 @@ def names(tmp_path, monkeypatch):
         Path(folder).mkdir()
     for name in ("cells.tif", "noisy.tif", "plate/a.tif", "planes/z1.tif", "planes/z2.tif"):
         tifffile.imwrite(name, IMAGE)
+    for name in ("movie_1.tif", "movie_2.tif"):
+        tifffile.imwrite(name, np.stack([IMAGE] * 2))
     tifffile.imwrite("clean/a.tif", stripes(64, 0))
     imagecodecs.imwrite("truth.png", photo(48).astype(np.uint8))
     zarr.create_array("slide.zarr", data=IMAGE)
