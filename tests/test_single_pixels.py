@@ -82,6 +82,12 @@ def test_a_real_spot_is_no_defect_even_at_the_edge(down, across, width, height):
     assert without_defects(image, Profile(1)) is image
 
 
+def test_a_lone_pixel_with_a_clear_rim_stays_among_defects():
+    image = noisy(ndimage.gaussian_filter(200.0 * ((Y == 20) & (X == 20)), 0.42), 1)
+    image[60, 60] += 100
+    assert np.argwhere(without_defects(image, Profile(1)) != image).tolist() == [[60, 60]]
+
+
 def test_a_thin_line_is_no_defect():
     image = noisy(100.0 * (((Y == X) & (X < 60)) | ((Y == 100) & (X > 30))), 1)
     assert without_defects(image, Profile(1)) is image

@@ -24,6 +24,10 @@ _LEAST_RIM = 0.025
 #: In σ. Skewed noise has lone pixels too, but hardly this high.
 _UNMISTAKABLE = 9
 _FEWEST_TO_NAME = 5
+#: In σ, the error of the mean of four sides less the median of the ring around them.
+_RIM_ERROR = 0.6
+#: In standard errors. At 3, some defects on edges showed such a rim, and stayed.
+_CLEAR_RIM = 4
 
 
 class LonePixels(NamedTuple):
@@ -35,26 +39,52 @@ class LonePixels(NamedTuple):
     rims: Array
 
     @property
-    def are_defects(self) -> bool:
-        """Whether they prove to have no rims. Spots on a binned camera are lone too, but have."""
-        is_high = self.heights > _UNMISTAKABLE
-        if not len(heights := self.heights[is_high]):
-            return False
-        # A defect beside another has a rim, which counts no more than a spot's usual one.
-        limits = 2 + 4 * _LEAST_RIM * heights
-        rims, power = self.rims[is_high].clip(-limits, limits), heights @ heights
-        share = heights @ rims / power
-        error = max(0.6 * power**0.5, np.linalg.norm(heights * (rims - share * heights)))
-        return bool(max(share + 2 * error / power, -share) < _LEAST_RIM)
+    def errors(self) -> Array:
+        """Of the rims. A defect may leak a little, so that not even the tallest is sure of its."""
+        errors: Array = np.hypot(_RIM_ERROR, _LEAST_RIM / 4 * self.heights)
+        return errors
 
     @property
-    def are_many(self) -> bool:
-        return int(np.count_nonzero(self.heights > _UNMISTAKABLE)) >= _FEWEST_TO_NAME
+    def rimless(self) -> "LonePixels":
+        """Without those whose own rims prove them to be spots."""
+        return self._where(self.rims < _CLEAR_RIM * self.errors)
+
+    @property
+    def are_defects(self) -> bool:
+        """Whether they prove to have no rims. Spots on a binned camera are lone too, but have."""
+        if not self.rimless._high._lack_rims:
+            return False
+        # Dim spots would go with the defects. Here each pixel has one vote, however tall it is.
+        votes = (self.rims / self.errors).clip(-_CLEAR_RIM, _CLEAR_RIM)
+        return bool(votes.mean() - 2 / len(votes) ** 0.5 < _LEAST_RIM * _UNMISTAKABLE)
+
+    @property
+    def may_be_defects(self) -> bool:
+        high = self.rimless._high
+        return len(high.places) >= _FEWEST_TO_NAME or high._lack_rims
+
+    @property
+    def _high(self) -> "LonePixels":
+        return self._where(self.heights > _UNMISTAKABLE)
+
+    @property
+    def _lack_rims(self) -> bool:
+        """Whether their rims, taken together, are surely less than the sharpest spot's."""
+        if not len(self.places):
+            return False
+        heights, rims = self.heights / self.errors, self.rims / self.errors
+        power = float(heights @ heights)
+        share = float(heights @ rims) / power
+        error = max(power**0.5, float(np.linalg.norm(heights * (rims - share * heights))))
+        return bool(max(share + 2 * error / power, -share) < _LEAST_RIM)
+
+    def _where(self, is_chosen: Array) -> "LonePixels":
+        return LonePixels(*(one[is_chosen] for one in self))
 
 
 def without_defects(planes: Array, noise: Profile) -> Array:
-    """Lone pixels get their neighbours' median. If there are none, it is the same array."""
-    lone = lone_pixels(planes, noise)
+    """Rimless lone pixels get their neighbours' median. If there are none, it is the same array."""
+    lone = lone_pixels(planes, noise).rimless
     if not len(lone.places):
         return planes
     mended = planes.copy()
@@ -92,7 +122,10 @@ def _beyond(padded: Array, sign: int, noise: Profile) -> LonePixels:
     least = _LEAST_RISE * sigmas + _LARGEST_PULSE * max(sign * noise.gain, 0)
     least += _SHARPNESS * np.maximum(second - ground - _BY_CHANCE * sigmas, 0)
     is_lone = (own - second > least) & np.isfinite(near[:, -1])
-    heights, rims = ((one - ground) / sigmas for one in (own, windows[:, _SIDES].mean(1)))
+    # A second defect on one side is no rim.
+    sides = np.sort(windows[:, _SIDES])
+    sides[:, -1] = np.minimum(sides[:, -1], sides[:, -2] + _CLEAR_RIM * sigmas)
+    heights, rims = ((one - ground) / sigmas for one in (own, sides.mean(1)))
     return LonePixels(*(one[is_lone] for one in (places, medians, heights, rims)))
 
 

@@ -47,9 +47,13 @@ def diagnose(samples: Samples, scale: Scale, *, remove_doubtful: bool = False) -
 
     proven, possible = _structured_noise(regions, random.estimate.noise)
     structured = replace(possible if remove_doubtful else proven, mosaic=mosaic)
-    if structured.patterns or structured.hot_pixels:
-        regions = plain_regions(whole, structured, random.estimate.noise)
-        random = random_noise(regions, remove_doubtful=remove_doubtful)
+    line = random.estimate.noise
+    if structured.patterns or possible.hot_pixels:
+        regions = measured = plain_regions(whole, structured, line)
+        if not structured.hot_pixels and possible.hot_pixels:
+            # Lone pixels that stay are not random noise either, and would raise the line.
+            measured = regions.holding(without_defects(regions.stack, line))
+        random = random_noise(measured, remove_doubtful=remove_doubtful)
     line, intensities, variances = random.estimate
     traits = replace(
         structured, mapped=random.traits.mapped, finest_share=random.traits.finest_share
@@ -84,7 +88,7 @@ def _structured_noise(regions: Regions, line: Profile) -> tuple[Traits, Traits]:
     lone = lone_pixels(regions.stack, line)
     return (
         Traits(hot_pixels=lone.are_defects, patterns=proven),
-        Traits(hot_pixels=lone.are_defects or lone.are_many, patterns=possible),
+        Traits(hot_pixels=lone.may_be_defects, patterns=possible),
     )
 
 
