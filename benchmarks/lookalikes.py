@@ -103,13 +103,13 @@ def lattice_fringes(edge: int, rng: Generator) -> Array:
 
 
 def kymograph(edge: int, rng: Generator) -> Array:
-    """Time runs along one axis. Resting particles draw lines like a camera's stripes."""
+    """Time runs along one axis. Resting particles draw lines like stripes, sharp ones if binned."""
     count, resting = round(edge * rng.uniform(0.05, 0.3)), rng.uniform(0.5, 1.2)
     speeds = rng.normal(0, 0.4, count) * (rng.random(count) > resting)
     times, plane = np.arange(edge)[:, None], np.zeros((edge, edge))
     places = np.rint(rng.uniform(0, edge, count) + times * speeds).astype(int) % edge
     np.add.at(plane, (times, places), rng.uniform(0.3, 1, count))
-    return np.rot90(ndimage.gaussian_filter1d(plane, rng.uniform(0.8, 1.5)), rng.integers(2))
+    return np.rot90(ndimage.gaussian_filter1d(plane, rng.uniform(0.3, 1.5)), rng.integers(2))
 
 
 def undersampled_spots(edge: int, rng: Generator) -> Array:
