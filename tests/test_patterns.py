@@ -166,6 +166,10 @@ REAL = {
     "sarcomeres": NOISY + 3 * wave(0, 0.1, 1.2 * smooth(9, 20)),
     "ruling": NOISY + 6 * (wave(0, 1 / 12.7) > 0),
     "grid": NOISY + 5 * ((X % 10 < 2) | (Y % 10 < 2)),
+    **{f"sharp grid of {n}": NOISY + 6 * ((X % n == 0) | (Y % n == 0)) for n in (4, 8, 12, 13)},
+    "sharp lines": NOISY + 5 * (COLUMNS > 0.8),
+    "sharp lines of both signs": NOISY + 3 * COLUMNS * (abs(COLUMNS) > 1.3),
+    "barcode": NOISY + np.array([2, -1, 1, 1, -2, 0, -1, 2, -2, 0, 1, -1])[X % 12],
     "coarse grid": NOISY + 8 * ndi.gaussian_filter(1.0 * ((X % 25 < 2) | (Y % 25 < 2)), 0.8),
     "crossed waves": NOISY + 2 * wave(0.1, 0.1) + 2 * wave(-0.1, 0.1),
     "straight lines": NOISY + 12 * ndi.gaussian_filter(1.0 * (COLUMNS > 1.7), 0.8),
@@ -225,6 +229,12 @@ def test_small_planes(shape):
     assert not is_mosaic([plane])
     for patterns in EVERY_REMOVAL:
         assert np.isfinite(without_patterns(plane, patterns, (3, 5))).all()
+
+
+def test_small_planes_of_noise_have_no_stripes():
+    for seed in range(60):
+        _, possible = find_patterns([normal(seed, (40, 48))], Profile(1))
+        assert possible.row_stripes == possible.column_stripes == 0
 
 
 def test_no_regions_and_no_patterns():

@@ -19,6 +19,8 @@ _BANDS = (0, 6, 11)
 _SIGNIFICANCE = 5
 #: Of the coarser waves' power. Pale colours alternate with a third of it.
 _LEAST_SHARE = 0.25
+#: Of their power, lines of one pixel alternate with up to 1.6 times as much.
+_OF_A_GRID = 2
 #: In normalised units.
 _ROUNDING = 1e-4
 
@@ -34,7 +36,13 @@ def is_mosaic(regions: Sequence[Array]) -> bool:
     bands = band_coefficients(to_whole_cells(stack, CELL), _BANDS)[..., 1:-1, 1:-1]
     # The alternation of a fine grid, or of interpolated noise, is weaker than its coarser waves.
     coarser = np.mean(np.square([bands[0, 1], bands[1, 0], bands[1, 1]]), dtype=float)
-    least = _LEAST_SHARE * coarser + _ROUNDING**2
+    # A sharp grid's is about as strong as those, but they run straight on through the next cell.
+    down, across = bands[0, 1].astype(float), bands[1, 0].astype(float)
+    straight = min(
+        np.mean(down[2:, :, 1:] * down[:2, :, :-1]),
+        np.mean(across[1::2, ..., 1:] * across[::2, ..., :-1]),
+    )
+    least = max(_LEAST_SHARE * coarser, _OF_A_GRID * straight) + _ROUNDING**2
     chessboard, rows, columns = (
         _is_steady(band, least) for band in (bands[2, 2], bands[2, 0], bands[0, 2])
     )
