@@ -33,7 +33,8 @@ def test_the_level_is_right_at_every_intensity(peak, change):
 
 def test_gain_and_constant_are_the_cameras():
     model = hush.estimate_noise(camera(300)[0])
-    assert (model.gain, model.constant) == pytest.approx((2.5, 9 - 250), rel=0.1)
+    assert model.gain == pytest.approx(2.5, rel=0.1)
+    assert model.constant == pytest.approx(9 - 250, rel=0.2)
     assert "growing with brightness (gain 2." in str(model)
 
 

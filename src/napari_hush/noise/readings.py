@@ -28,7 +28,7 @@ class Readings:
     #: At each of a cell's four places: the brightness, and the power of the finest detail.
     brightness: Array
     finest: Array
-    #: That power, as a share of its mean in the cells around.
+    #: The noise's variance there, as a share of the cell's, if it lies as that power does.
     finest_share: Array
     #: The number of the cell's region, and its row and column as shares of that region's size.
     region: Array
@@ -59,8 +59,13 @@ def _read(numbers: Array, planes: Array) -> list[Array]:
     reading, finest = reader.read(planes, coefficients), finest_power(coefficients)
     is_used = whole_cells(missing) & (reading.deviation > 0)
     is_used[:, -(-height // CELL) :] = is_used[:, :, -(-width // CELL) :] = False
-    around = triangle_mean(finest.mean(0) * is_used, 1) / (triangle_mean(is_used, 1) + 1e-6)
-    by_cell = (*reading, coefficients[0, 0], finest, (finest + 1e-20) / (around + 1e-20))
+    # Both are averaged alike, or a bright cell would count once in its σ and again in its detail.
+    variance = np.square(reading.deviation, dtype=float)
+    variance_around, finest_around = (
+        triangle_mean(one * is_used, 1) + 1e-20 for one in (variance, finest.mean(0))
+    )
+    shares = (finest + 1e-20) / finest_around * variance_around / (variance + 1e-20)
+    by_cell = (*reading, coefficients[0, 0], finest, shares)
     region, *cell = np.nonzero(is_used)
     return [
         *(values[..., is_used] for values in by_cell),
