@@ -1,6 +1,7 @@
 """Noise that one rising line does not describe."""
 
 import json
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -129,6 +130,26 @@ def test_the_measured_model_gives_the_default_result_also_from_a_stored_lock(ima
     stored = json.loads(json.dumps(hush.make_recipe(image).lock().to_dict()))
     for told in ({"noise": hush.estimate_noise(image)}, {"recipe": stored}):
         np.testing.assert_allclose(hush.denoise(image, **told), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("odd", [1, 30])
+def test_a_lock_follows_an_odd_field_of_its_own_image_but_a_typed_noise_does_not(odd):
+    sigmas, inner = np.full((1024, 1024), 10.0), np.s_[170:210, 210:250]
+    sigmas[158:222, 198:262] = odd
+    image = 100 + sigmas * noisy(0 * sigmas, 1)
+    lock = hush.Recipe.from_dict(hush.make_recipe(image, "nlm").lock().to_dict())
+    assert not lock.noise.mapped
+    assert np.median(lock.noise.map(image)[inner]) == pytest.approx(odd, rel=0.3)
+    assert np.median(hush.NoiseModel(10).map(image)[inner]) == pytest.approx(10)
+    locked, measured = hush.denoise(image, recipe=lock), hush.denoise(image, "nlm")
+    np.testing.assert_allclose(locked, measured, atol=0.01)
+
+
+@pytest.mark.parametrize("sigma", [3, 30])
+def test_a_lock_stands_everywhere_in_an_image_of_another_strength(sigma):
+    lock, other = hush.make_recipe(noisy(CLEAN, 10)).lock(), noisy(CLEAN, sigma)
+    line = replace(lock.noise, finest_share=0)
+    np.testing.assert_array_equal(hush.denoise(other, recipe=lock), hush.denoise(other, noise=line))
 
 
 def test_under_a_lock_like_pixels_come_out_alike_whatever_else_the_image_holds():

@@ -16,6 +16,7 @@ from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import Samples
 from napari_hush.noise.scale import FAINTEST_NOISE, Scale
 from napari_hush.noise.sequences import AlignedExcerpt, Excerpt
+from napari_hush.noise.strength import is_as_strong
 from napari_hush.noise.traits import ChannelNoise, Traits
 
 #: Where planes differ by less than this share of the σ that was read in them, that was texture.
@@ -102,8 +103,10 @@ class ChannelStats:
     @cached_property
     def description(self) -> ChannelNoise:
         """In the channel's own units."""
+        if self.given:
+            return self._as_it_holds(self.given)
         found, across = self._in_planes, self.across_planes.noise
-        if self.given or found.traits.sparse or across is self._within_planes:
+        if found.traits.sparse or across is self._within_planes:
             return found
         share = float(across.sigma / self._within_planes.deviation(np.array(across.level)))
         if found.traits.mapped and share > _MOSTLY_STILL:
@@ -115,6 +118,18 @@ class ChannelStats:
         doubts = tuple(one for one in found.doubts if one != findings.GRAIN)
         line = self.scale.denormalise_noise(across)
         return ChannelNoise(line, traits, tuple(findings.of_traits(traits)), doubts)
+
+    def _as_it_holds(self, given: ChannelNoise) -> ChannelNoise:
+        """A measured noise gives way at odd places, as it did in the image that it came from.
+
+        In an image of another strength every place is odd, and a lock that gave way would fix
+        nothing. So there it stands everywhere, and the user is told that it does not fit.
+        """
+        if given.traits.mapped or not given.traits.finest_share:
+            return given
+        if is_as_strong(self.without_given().own_noise, given.line, self.samples.live):
+            return given
+        return given._replace(traits=replace(given.traits, finest_share=0))
 
     @property
     def own_noise(self) -> Profile:

@@ -40,7 +40,8 @@ _PATTERNS = {
     "ripple_x": _FREQUENCY,
 }
 _FLAGS = ("mapped", "mosaic", "sparse", "hot_pixels")
-_PER_CHANNEL = (*_LINE, *_FLAGS, *_PATTERNS)
+_NUMBERS = _LINE | _PATTERNS | {"finest_share": _STRENGTH}
+_PER_CHANNEL = (*_NUMBERS, *_FLAGS)
 #: More channels than this are summed up, and not listed.
 _MOST_LISTED = 4
 
@@ -75,6 +76,9 @@ class NoiseModel:
         The standard deviation of offsets that whole rows or columns share.
     ripple, ripple_y, ripple_x
         The amplitude of electrical interference, and its frequency along Y and X in cycles a pixel.
+    finest_share
+        The share of the line's variance that Hush measured in the finest detail. Methods read the
+        noise at places that have quite another. At 0, the line holds everywhere.
     findings, doubts
         In words, what Hush found of the noise, such as "column stripes", and what looks like noise
         but stays, since it may be the specimen. They change no result.
@@ -98,6 +102,7 @@ class NoiseModel:
     ripple: float | Array = 0
     ripple_y: float | Array = 0
     ripple_x: float | Array = 0
+    finest_share: float | Array = 0
     findings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     color: bool = False
@@ -149,7 +154,8 @@ class NoiseModel:
     def map(self, image: Any, *, axes: str | None = None) -> AnyArray:
         """The noise's standard deviation at each pixel of a NumPy, dask or Zarr array.
 
-        It is read from the image where this model is `mapped`, and otherwise follows from the line.
+        It is read from the image if this model is `mapped`, and at odd places if it was measured.
+        Otherwise it follows from the line.
         """
         if self.color:
             raise HushError("Luminance and chrominance have no map. Measure without color=True.")
@@ -174,10 +180,11 @@ class NoiseModel:
 
         return [
             ChannelNoise(
-                Profile(*line), Traits(mapped, mosaic, sparse, hot_pixels, Patterns(*patterns))
+                Profile(*line),
+                Traits(mapped, mosaic, sparse, hot_pixels, Patterns(*patterns), finest_share),
             )
-            for line, (mapped, mosaic, sparse, hot_pixels), patterns in zip(
-                rows(_LINE), rows(_FLAGS), rows(_PATTERNS), strict=True
+            for line, (mapped, mosaic, sparse, hot_pixels, finest_share), patterns in zip(
+                rows(_LINE), rows((*_FLAGS, "finest_share")), rows(_PATTERNS), strict=True
             )
         ]
 
@@ -214,7 +221,7 @@ class NoiseModel:
 
 
 def _checked(name: str, given: Any) -> float | Array:
-    low, high, allowed = (_LINE | _PATTERNS)[name]
+    low, high, allowed = _NUMBERS[name]
     try:
         values = np.asarray(given)
     except ValueError:

@@ -18,7 +18,7 @@ class Traits:
     hot_pixels: bool = False
     patterns: Patterns = field(default_factory=Patterns)
     #: The share of the line's variance that the samples' finest detail has. Where a place has
-    #: another, its noise is read. It is 0 for a noise that was given, which stands everywhere.
+    #: another, its noise is read. It is 0 for a noise that stands everywhere, as a typed one does.
     finest_share: float = 0
 
     @property

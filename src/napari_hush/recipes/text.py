@@ -121,7 +121,8 @@ def other_weights(step: Step) -> str | None:
     settings = step.get("settings", {})
     pairs: list[tuple[str | None, str | None]] = []
     is_told = step.get("locked") or settings.keys() & {"sigma", "noise"}
-    if derived.shape and (not is_told or (derived.noise and np.any(derived.noise.mapped))):
+    is_read = derived.noise and (np.any(derived.noise.mapped) or np.any(derived.noise.finest_share))
+    if derived.shape and (not is_told or is_read):
         # Before format 3, most noise was measured without the reader, which then went unnamed.
         pairs.append((derived.map_model_sha256 or "none", reader_hash()))
     if "model" not in settings:

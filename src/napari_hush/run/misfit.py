@@ -5,17 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_hush.aliases import Array
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.findings import of_traits
 from napari_hush.noise.patterns import Patterns
+from napari_hush.noise.regions import Regions
+from napari_hush.noise.strength import TOLERANCE, strength_ratios
 from napari_hush.noise.traits import ChannelNoise, Traits
 
-#: The image's noise may be this many times what was told, or its inverse. More stays in the
-#: result, and less costs detail.
-_TOLERANCE = 1.3
-#: The shares of the pixels below the intensities at which the two are compared.
-_LEVELS = (0.2, 0.5, 0.9)
 _CORRELATION_GAP = 0.25
 #: In cycles a pixel.
 _FREQUENCY_GAP = 0.005
@@ -45,8 +41,7 @@ def _reason(stats: ChannelStats, *, adapts: bool) -> str:
     # A map is read from each image, and so fits any strength.
     if (adapts and told.traits.mapped) or not stats.samples.live:
         return ""
-    values = stats.samples.live.some_values()
-    return _strength(told, found, np.quantile(values, _LEVELS)) or _kind(told, found)
+    return _strength(told, found, stats.samples.live) or _kind(told, found)
 
 
 def _traits(told: Traits, found: Traits) -> str:
@@ -65,27 +60,23 @@ def _patterns(told: Patterns, found: Patterns) -> str:
         "ripple is": (found.ripple, told.ripple),
     }
     for subject, (own, given) in sizes.items():
-        if own > _TOLERANCE**2 * given:
+        if own > TOLERANCE**2 * given:
             return f"its {subject} {own / given:.1f} times as strong"
     gap = math.dist((found.ripple_y, found.ripple_x), (told.ripple_y, told.ripple_x))
     return "its ripple has another frequency" if found.ripple and gap > _FREQUENCY_GAP else ""
 
 
-def _strength(told: ChannelNoise, found: ChannelNoise, levels: Array) -> str:
+def _strength(told: ChannelNoise, found: ChannelNoise, samples: Regions) -> str:
     if not told.line.typical:
         return "it has noise, which stays" if found.line.typical else ""
     if not found.line.typical:
         return "it has none, so detail is lost"
-    # Where either line nears zero, their ratio means nothing.
-    own, given = (
-        np.hypot(one.line.deviation(levels), one.line.typical / 3) for one in (found, told)
-    )
-    ratio = float(np.exp(np.mean(np.log(own / given))))
-    if ratio > _TOLERANCE:
+    ratio, by_level = strength_ratios(found.line, told.line, samples)
+    if ratio > TOLERANCE:
         return f"its own is {ratio:.1f} times as strong, so noise stays"
-    if ratio < 1 / _TOLERANCE:
+    if ratio < 1 / TOLERANCE:
         return f"its own is {ratio:.0%} as strong, so detail is lost"
-    if np.max(own / given) > _TOLERANCE**2 or np.min(own / given) < _TOLERANCE**-2:
+    if by_level.max() > TOLERANCE**2 or by_level.min() < TOLERANCE**-2:
         return "its own follows brightness in another way"
     return ""
 
