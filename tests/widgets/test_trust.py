@@ -45,6 +45,16 @@ def test_what_is_in_doubt_is_named_and_one_tick_removes_it(viewer, open_panel, c
     assert panel.result().data.std() < 0.3 * wave.std()
 
 
+def test_a_lock_fixes_the_tick_for_every_method(viewer, open_panel):
+    viewer.add_image(IMAGE)
+    panel = open_panel("Denoise")
+    panel.load(hush.make_recipe(IMAGE, remove_doubtful=True).lock())
+    ticks = [form.fields["remove_doubtful"] for form in panel.forms.values()]
+    assert all(tick.value and not tick.enabled for tick in ticks)
+    panel.reset()
+    assert all(tick.enabled and not tick.value for tick in ticks)
+
+
 def test_a_lock_that_does_not_fit_is_reported_with_the_layers_name(
     viewer, open_panel, click, finish
 ):

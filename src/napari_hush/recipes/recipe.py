@@ -56,6 +56,11 @@ class Recipe:
         given = settings.given_noise(self.settings.get("sigma"), self.settings.get("noise"))
         if self.locked and given and self.noise and not _same_level(given, self.noise):
             raise HushError("The noise under settings is not the locked one. Remove it, or unlock.")
+        if given and self.settings.get("remove_doubtful"):
+            raise HushError(
+                "A given noise leaves nothing in doubt. Leave out either the noise level or "
+                f"remove_doubtful ({settings.REMOVE_DOUBTFUL.label!r})."
+            )
         self.fixed_channels()
 
     @property
@@ -193,6 +198,12 @@ def _overridden(
                 "The recipe's noise is locked. Leave out sigma and noise, or unlock it."
             )
         own = {name: value for name, value in own.items() if name not in ("sigma", "noise")}
+    was_set = bool(own.get("remove_doubtful"))
+    if locked and overrides.get("remove_doubtful", was_set) != was_set:
+        raise HushError(
+            f"The recipe's noise was locked {'with' if was_set else 'without'} remove_doubtful. "
+            "To change that, unlock it and lock again."
+        )
     if derived and "model" in overrides:
         derived = replace(derived, model_sha256=None)
     replaced = {p.instead_of for p in method.parameters if p.name in overrides}

@@ -69,7 +69,11 @@ class SettingsFields:
     def lock(self, lock: Lock | None) -> None:
         self._lock = lock
         for form in self.forms.values():
-            form.fields["sigma"].enabled = lock is None
+            # What is in doubt was settled when the locked noise was measured.
+            tick = form.fields[REMOVE_DOUBTFUL.name]
+            form.fields["sigma"].enabled = tick.enabled = lock is None
+            if lock:
+                tick.value = REMOVE_DOUBTFUL.name in lock.recipe.settings
 
     @property
     def chunks(self) -> int | None:
