@@ -92,6 +92,15 @@ def test_a_format_2_noise_of_every_second_pixel_becomes_that_of_adjacent_ones():
     assert found.correlation_x[1] ** 4 == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(
+    ("method", "values", "kept"), [("nlm", {"h": 9}, {}), ("gaussian", {"width": 2}, {"width": 2})]
+)
+def test_a_format_2_lock_drops_what_it_derived_for_every_second_pixel(method, values, kept):
+    derived = {"noise": {"sigma": [3, 4], "coarse": [False, True]}, "channels": [values, values]}
+    stored = {"format": "hush-recipe", "version": 2, "method": method, "derived": derived}
+    assert hush.Recipe.from_dict(stored).lock().fixed_channels() == [values, kept]
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_users_model_keeps_its_weights_and_gets_error_bars(tmp_path, version):
     path = REPLAYS.parent / "deep-2.hush"

@@ -9,6 +9,9 @@ import numpy as np
 from napari_hush.noise.profile import HIGHEST_CORRELATION
 from napari_hush.parameters import spelt_plainly
 
+#: These took coarse noise apart into four images of half the size, and derived values for those.
+_BY_PHASE = ("nlm", "epll", "learned_nlm")
+
 
 def from_version_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """It used neighbouring planes only if it said so, and gave dim objects no light back.
@@ -41,7 +44,7 @@ def _without_coarse(data: Any) -> Any:
     if not isinstance(data, Mapping):
         return data
     if not {"sigma", "coarse"} <= data.keys():
-        return {name: _without_coarse(value) for name, value in data.items()}
+        return {name: _without_coarse(value) for name, value in _for_whole_planes(data).items()}
     noise = dict(data)
     is_coarse = noise.pop("coarse")
     for name in noise.keys() & {"correlation_y", "correlation_x"}:
@@ -51,3 +54,15 @@ def _without_coarse(data: Any) -> Any:
                 is_coarse, adjacent.clip(max=HIGHEST_CORRELATION), noise[name]
             ).tolist()
     return noise
+
+
+def _for_whole_planes(step: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A step less the values of its coarse channels, which are then derived anew."""
+    with suppress(KeyError, TypeError, ValueError):
+        if spelt_plainly(step["method"]) in _BY_PHASE:
+            derived = step["derived"]
+            flags = np.broadcast_to(np.ravel(derived["noise"]["coarse"]), len(derived["channels"]))
+            pairs = zip(derived["channels"], flags, strict=True)
+            channels: list[Any] = [{} if is_coarse else values for values, is_coarse in pairs]
+            return {**step, "derived": {**derived, "channels": channels}}
+    return step
