@@ -44,10 +44,6 @@ def residual(noisy: Tile, result: Array, noise: ChannelNoise) -> Array:
     return scaled
 
 
-def local_power(scaled: Array) -> Array:
-    return triangle_mean(_tamed(scaled) ** 2, _SCALES[-1][1])
-
-
 def structure(scaled: Array, noise: Profile) -> Array:
     """The residual's local power over the most that noise explains. Above 1 is structure."""
     limits = _limits(noise.unit)
