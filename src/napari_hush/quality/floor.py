@@ -2,6 +2,8 @@
 
 A lens passes nothing in the corner of the spectrum, whereas a raw frame's shot noise is white. So
 if the corner is flat, and rises with the light, it holds the whole noise, whatever else is there.
+Very sharp spots reach the corner. But filtered noise is about normal and never repeats, so what is
+far stronger than the corner, and lopsided or periodic, is still the specimen.
 """
 
 import math
@@ -21,21 +23,53 @@ _FLAT, _RISING = 1.15, 1.2
 #: Rotating a frame can lower its floor to a quarter of its noise's variance.
 _MOST_LOST = 4
 _FEWEST_PIXELS = 2000
+#: Spots of up to 0.7 pixels have under a thousand times their corner's power. Interpolation leaves
+#: far less there, and enlarged photons are lopsided too.
+_EMPTY_CORNER = 1000
+#: Enlarged counts of two photons have a skewness of 0.6, and spots at every third pixel of 1.
+_LOPSIDED = 0.8
+#: Noise whose corner is not empty has no correlation left at this distance.
+_FAR, _PERIODIC = 12, 0.5
 
 
 def beyond_the_floor(evidence: Evidence) -> str:
     found = map(_powers, evidence.slabs)
     corner, wider, lost, brightness = map(joined, zip(*found, strict=True))
-    if len(corner) < _FEWEST_PIXELS or not 1 / _FLAT < wider.sum() / (corner.sum() + TINY) < _FLAT:
+    if len(corner) < _FEWEST_PIXELS or (times := lost.mean() / (corner.mean() + TINY)) < _MOST_LOST:
         return ""
+    if _is_a_cameras(corner, wider, brightness):
+        return f"{times:.0f} times as much was removed as the camera's noise accounts for"
+    if times < _EMPTY_CORNER and (shape := _unlike_noise(evidence.slabs)):
+        return f"most of the image's contrast was removed, and it was too {shape} to be noise"
+    return ""
+
+
+def _is_a_cameras(corner: Array, wider: Array, brightness: Array) -> bool:
     low, high = np.quantile(brightness, [0.25, 0.75])
     weaker, stronger = sorted(
         corner[part].mean() for part in (brightness <= low, brightness >= high)
     )
-    times = lost.mean() / (corner.mean() + TINY)
-    if stronger < _RISING * weaker or times < _MOST_LOST:
+    is_flat = 1 / _FLAT < wider.sum() / (corner.sum() + TINY) < _FLAT
+    return bool(is_flat and stronger >= _RISING * weaker)
+
+
+def _unlike_noise(slabs: list[Slab]) -> str:
+    """A word for the residual, if it holds most of the variance and has no noise's shape."""
+    removed = joined(slab.residual[slab.inner] for slab in slabs)
+    if removed.var() <= joined(slab.plain[slab.inner] for slab in slabs).var() / 2:
         return ""
-    return f"{times:.0f} times as much was removed as the camera's noise accounts for"
+    if abs(np.mean((removed - removed.mean()) ** 3)) > _LOPSIDED * removed.std() ** 3:
+        return "lopsided"
+    return "regular" if np.median([_repeat(slab) for slab in slabs]) > _PERIODIC else ""
+
+
+def _repeat(slab: Slab) -> float:
+    """The highest correlation of the first plane's residual with itself far away."""
+    plane = slab.residual[0] * slab.inner[0]
+    by_shift = np.fft.irfft2(np.abs(np.fft.rfft2(plane - plane.mean())) ** 2, plane.shape)
+    down, across = (np.abs(np.fft.fftfreq(n, 1 / n)) for n in plane.shape)
+    is_far = np.hypot(down[:, None], across) >= _FAR
+    return float(by_shift.max(where=is_far, initial=0) / (by_shift[0, 0] + TINY))
 
 
 def _powers(slab: Slab) -> list[Array]:
