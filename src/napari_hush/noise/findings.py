@@ -19,8 +19,8 @@ _UNEVEN = 0.12
 _EXPLAINED = 0.35
 #: The correlation between neighbours from which noise counts as filtered.
 _FILTERED = 0.1
-#: Random noise, as a doubt names it.
-GRAIN = "grain"
+#: Random noise, as a doubt names it. What is proven of it goes, and that may be most of it.
+GRAIN = "some of the grain"
 
 
 def of_traits(traits: Traits) -> Iterator[str]:
