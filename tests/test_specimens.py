@@ -6,6 +6,7 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
+from scipy.special import erf
 
 import napari_hush as hush
 from benchmarks import harm
@@ -26,6 +27,13 @@ def shot(photons, seed=0):
 def beads(seed=0, density=0.08):
     points = np.random.default_rng(seed).random(Y.shape) < density
     return gaussian_filter(1.0 * points, 1.3) / density
+
+
+def spots(count, width, peak, seed=0):
+    """Anywhere within their pixels, which integrate their light."""
+    borders = np.arange(193) - np.random.default_rng(seed).uniform(0, 192, (2, count, 1))
+    down, across = np.diff(erf(borders / (width * 2**0.5))) / (2 * erf(0.5 / (width * 2**0.5)))
+    return peak * down.T @ across
 
 
 def scores(trials, denoise):
@@ -102,6 +110,42 @@ def test_one_odd_frame_of_a_movie_is_denoised():
     assert gain_db(CELLS[:64, :64], movie[131], result[131]) > 9
 
 
+@pytest.mark.parametrize(("count", "height"), [(1, 65535), (20, 2000)])
+def test_hot_pixels_do_not_speak_for_sharp_spots(count, height):
+    image = shot(20 + (light := spots(100, 0.35, 300)))
+    image[*np.random.default_rng(3).integers(192, size=(2, count))] = height
+    is_peak = (light > 150) & (image < height)
+    assert "hot pixels" in hush.estimate_noise(image).doubts
+    assert np.mean((hush.denoise(image) - 20)[is_peak] < light[is_peak] / 2) < 0.08
+
+
+@pytest.mark.parametrize("lines", [20, 60])
+def test_a_kymographs_sharp_lines_stay(lines):
+    rng, heights = np.random.default_rng(lines), np.zeros(192)
+    heights[rng.choice(192, lines, replace=False)] = rng.uniform(30, 90, lines)
+    truth = 20 + gaussian_filter(heights, 0.4) + 0 * Y
+    assert np.polyfit(truth.ravel(), hush.denoise(shot(truth)).ravel(), 1)[0] > 0.95
+
+
+def test_white_offsets_of_the_light_are_in_doubt_and_those_of_the_camera_are_not():
+    offsets = np.random.default_rng(2).normal(0, 8, 192) + 0 * Y
+    assert "column stripes" in hush.estimate_noise(shot(40 + offsets)).doubts
+    assert "column stripes" in hush.estimate_noise(shot(40.0 + 0 * Y) + offsets).findings
+
+
+@pytest.mark.parametrize("width", [0.7, 1.3])
+def test_random_puncta_show_no_stripes(width):
+    for seed in range(4):
+        noise = hush.estimate_noise(shot(20 + spots(400, width, 300, seed), seed))
+        assert "stripes" not in str(noise)
+
+
+@pytest.mark.parametrize(("count", "width"), [(100, 1), (100, 1.3), (400, 1.3), (100, 2)])
+def test_the_gain_is_measured_on_puncta(count, width):
+    noise = hush.estimate_noise(shot(20 + spots(count, width, 300)))
+    assert noise.gain == pytest.approx(1, rel=0.25)
+
+
 def test_a_wave_of_light_stays_and_the_same_wave_of_pick_up_goes():
     wave = 12 * np.cos(0.9 * X + 0.5 * Y)
     for image, kept in ((shot(CELLS / 4 + 12 + wave), 1), (shot(CELLS / 4 + 12) + wave, 0)):
@@ -136,6 +180,17 @@ def test_what_is_in_doubt_stays_is_named_and_goes_on_request(kind):
     assert on_request > 0.5
 
 
+def test_a_given_or_locked_noise_refuses_a_new_word_on_what_is_in_doubt():
+    image, _ = in_doubt("ripple")
+    kept, gone = (hush.make_recipe(image, remove_doubtful=tick).lock() for tick in (False, True))
+    with pytest.raises(hush.HushError, match="leaves nothing in doubt"):
+        hush.make_recipe(image, sigma=5, remove_doubtful=True)
+    for lock, tick in ((kept, True), (gone, False)):
+        with pytest.raises(hush.HushError, match="unlock it"):
+            hush.make_recipe(image, recipe=lock, remove_doubtful=tick)
+    assert hush.make_recipe(image, recipe=gone, remove_doubtful=True).noise.ripple
+
+
 def test_the_command_names_what_it_kept_and_removes_it_on_request(tmp_path, capsys):
     image, wave = in_doubt("ripple")
     tifffile.imwrite(tmp_path / "in.tif", image)
@@ -156,3 +211,14 @@ def test_the_check_condemns_an_erased_specimen_even_if_it_is_told_the_same_wrong
     for noise in (None, belief):
         assert hush.check(image, erased, noise=noise).verdict == "detail was removed"
     assert hush.check(image, hush.denoise(image)).verdict == "looks right"
+
+
+@pytest.mark.parametrize(
+    ("truth", "word"),
+    [(20 + spots(2200, 0.5, 200), "lopsided"), (900 + 200 * np.cos(2.2 * X + 0.4 * Y), "regular")],
+    ids=["spots", "lattice"],
+)
+def test_the_check_condemns_a_flat_result_whatever_the_noise_is_taken_for(truth, word):
+    image = shot(truth)
+    for noise in (None, hush.NoiseModel(image.std(), correlation_y=0.4, correlation_x=0.4)):
+        assert word in hush.check(image, gaussian_filter(image, 30), noise=noise).sentence
