@@ -67,5 +67,7 @@ def test_regions_of_several_shapes_are_read_as_they_are_alone():
     together = Readings.of(Regions.of(regions))
     for number, region in enumerate(regions):
         alone, own = Readings.of(Regions.of([region])), together.region == number
-        np.testing.assert_allclose(together.reading.proven[own], alone.reading.proven, rtol=1e-3)
+        np.testing.assert_allclose(
+            together.reading.proven()[own], alone.reading.proven(), rtol=1e-3
+        )
         np.testing.assert_array_equal(together.within_region[:, own], alone.within_region)

@@ -116,7 +116,7 @@ def log_ratios(reading: Reading, brightness: Array, line: Profile) -> Array:
     expected = np.sqrt(np.square(line.deviation(brightness)).mean(0))
     least, likeliest, most, proven = (
         np.log(np.maximum(one / expected, 1e-9))
-        for one in (reading.least, reading.deviation, reading.most, reading.proven)
+        for one in (reading.least, reading.deviation, reading.most, reading.proven())
     )
     doubt = _DISPROVED * np.where(likeliest > 0, likeliest - least, most - likeliest)
     # Breiman's garrote, which leaves a large miss whole.

@@ -19,6 +19,9 @@ _UNLIKE_GRAIN = 0.15
 _FEWEST_CELLS = 32
 #: The user is told if σ may be this many times what is removed, since over half the power stays.
 _IN_DOUBT = 1.5
+#: As the grain's variance falls from the first of these shares of the coarse structure's to the
+#: second, this much more doubt is borne. A colour camera's real noise needs that much.
+_AT_STAKE, _LEEWAY = (0.5, 0.15), 1.2
 
 
 class RandomNoise(NamedTuple):
@@ -34,7 +37,8 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     if (readings := Readings.of(regions)) is None:
         return RandomNoise(rough_line(regions))
     reading = readings.reading
-    estimate = fit_line(readings, reading.generous if remove_doubtful else reading.proven)
+    proven = reading.proven(_leeway(readings))
+    estimate = fit_line(readings, reading.generous if remove_doubtful else proven)
     line = estimate.noise
     if line.typical <= FAINTEST_NOISE or len(reading.deviation) < _FEWEST_CELLS:
         return RandomNoise(estimate)
@@ -46,5 +50,11 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     )
     finest_share = np.average((readings.finest / variances).mean(0), weights=trust)
     traits = Traits(mapped=bool(is_mapped), finest_share=float(finest_share))
-    doubt = float(np.median(reading.generous / reading.proven))
+    doubt = float(np.median(reading.generous / proven))
     return RandomNoise(estimate, traits, readings, not remove_doubtful and doubt > _IN_DOUBT)
+
+
+def _leeway(readings: Readings) -> float:
+    """Grain that is all there is may well be the specimen. Beside a plain one, it seldom is."""
+    stake = np.mean(readings.reading.deviation**2) / (readings.brightness.var() + 1e-30)
+    return float(np.interp(stake, _AT_STAKE[::-1], (_LEEWAY, 1)))

@@ -60,10 +60,10 @@ class Reading(NamedTuple):
     #: Along a first axis, as `Profile.grain` has it.
     grain: Array
 
-    @property
-    def proven(self) -> Array:
+    def proven(self, leeway: float = 1) -> Array:
         """The σ that is safe to remove. Too little leaves noise, but too much erases."""
-        certainty = np.minimum(_MOST_UNPROVEN * self.least / (self.deviation + 1e-30), 1)
+        allowed = np.float32(leeway) * _MOST_UNPROVEN * self.least
+        certainty = np.minimum(allowed / (self.deviation + 1e-30), 1)
         proven: Array = self.deviation * certainty**_CAUTION
         return proven
 
