@@ -1,0 +1,1 @@
+"""Regions of an image, and whether a result keeps their light and their responses."""
