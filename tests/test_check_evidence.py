@@ -82,13 +82,12 @@ def test_one_plain_object_that_was_erased():
     assert "lacks a plain object" in said(hush.add_noise(light, 15), kept, light)
 
 
-def test_events_that_were_flattened_and_come_early():
+def test_events_that_were_flattened():
     course = np.where(np.arange(20) < 10, 0, np.exp((10 - np.arange(20)) / 5))
     truth = 5 + 7 * course[:, None, None] * spots((96, 96), 2.5)
     noisy = np.random.default_rng(0).poisson(truth)
     sentence = said(noisy, uniform_filter1d(truth, 5, 0), truth, axes="TYX")
-    assert "sudden events keep only" in sentence
-    assert "too early" in sentence
+    assert "of the responses' height is left" in sentence
 
 
 def test_structure_that_repeats_is_found_although_the_given_noise_would_explain_it():

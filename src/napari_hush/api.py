@@ -31,6 +31,7 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all, checked_flag, checked_path, checked_progress
 from napari_hush.quality import metrics
 from napari_hush.quality.check import Check, Comparison
+from napari_hush.quality.regions.outlines import Outlines
 from napari_hush.recipes.choice import AnyRecipe, choose_recipe
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import checked_spacing, given_noise
@@ -150,6 +151,7 @@ def check(
     noisy: Any,
     result: Any,
     *,
+    labels: Any = None,
     sigma: ArrayLike | None = None,
     noise: NoiseModel | None = None,
     recipe: AnyRecipe | None = None,
@@ -164,6 +166,13 @@ def check(
     If you pass the `recipe` that made the result, the check also adds artificial spots to samples
     of the noisy image, and finds how faint a spot may be and still keep its light. A layer from
     Hush brings its own recipe.
+
+    Parameters
+    ----------
+    labels
+        Regions whose raw and denoised traces, or light, are compared: a Labels or Shapes layer, or
+        an array of the image's shape, or of its plane or volume. Without them, the check finds the
+        regions of a time-lapse itself. It gives them as `regions`, and `save_traces` writes them.
     """
     progress = checked_progress(progress) or no_progress
     made = image_of(named.in_order_of(noisy, result), role="result")
@@ -176,19 +185,24 @@ def check(
         from napari_hush.report.checking import paired
 
         source, pixels, used = paired(source, made, used)
-    inspection = Inspection(source, used, given_noise(sigma, noise), progress)
-    comparison = Comparison(inspection.stats, pixels)
+    outlines = None if labels is None else _outlines(labels, noisy, source)
+    inspection = Inspection(source, used, given_noise(sigma, noise), progress, outlines)
+    comparison = Comparison(inspection.stats, pixels, outlines=outlines)
     verdict, curves = comparison.verdict(progress), inspection.named_curves()
-    if isinstance(noisy, CalibratedImage):
-        lazy = comparison.maps()
-        return Check.of(verdict, lazy["residual"], lazy["structure"], curves)
-    maps = settled(source, comparison.maps(), progress)
+    maps = comparison.maps()
+    if not isinstance(noisy, CalibratedImage):
+        maps = settled(source, maps, progress)
     if not is_layer(noisy):
-        return Check.of(verdict, maps["residual"], maps["structure"], curves)
+        return Check.of(verdict, [maps["residual"], maps["structure"]], curves, comparison.tracing)
+    from napari_hush.layers.regions import labels_layer
     from napari_hush.layers.results import map_layers
     from napari_hush.layers.snapshot import Snapshot
 
-    return Check.of(verdict, *map_layers(Snapshot.of(noisy, axes), maps), curves)
+    snapshot = Snapshot.of(noisy, axes)
+    found = Check.of(verdict, map_layers(snapshot, maps), curves, comparison.tracing)
+    if found.labels is None:
+        return found
+    return replace(found, labels=labels_layer(snapshot, found.labels, inspection.image.axes))
 
 
 def restore(
@@ -422,6 +436,14 @@ def _run(
         job.measure(lambda *_: progress(0, tiles.npartitions))
     found = settled(source, tiles, progress)
     return (field(found, RESULT), field(found, ERROR)) if uncertainty else found
+
+
+def _outlines(labels: Any, noisy: Any, image: Image) -> Outlines:
+    if not is_layer(labels):
+        return Outlines.of_array(pixels_of(named.in_order_of(noisy, labels)), image)
+    from napari_hush.layers.regions import outlines_of
+
+    return outlines_of(labels, noisy if is_layer(noisy) else None, image)
 
 
 def _files_among(inputs: Sequence[Any]) -> list[Path]:

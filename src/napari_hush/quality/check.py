@@ -5,23 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from napari_hush.aliases import AnyArray, Array, Index, Progress, Window
+from napari_hush.aliases import AnyArray, Array, Index, Progress, Window, no_progress
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.image import Image
+from napari_hush.io.spreadsheet import write_csv
 from napari_hush.kernels.blas import serial_blas
 from napari_hush.noise import placed
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.sampling import spread_cells
 from napari_hush.noise.traits import WIDEST, ChannelNoise
+from napari_hush.parameters import checked_flag, checked_path
 from napari_hush.quality import structure
 from napari_hush.quality.completeness import gaps
 from napari_hush.quality.faint import FaintCurve, faint_sentence
+from napari_hush.quality.regions import traces
+from napari_hush.quality.regions.blocks import Pair
+from napari_hush.quality.regions.outlines import Outlines
+from napari_hush.quality.regions.traces import Region
 from napari_hush.quality.slabs import read_pairs
+from napari_hush.quality.tracing import Tracing, trace
 from napari_hush.quality.verdict import (
     DETAIL_REMOVED,
     LOOKS_RIGHT,
@@ -62,23 +70,42 @@ class Check:
     faint_sentence: str = ""
     #: That channel's planted heights, and the share of the light that came back at each.
     faint_curve: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
+    #: Each region in each channel, those with a `finding` first. Each has its `label`, `name` and
+    #: `channel`, and for each frame its `raw` and `denoised` mean and its `pixels`.
+    regions: tuple[Region, ...] = ()
+    regions_sentence: str = ""
+    #: The regions that Hush found by itself, if it did: an array along Z, Y and X, or a layer.
+    labels: Any = None
 
     @classmethod
     def of(
-        cls, verdict: Verdict, residual: Any, structure: Any, curves: dict[str, FaintCurve]
+        cls, verdict: Verdict, maps: Sequence[Any], curves: dict[str, FaintCurve], tracing: Tracing
     ) -> Self:
         worst = max(curves.values(), key=lambda one: one.limit or math.inf, default=FaintCurve())
         faint = worst.limit, faint_sentence(curves), (worst.heights, worst.shares)
-        return cls(verdict.word, verdict.sentence, residual, structure, *faint)
+        regions = tracing.regions, tracing.sentence, tracing.found
+        return cls(verdict.word, verdict.sentence, maps[0], maps[1], *faint, *regions)
+
+    def save_traces(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a CSV file with a row for each region, channel and frame."""
+        target = checked_path(path)
+        traces.require_replaceable(target, overwrite=checked_flag(overwrite, "overwrite"))
+        write_csv(target, traces.table(self.regions))
 
     def __str__(self) -> str:
-        return f"{self.sentence} {self.faint_sentence}".strip()
+        return " ".join(filter(None, [self.sentence, self.regions_sentence, self.faint_sentence]))
 
 
 class Comparison:
     """A result beside its noisy image, or beside a window of it."""
 
-    def __init__(self, stats: ImageStats, result: AnyArray, within: Window | None = None) -> None:
+    def __init__(
+        self,
+        stats: ImageStats,
+        result: AnyArray,
+        within: Window | None = None,
+        outlines: Outlines | None = None,
+    ) -> None:
         self._whole = whole = stats.image
         self._noisy = whole if within is None else replace(whole, data=whole.data[within])
         if self._noisy.shape != result.shape:
@@ -90,12 +117,16 @@ class Comparison:
         self._first_group = [span.start for span in whole.group_spans(within)]
         self._plans = Plans(partial(_noise_of, stats, self._first_group))
         self._is_lazy = is_lazy(whole.data) or is_lazy(result)
+        self._outlines = outlines
+        #: What the last verdicts found of regions.
+        self.tracing = Tracing()
 
     def verdict(self, progress: Progress | None = None) -> Verdict:
         """That of the worst channel."""
         # Every n-th plane would miss whatever is wrong with every second one.
         cells = spread_cells(self._noisy.group_shape)
-        groups = list(islice(cells, _MOST_LAZY_GROUPS if self._is_lazy else None))
+        is_sampled = self._is_lazy and not self._outlines
+        groups = list(islice(cells, _MOST_LAZY_GROUPS if is_sampled else None))
         found = [
             (channel_name(self._whole, _in_whole(group, self._first_group), sample), verdict)
             for group, verdicts in zip(groups, self.verdicts(groups, progress), strict=True)
@@ -112,9 +143,16 @@ class Comparison:
         """For each of these groups of planes, those of its samples."""
         most_windows = max(_MOST_LAZY_WINDOWS // len(groups), 16) if self._is_lazy else None
         channels = len(groups) * self._noisy.samples
+        names = {
+            group: [channel_name(self._whole, at, n) for n in range(self._noisy.samples)]
+            for group in sorted(groups)
+            if not self._whole.is_alpha(at := _in_whole(group, self._first_group))
+        }
+        pair = Pair(self._noisy, self._result)
+        self.tracing = trace(pair, names, self._outlines, self._plans, progress or no_progress)
 
         def of_group(group: Index) -> list[Verdict]:
-            if self._whole.is_alpha(_in_whole(group, self._first_group)):
+            if group not in names:
                 return [Verdict(LOOKS_RIGHT, "it is transparency, which passes through")]
             pairs = read_pairs(self._noisy, self._result, group)
             missed = gaps(self._noisy, self._result, group, most_windows)
@@ -123,6 +161,7 @@ class Comparison:
                     [(axis, a[..., n], b[..., n]) for axis, a, b in pairs],
                     noise,
                     missed[n],
+                    self.tracing.reasons.get((group, n), ""),
                     channels,
                 )
                 for n, noise in enumerate(self._plans(group))

@@ -8,7 +8,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.image.missing import is_known
 from napari_hush.noise.traits import ChannelNoise
-from napari_hush.quality import floor, leftovers, neighbours, objects, placement, referee
+from napari_hush.quality import floor, leftovers, motion, neighbours, objects, placement, referee
 from napari_hush.quality.completeness import Gaps
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.shares import Shares
@@ -32,9 +32,16 @@ SOUND = Verdict(LOOKS_RIGHT, "the noise went, and nothing that stands out of it 
 
 
 def judge(
-    pairs: list[tuple[str, Array, Array]], noise: ChannelNoise, gaps: Gaps, channels: int
+    pairs: list[tuple[str, Array, Array]],
+    noise: ChannelNoise,
+    gaps: Gaps,
+    untrue: str,
+    channels: int,
 ) -> Verdict:
-    """`pairs` are slabs of both images with their axis. `channels` are judged in all."""
+    """`pairs` are slabs of both images with their axis. `channels` are judged in all.
+
+    `untrue` is the reason that the channel's regions or its dark frames give, if any.
+    """
     if gaps.lost:
         return of_loss(gaps)
     if not noise.line.typical:
@@ -43,8 +50,8 @@ def judge(
         return Verdict(NOISE_REMAINS, f"the result is the noisy image in {_part(gaps.unchanged)}")
     slabs = [slab for pair in pairs if (slab := Slab.of(*pair, noise)).live.any()]
     if not slabs:
-        return SOUND
-    findings = _findings(Evidence(slabs, noise), channels)
+        return Verdict(DETAIL_REMOVED, untrue) if untrue else SOUND
+    findings = _findings(Evidence(slabs, noise), untrue, channels)
     return next((Verdict(word, reason) for word, reason in findings if reason), SOUND)
 
 
@@ -52,13 +59,14 @@ def of_loss(gaps: Gaps) -> Verdict:
     return Verdict(DETAIL_REMOVED, f"the result is missing or blank in {_part(gaps.lost)}")
 
 
-def _findings(evidence: Evidence, channels: int) -> Iterator[tuple[str, str]]:
+def _findings(evidence: Evidence, untrue: str, channels: int) -> Iterator[tuple[str, str]]:
     """A cause comes before what would follow from it."""
     for test in (placement.rescaled, placement.shifted, floor.beyond_the_floor):
         yield DETAIL_REMOVED, test(evidence)
+    yield DETAIL_REMOVED, untrue
     for test in (leftovers.grain, leftovers.patterns, leftovers.defects):
         yield NOISE_REMAINS, test(evidence)
-    yield DETAIL_REMOVED, neighbours.events(evidence)
+    yield DETAIL_REMOVED, motion.slowed(evidence)
     found = objects.find_objects(evidence)
     for objects_test in (objects.faded, objects.erased, objects.invented):
         yield DETAIL_REMOVED, objects_test(found)

@@ -14,6 +14,7 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import spread_cells
 from napari_hush.quality.check import channel_name
 from napari_hush.quality.faint import FaintCurve
+from napari_hush.quality.regions.outlines import Outlines, time_axis
 from napari_hush.recipes.derived import HUSH_VERSION
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import derived_of, steps_of
@@ -32,9 +33,15 @@ class Inspection:
     """
 
     def __init__(
-        self, image: Image, recipe: Recipe | None, noise: NoiseModel | None, progress: Progress
+        self,
+        image: Image,
+        recipe: Recipe | None,
+        noise: NoiseModel | None,
+        progress: Progress,
+        outlines: Outlines | None = None,
     ) -> None:
-        named = _with_stack_named(image, recipe, noise, progress)
+        timed = _with_time_named(image, outlines, noise)
+        named = timed or _with_stack_named(image, recipe, noise, progress)
         remove_doubtful = bool(recipe and recipe.settings.get("remove_doubtful"))
         self.stats = ImageStats.using_neighbours(
             named, noise, memory=_MEMORY, remove_doubtful=remove_doubtful
@@ -100,6 +107,16 @@ def _why_not_repeatable(recipe: Recipe) -> str:
     if others := sorted(versions - {HUSH_VERSION}):
         return f"The recipe is from Hush {others[0]}, whose result this one may not repeat."
     return " ".join(recipe.remarks())
+
+
+def _with_time_named(
+    image: Image, outlines: Outlines | None, noise: NoiseModel | None
+) -> Image | None:
+    """Regions that hold all along an unnamed axis ask for their traces along it."""
+    axis = None if "T" in image.axes or (noise and noise.shape) else time_axis(image)
+    if axis is None or outlines is None or not outlines.hold_along(axis):
+        return None
+    return replace(image, axes=f"{image.axes[:axis]}T{image.axes[axis + 1 :]}")
 
 
 def _with_stack_named(
