@@ -10,6 +10,8 @@ from napari_hush.image.image import Image
 from napari_hush.io import error_files
 from napari_hush.io.note import MISFIT
 from napari_hush.io.reading import read_image, read_note, read_source_of
+from napari_hush.io.spreadsheet import write_csv
+from napari_hush.quality.regions.traces import require_replaceable, table
 from napari_hush.quality.verdict import DETAIL_REMOVED, LOOKS_RIGHT, NOISE_REMAINS
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import derived_of, steps_of
@@ -35,6 +37,8 @@ def check(
     *,
     axes: str | None = None,
     result_axes: str | None = None,
+    labels: Path | None = None,
+    traces: Path | None = None,
     report: Path | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -53,13 +57,23 @@ def check(
         A letter of TCZYXS for each axis of the noisy image, in place of the file's own.
     result_axes
         The same for the result, if neither names nor lengths tell how its axes match.
+    labels
+        An image of numbered regions, whose raw and denoised traces or light are compared. Without
+        it, the check finds the regions of a time-lapse itself.
+    traces
+        A .csv file to write, with each region's raw and denoised mean in each frame.
     report
         An .html page to write, with pictures. A .csv file is written beside it.
     overwrite
-        Replace a report of other results. No other file is replaced.
+        Replace earlier traces, or a report of other results. No other file is replaced.
     """
     noisy, result = noisy.expanduser(), result.expanduser()
     files = ReportFiles(report, result, overwrite=overwrite) if report else None
+    if traces := traces and traces.expanduser():
+        require_replaceable(traces, overwrite=overwrite)
+        if files and files.table.resolve() == traces.resolve():
+            raise HushError(f"{traces} is the name of the report's own table. Choose another.")
+    regions = read_image(labels.expanduser()).data if labels else None
     before, after = read_source_of(result, noisy), read_image(result)
     for path in (noisy, result):
         error_files.refuse_errors(path)
@@ -68,15 +82,19 @@ def check(
     with progress_bars() as bars:
         bars.add_task("Checking", total=None)
         if is_composite(after := after.checked(result_axes)):
-            found = assess_composite(before, after, no_progress)
+            found = assess_composite(before, after, no_progress, regions)
         else:
-            found = assess_stored(before, after, recipe, no_progress)
+            found = assess_stored(before, after, recipe, no_progress, regions)
     for channel in found:
         print(legible(_lines(channel)))
     for remark in filter(None, [misfit, *(recipe.remarks() if recipe else ())]):
         print(legible(remark))
     if not (after.recipe or is_composite(after)):
         print("No faint limit was measured, since the result holds no recipe of Hush's to rerun.")
+    if traces:
+        traced = [region for channel in found for region in channel.regions]
+        write_csv(traces, table(traced))
+        print(f"Wrote {traces}" if traced else f"Wrote {traces}, but no region was found.")
     if files:
         files.write([Entry(noisy.name, result.name, rows_of(found), misfit, _methods(after))])
         print(f"Wrote {files.page} and {files.table}")

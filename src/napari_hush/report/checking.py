@@ -7,6 +7,7 @@ from napari_hush.image.image import Image
 from napari_hush.io import values
 from napari_hush.io.channel_recipes import RECIPE, of_channels
 from napari_hush.io.matching import matched
+from napari_hush.quality.regions.outlines import Outlines
 from napari_hush.recipes.channels import of_channel
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import steps_of
@@ -16,10 +17,16 @@ from napari_hush.run.checking import rerunnable
 
 
 def assess_stored(
-    noisy: Image, result: Image, recipe: Recipe | None, progress: Progress
+    noisy: Image,
+    result: Image,
+    recipe: Recipe | None,
+    progress: Progress,
+    labels: AnyArray | None = None,
 ) -> list[ChannelAssessment]:
     """With the result's recipe, it also finds how faint an object may be."""
-    return assess(*paired(noisy, result, recipe), progress)
+    noisy, pixels, recipe = paired(noisy, result, recipe)
+    outlines = None if labels is None else Outlines.of_array(labels, noisy)
+    return assess(noisy, pixels, recipe, progress, outlines)
 
 
 def paired(
@@ -31,17 +38,23 @@ def paired(
     return *matched(noisy, result.checked().masked), recipe
 
 
-def assess_composite(noisy: Image, result: Image, progress: Progress) -> list[ChannelAssessment]:
+def assess_composite(
+    noisy: Image, result: Image, progress: Progress, labels: AnyArray | None = None
+) -> list[ChannelAssessment]:
     """Each channel by its own recipe."""
     if noisy.length("C") != result.length("C"):
         # The channel axis is unnamed, or the images do not match, which this will tell.
-        return assess_stored(noisy, result, None, progress)
+        return assess_stored(noisy, result, None, progress, labels)
     found = []
     for number, channel in enumerate(result.channels):
         before, after = _channel(noisy, number), _channel(result, number)
         name = channel.get("label") or str(number + 1)
-        for one in assess_stored(before, after, rerunnable(after.recipe), progress):
-            found.append(replace(one, channel=f"{name} {one.channel}".strip()))
+        has_channels = labels is not None and labels.shape == noisy.shape
+        own = _channel(replace(noisy, data=labels), number).data if has_channels else labels
+        for one in assess_stored(before, after, rerunnable(after.recipe), progress, own):
+            title = f"{name} {one.channel}".strip()
+            regions = tuple(replace(region, channel=title) for region in one.regions)
+            found.append(replace(one, channel=title, regions=regions))
     return found
 
 

@@ -1,7 +1,8 @@
 """All that a report says of one image and its result, channel by channel."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,8 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import Samples, spread_windows
 from napari_hush.quality import structure
 from napari_hush.quality.check import Comparison, Verdict, channel_name
+from napari_hush.quality.regions.outlines import Outlines
+from napari_hush.quality.regions.traces import Region
 from napari_hush.quality.slabs import as_planes
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.checking import Inspection
@@ -46,18 +49,30 @@ class ChannelAssessment:
     before: Array
     after: Array
     residual: Array
+    regions: tuple[Region, ...] = ()
 
 
 def assess(
-    noisy: Image, result: AnyArray, recipe: Recipe | None, progress: Progress = no_progress
+    noisy: Image,
+    result: AnyArray,
+    recipe: Recipe | None,
+    progress: Progress = no_progress,
+    outlines: Outlines | None = None,
 ) -> list[ChannelAssessment]:
-    """Of an image with very many channels, or unnamed planes, some evenly spread ones."""
-    inspection, result = Inspection(noisy, recipe, None, progress), noisy.no_data.as_nan(result)
-    comparison, groups = Comparison(inspection.stats, result), inspection.groups(_MOST_GROUPS)
-    return [
+    """Of very many channels or unnamed planes without regions, some evenly spread ones."""
+    inspection = Inspection(noisy, recipe, None, progress, outlines)
+    result = noisy.no_data.as_nan(result)
+    comparison = Comparison(inspection.stats, result, outlines=outlines)
+    groups = inspection.groups(math.prod(noisy.group_shape) if outlines else _MOST_GROUPS)
+    found = [
         assessment
         for group, verdicts in zip(groups, comparison.verdicts(groups, progress), strict=True)
         for assessment in _of_group(inspection, result, group, verdicts)
+    ]
+    regions = comparison.tracing.regions
+    return [
+        replace(one, regions=tuple(region for region in regions if region.channel == one.channel))
+        for one in found
     ]
 
 
