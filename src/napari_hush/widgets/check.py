@@ -1,22 +1,27 @@
 """The Check result panel."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
+from napari.layers import Labels, Shapes
 from napari.viewer import Viewer
 from qtpy.QtWidgets import QComboBox
 
 from napari_hush.aliases import Window
 from napari_hush.image.arrays import is_lazy
+from napari_hush.io.spreadsheet import write_csv
 from napari_hush.layers.lineage import least_filtered, result_for
 from napari_hush.layers.origin import RESIDUAL, STRUCTURE, made_by, made_from
+from napari_hush.layers.regions import FOUND_FOR, labels_layer
 from napari_hush.layers.results import map_layers
 from napari_hush.layers.viewport import visible_region
 from napari_hush.noise.line import Estimate
 from napari_hush.quality.faint import KEPT, FaintCurve, faint_sentence
+from napari_hush.quality.regions import traces
 from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.check_case import MOST_CURVES, Case, Outcome
@@ -27,11 +32,14 @@ from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import INK, Plot
 from napari_hush.widgets.selection import keeping_selection, result_in_hand, selected_result
 from napari_hush.widgets.task import Task
+from napari_hush.widgets.trace_view import TraceView
 
 #: A larger or lazy result gets maps for the part in view, up to this edge.
 _LARGEST_MAP = 2**26
 _LARGEST_EDGE = 1536
 _LONGEST_LABEL = 20
+_TRACES, _FAINT = "Regions, raw and denoised", "Light that planted spots keep"
+_NOISE = "Noise against intensity"
 
 
 class CheckPanel(Panel):
@@ -40,19 +48,33 @@ class CheckPanel(Panel):
         self.noisy = LayerBox(
             napari_viewer, "Noisy", "The layer that the result came from.", optional=True
         )
+        self.regions = LayerBox(
+            napari_viewer,
+            "Regions",
+            "A Labels or Shapes layer. Without one, the check finds a time-lapse's regions itself.",
+            (Labels, Shapes),
+            optional=True,
+        )
         self.all_selected = widgets.CheckBox(
             tooltip=tooltip("Judge each selected result against the layer that it came from.")
         )
-        super().__init__(napari_viewer, "Check", [rows(self.result, self.noisy, self.all_selected)])
-        self.plot, self.faint_plot = Plot(), Plot()
+        fields = rows(self.result, self.noisy, self.regions, self.all_selected)
+        super().__init__(napari_viewer, "Check", [fields])
+        self.plot, self.faint_plot, self.traces = Plot(), Plot(), TraceView()
+        self.traces.choice.activated.connect(self._single_out)
+        #: For a channel's name in the traces: the identity of its result.
+        self._traced: dict[str, str] = {}
         self.plot_choice = QComboBox()
-        self.plot_choice.addItems(["Light that planted spots keep", "Noise against intensity"])
         self.plot_choice.currentIndexChanged.connect(self._show_chosen_plot)
         self.plot_choice.hide()
         self.export_button = button("Export report…", "Write a web page and a CSV file on it.")
         self.export_button.changed.connect(lambda: self.attempt(self._export))
-        for part in (self.plot_choice, self.faint_plot.canvas, self.plot.canvas):
+        self.traces_button = button("Export traces…", "Write each region's means to a CSV file.")
+        self.traces_button.changed.connect(lambda: self.attempt(self._export_traces))
+        self.traces_button.native.hide()
+        for part in (self.plot_choice, self.traces, self.faint_plot.canvas, self.plot.canvas):
             self.add_native(part)
+        self.add_native(self.traces_button.native)
         self.add_native(self.export_button.native)
         self.result.changed.connect(self._find_source)
         self.choose_layers()
@@ -103,8 +125,9 @@ class CheckPanel(Panel):
         pairs = {
             one: self.noisy.value if one == chosen else self._source_of(one) for one in results
         }
-        cases = [Case(result, noisy) for result, noisy in pairs.items() if noisy is not None]
-        return cases or [Case(chosen, None)]
+        regions = self.regions.value
+        cases = [Case(one, noisy, regions) for one, noisy in pairs.items() if noisy is not None]
+        return cases or [Case(chosen, None, None)]
 
     def _left_out(self, cases: Collection[Case]) -> list[str]:
         judged = {case.layer for case in cases}
@@ -123,15 +146,20 @@ class CheckPanel(Panel):
         def finish(outcomes: dict[Case, Outcome]) -> str:
             # Maps are opaque, so only those of one result are shown.
             seen = max(outcomes, key=lambda case: case.layer == self.result.value)
+            # Regions are hard to make out on a map, so they are shown on the result.
+            shows_regions = outcomes[seen].tracing.found is not None
             with keeping_selection(self._viewer):
                 for case, outcome in outcomes.items():
-                    self._add_maps(case, parts[case], outcome, case is seen)
+                    self._add_maps(case, parts[case], outcome, case is seen and not shows_regions)
+                    self._add_regions(case, outcome, case is seen)
             where = "" if parts[seen] is None else " for the part in view"
             added = (
                 f"The new layers show what was removed{where}, in units of the noise, and in "
                 "yellow where that holds structure."
             )
-            if len(outcomes) > 1:
+            if shows_regions:
+                added += " They are switched off, so that you can see the layer of the regions."
+            elif len(outcomes) > 1:
                 added += f" Those of {seen.result.name!r} are switched on."
             return "\n\n".join([*self._show(outcomes), *self._left_out(outcomes), added])
 
@@ -145,17 +173,45 @@ class CheckPanel(Panel):
             layer.visible = is_seen
             self._viewer.add_layer(layer)
 
+    def _add_regions(self, case: Case, outcome: Outcome, is_seen: bool) -> None:
+        if (old := self._found_layer(case.result.identity)) not in (None, self.regions.value):
+            self._viewer.layers.remove(old)
+        if outcome.tracing.found is not None:
+            layer = labels_layer(case.result, outcome.tracing.found, outcome.axes)
+            layer.visible = is_seen
+            self._viewer.add_layer(layer)
+
+    def _found_layer(self, identity: str) -> Labels | None:
+        layers = (one for one in self._viewer.layers if isinstance(one, Labels))
+        return next((one for one in layers if one.metadata.get(FOUND_FOR) == identity), None)
+
+    def _single_out(self, place: int) -> None:
+        """A user's own layer is left as it is, since its selection is what a brush paints."""
+        region = self.traces.regions[place]
+        if (layer := self._found_layer(self._traced[region.channel])) is not None:
+            layer.selected_label, layer.show_selected_label = region.label, True
+
     def _show(self, outcomes: dict[Case, Outcome]) -> list[str]:
         """Plot what was found, and put it into words."""
-        said, curves = [], {}
+        said, curves, regions = [], {}, []
         for case, outcome in outcomes.items():
             name = case.result.name if len(outcomes) > 1 else ""
-            sentences = filter(None, [outcome.verdict.sentence, faint_sentence(outcome.curves)])
+            judged = f"{outcome.verdict.sentence} {outcome.tracing.sentence}".strip()
+            sentences = filter(None, [judged, faint_sentence(outcome.curves)])
             said.append(f"{name!r}: {' '.join(sentences)}" if name else "\n\n".join(sentences))
             for channel, curve in outcome.curves.items():
                 curves[f"{name} {channel and f'channel {channel}'}".strip()] = curve
+            for region in outcome.tracing.regions:
+                regions.append(replace(region, channel=f"{name} {region.channel}".strip()))
+                self._traced[regions[-1].channel] = case.result.identity
+        self.traces.offer(traces.named_first(regions))
+        self.traces_button.native.setVisible(bool(regions))
         self._plot_noise([e for one in outcomes.values() for e in one.estimates][:MOST_CURVES])
         self._plot_curves(curves)
+        offered = {_TRACES: regions, _FAINT: any(one.heights for one in curves.values())}
+        self.plot_choice.clear()
+        self.plot_choice.addItems([*(title for title, has in offered.items() if has), _NOISE])
+        self.plot_choice.setVisible(self.plot_choice.count() > 1)
         return said
 
     def _export(self) -> None:
@@ -170,6 +226,17 @@ class CheckPanel(Panel):
 
         said = f"Wrote {path}, and {files.table.name} beside it."
         self.launch(Run(work, lambda _: said, _layers_of(cases), irreversible=True))
+
+    def _export_traces(self) -> None:
+        regions = self.traces.regions
+        if not (path := dialogs.ask_to_save(self.native, "Export the traces", "traces.csv")):
+            return
+
+        def work(_task: Task) -> Path:
+            write_csv(path, traces.table(regions))
+            return path
+
+        self.launch(Run(work, lambda _: f"Wrote {path}.", (), irreversible=True))
 
     def _mapped_part(self, case: Case) -> Window | None:
         image = case.result.image
@@ -198,18 +265,15 @@ class CheckPanel(Panel):
                 # A name is text, though matplotlib would read mathematics between dollars.
                 label = _shortened(name).replace("$", r"\$")
                 axes.plot(curve.heights, np.multiply(curve.shares, 100), ".-", label=label)
-        has_curves = bool(axes.lines)
         axes.axhline(100 * KEPT, color=INK, linestyle=":", linewidth=1)
         axes.set(xlim=(0, None), ylim=(0, max(axes.get_ylim()[1], 105)))
         self.faint_plot.draw("planted spots' height, grey levels", "light kept, %")
-        self.plot_choice.setVisible(has_curves)
-        self.plot_choice.setCurrentIndex(0 if has_curves else 1)
-        self._show_chosen_plot()
 
     def _show_chosen_plot(self) -> None:
-        for number, plot in enumerate((self.faint_plot, self.plot)):
-            is_chosen = number == self.plot_choice.currentIndex()
-            plot.canvas.setVisible(is_chosen and bool(plot.axes.lines))
+        chosen = self.plot_choice.currentText()
+        self.traces.setVisible(chosen == _TRACES)
+        for title, plot in ((_FAINT, self.faint_plot), (_NOISE, self.plot)):
+            plot.canvas.setVisible(title == chosen and bool(plot.axes.lines))
 
 
 def _shortened(label: str) -> str:

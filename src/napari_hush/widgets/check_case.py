@@ -5,16 +5,19 @@ from itertools import islice
 from typing import NamedTuple
 
 from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 
 from napari_hush.aliases import Array, Progress, Window
 from napari_hush.errors import HushError
 from napari_hush.layers.lineage import is_result
 from napari_hush.layers.origin import made_by
+from napari_hush.layers.regions import outlines_of
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import window_of
 from napari_hush.noise.line import Estimate
 from napari_hush.quality.check import Comparison, Verdict
 from napari_hush.quality.faint import FaintCurve
+from napari_hush.quality.tracing import Tracing
 from napari_hush.report.entries import Entry, rows_of
 from napari_hush.run.assessment import assess
 from napari_hush.run.checking import Inspection, misfit_of, rerunnable
@@ -28,12 +31,15 @@ class Outcome(NamedTuple):
     maps: Array
     estimates: list[Estimate]
     curves: dict[str, FaintCurve]
+    tracing: Tracing
+    #: As the check read them.
+    axes: str
 
 
 class Case:
     """Only the main thread may make one. Its methods are safe on any."""
 
-    def __init__(self, result: ImageLayer, noisy: ImageLayer | None) -> None:
+    def __init__(self, result: ImageLayer, noisy: ImageLayer | None, regions: Layer | None) -> None:
         if noisy is None and is_result(result):
             raise HushError(
                 f"Open the image that {result.name!r} came from, and choose it under Noisy."
@@ -49,25 +55,30 @@ class Case:
         #: The part of the noisy image that the result covers.
         self._within = window_of(result, noisy)
         self._recipe = rerunnable(image.recipe)
+        covered = replace(self._noisy, data=image.data)
+        is_placeable = regions is not None and image.data.ndim == self._noisy.data.ndim
+        self._outlines = outlines_of(regions, result, covered) if is_placeable else None
 
     def judge(self, shown: Window | None, progress: Progress) -> Outcome:
         """With maps of the part of the result that is `shown`."""
         mapped = _nested(shown, self._within)
-        inspection = Inspection(self._noisy, self._recipe, None, progress)
+        inspection = Inspection(self._noisy, self._recipe, None, progress, self._outlines)
         stats = inspection.stats
-        verdict = Comparison(stats, self.result.image.data, self._within).verdict(progress)
+        comparison = Comparison(stats, self.result.image.data, self._within, self._outlines)
+        verdict = comparison.verdict(progress)
         maps = Comparison(stats, self.result.part(shown).image.data, mapped).maps()
         channels = (one for group in stats.image.groups(mapped) for one in stats.group(group))
         estimates = [one.estimate for one in islice(channels, MOST_CURVES)]
         curves = inspection.named_curves(self._within)
-        return Outcome(verdict, compute(maps, progress), estimates, curves)
+        maps = compute(maps, progress)
+        return Outcome(verdict, maps, estimates, curves, comparison.tracing, stats.image.axes)
 
     def report_entry(self, progress: Progress) -> Entry:
         noisy, recipe, within = self._noisy, self._recipe, self._within
         covered = noisy if within is None else replace(noisy, data=noisy.data[within])
         return Entry(
             self.result.name,
-            rows=rows_of(assess(covered, self.result.image.data, recipe, progress)),
+            rows=rows_of(assess(covered, self.result.image.data, recipe, progress, self._outlines)),
             misfit=misfit_of(noisy, recipe, progress, within),
             methods=recipe.methods_sentence() if recipe else "",
         )

@@ -15,8 +15,10 @@ from napari_hush.layers.lineage import is_input
 from napari_hush.layers.origin import PREVIEW, made_by
 from napari_hush.widgets.form import tooltip
 
+Kind = type[Layer] | tuple[type[Layer], ...]
 
-def _choices(viewer: Viewer, kind: type[Layer]) -> Callable[[Any], list[tuple[str, Layer]]]:
+
+def _choices(viewer: Viewer, kind: Kind) -> Callable[[Any], list[tuple[str, Layer]]]:
     return lambda _: [
         (layer.name, layer)
         for layer in viewer.layers
@@ -30,7 +32,7 @@ class LayerBox(widgets.ComboBox):
         viewer: Viewer,
         label: str,
         help_: str,
-        kind: type[Layer] = ImageLayer,
+        kind: Kind = ImageLayer,
         *,
         optional: bool = False,
     ) -> None:

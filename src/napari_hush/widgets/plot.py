@@ -1,5 +1,7 @@
 """A small plot that suits napari's dark and light themes alike."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
@@ -16,10 +18,13 @@ class Plot:
         self.canvas.hide()
         self.axes: Axes = figure.add_subplot(facecolor="none")
 
-    def draw(self, across: str, up: str) -> None:
+    def draw(self, across: str, up: str, *, legend_above: bool = False) -> None:
         axes = self.axes
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(frameon=False, labelcolor=INK, fontsize=8)
+            look: dict[str, Any] = {"frameon": False, "labelcolor": INK, "fontsize": 8}
+            if legend_above:
+                look |= {"loc": (0, 1), "ncols": 2}
+            axes.legend(**look)
         axes.set_xlabel(across, color=INK, fontsize=8)
         axes.set_ylabel(up, color=INK, fontsize=8)
         axes.tick_params(colors=INK, labelsize=8)
