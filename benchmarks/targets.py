@@ -12,6 +12,7 @@ from benchmarks.error_bars import error_bars, error_cost
 from benchmarks.events import events
 from benchmarks.harm import even_light, lookalike_verdicts, lookalikes
 from benchmarks.many_files import many_files
+from benchmarks.movie_verdicts import movie_verdicts
 from benchmarks.objects import dim_objects, objects, pure_noise, spots_in_stacks
 from benchmarks.protocol import Figure, processor, table
 from benchmarks.restoration import restoration
@@ -24,7 +25,7 @@ PARTS = {
         *(lookalikes, lookalike_verdicts, even_light, noise_kinds, processed_fmd),
         *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
-        *(trust.noise_level, verdicts, error_bars, error_cost),
+        *(trust.noise_level, verdicts, movie_verdicts, error_bars, error_cost),
         *(speed.fast_peers, speed.peers, speed.threads, speed.volume, kernels.kernels),
         *(speed.start, speed.first_call),
         *(scale.scale, many_files, growth.growth, viewer.viewer, chart.chart),
