@@ -27,39 +27,36 @@ def blank_areas(planes: Array, line: Profile, *, sparse: bool) -> Array | None:
 
 
 def constant_areas(planes: Array) -> Array | None:
-    """The pixels in a constant square, or in a constant border. None if there are none."""
+    """The pixels in a constant square, or in a constant line. None if there are none."""
     height, width = planes.shape[-2:]
     # A plane that is too thin for a square needs a run of as many pixels.
     columns = min(-(-(_FLAT_EDGE**2) // min(_FLAT_EDGE, height)), width)
     rows = min(-(-(_FLAT_EDGE**2) // columns), height)
-    flat, borders = in_constant_boxes(planes, [(rows, columns)]), _constant_borders(planes)
-    if flat is None or borders is None:
-        return borders if flat is None else flat
-    either: Array = flat | borders
+    flat, lines = in_constant_boxes(planes, [(rows, columns)]), _constant_lines(planes)
+    if flat is None or lines is None:
+        return lines if flat is None else flat
+    either: Array = flat | lines
     return either
 
 
-def _constant_borders(planes: Array) -> Array | None:
-    """The outermost rows and columns that hold one value each, however few they are."""
+def _constant_lines(planes: Array) -> Array | None:
+    """Rows and columns that hold one value each: long ones anywhere, and any along the border."""
 
-    def are_constant(lines: Array) -> Array:
-        constant: Array = (lines == lines[..., :1]).all(axis=-1)
-        return constant
-
-    def outermost(lines: Array) -> Array:
-        constant = are_constant(lines)
-        from_start, from_end = (np.logical_and.accumulate(constant[..., ::n], -1) for n in (1, -1))
+    def constant(lines: Array) -> Array:
+        found: Array = (lines == lines[..., :1]).all(axis=-1)
+        if lines.shape[-1] > REACH:
+            return found
+        from_start, from_end = (np.logical_and.accumulate(found[..., ::n], -1) for n in (1, -1))
         ends: Array = from_start | from_end[..., ::-1]
         return ends
 
-    both = planes, planes.swapaxes(-1, -2)
     if min(planes.shape[-2:]) < _FLAT_EDGE:
         return None
-    if not any(are_constant(lines[..., [0, -1], :]).any() for lines in both):
+    rows, columns = constant(planes), constant(planes.swapaxes(-1, -2))
+    if not (rows.any() or columns.any()):
         return None
-    rows, columns = map(outermost, both)
-    borders: Array = rows[..., None] | columns[..., None, :]
-    return borders
+    lines: Array = rows[..., None] | columns[..., None, :]
+    return lines
 
 
 def without_fill(regions: Regions, live: Regions) -> Regions:
