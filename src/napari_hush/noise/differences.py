@@ -69,7 +69,7 @@ def measure_across(sequences: list[AlignedExcerpt], within: Profile) -> StackNoi
     if detail.shape[1] < _FEWEST_BLOCKS or not within.typical:
         return StackNoise(within)
     common = list(_common_by_lag(sequences, within).values())
-    if common[0] > MOST_SHARED or common[0] - common[-1] > _FILTERED or not detail[1].any():
+    if common[0] - common[-1] > _FILTERED or not detail[1].any():
         return StackNoise(within, float(np.clip(common[0], 0, MOST_SHARED)))
     changing = _with_correlation(_line(levels, powers), differences)
     # Chance alone gives about a third of this.
