@@ -30,8 +30,9 @@ from napari_hush.noise.sampling import live_pixels
 #: In pixels, along each axis.
 LARGEST_SHIFT = 32
 _BIN = 4
-#: A shift or a change of brightness counts only if it leaves less than this share of what differs.
-_LEFT_OVER = 0.6
+#: A shift counts only if it leaves less than this share of what differs. A change of brightness
+#: must leave far less, or a response of some cells would pass for one, and reach the others.
+_LEFT_OVER, _LEFT_OF_FLICKER = 0.6, 0.27
 #: And only if the planes' structures then correlate by this much, or the match may be chance.
 _LEAST_LIKENESS = 0.8
 _LARGEST_GAIN = 1.5
@@ -160,7 +161,7 @@ def _brightness(landmarks: Landmarks, pairs: Array) -> tuple[Array, Array]:
     gain = np.sqrt(signal / other_signal)
     before = apart + (a - b) ** 2 - noise
     after = aa + gain**2 * bb - 2 * gain * ab - noise * (1 + gain**2) / 2
-    is_clear = (count * (before - after) > 16 * noise) & (after < _LEFT_OVER * before)
+    is_clear = (count * (before - after) > 16 * noise) & (after < _LEFT_OF_FLICKER * before)
     is_clear &= (gain > 1 / _LARGEST_GAIN) & (gain < _LARGEST_GAIN)
     are_alike = ~has_structure | (ab > _LEAST_LIKENESS * np.sqrt(signal * other_signal))
     found = np.where(is_clear[:, None], np.column_stack([gain, a - gain * b]), [1, 0])
