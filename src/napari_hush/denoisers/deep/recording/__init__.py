@@ -1,0 +1,1 @@
+"""Learning from a whole time-lapse: its mean, and what its raw frames prove to change."""
