@@ -92,6 +92,11 @@ class NoiseMap(Profile):
         """With σ this many times as large."""
         return replace(self, sigma=self.sigma * factor, gain=self.gain * factor**2)
 
+    def of_mean(self, variance_left: Array) -> Self:
+        """In a mean of planes that has this share of their variance at each pixel."""
+        ratios = np.sqrt(variance_left, dtype=np.float32)
+        return replace(self, ratios=ratios if self.ratios is None else ratios * self.ratios)
+
     def deviation(self, intensity: Array) -> Array:
         """Of each pixel, or of each square of 2 × 2."""
         found = super().deviation(intensity)

@@ -1,0 +1,133 @@
+"""The first pass over a part of a recording: from its raw frames to a `Lesson`."""
+
+from dataclasses import asdict
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from napari_hush.aliases import Array
+from napari_hush.denoisers.deep import conserve, plane
+from napari_hush.denoisers.deep.inputs import network_inputs
+from napari_hush.denoisers.deep.objects.gates import gate
+from napari_hush.denoisers.deep.plane import PlaneFilter
+from napari_hush.denoisers.deep.recording import blocks, courses, leftovers
+from napari_hush.denoisers.deep.recording.canvas import (
+    Canvas,
+    fill_from_neighbours,
+    noise_ratios,
+    take_mean_off,
+)
+from napari_hush.denoisers.deep.recording.components import Components, components_of
+from napari_hush.denoisers.deep.recording.flicker import Flicker, wide_lights
+from napari_hush.denoisers.deep.recording.lesson import Lesson
+from napari_hush.kernels.means import triangle_mean
+from napari_hush.networks.cells import Area, to_whole_cells
+from napari_hush.noise.map import NoiseMap
+from napari_hush.noise.profile import Profile
+
+#: With fewer frames, the networks see about as many, and the mean of both ways beats either.
+_FEWEST_ALONE = 64
+#: A gate on a frame's jump in contrast, beyond which its neighbours would mislead the networks.
+_UNLIKE = (0.4, 0.2)
+#: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
+_BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)
+#: Overlapping blocks share what a refit finds, so it is made larger, and is repeated.
+_REFITS, _OVERSHOOT = 3, 1.4
+_PIXELS_AT_ONCE = 2**20
+
+
+def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
+    """It uses the frames up. `shared` is the part of the noise that they all have in common."""
+    line, canvas = alone.line, Canvas.of(frames, alone.line)
+    frames = canvas.placed(frames)
+    missing = np.isnan(frames)
+    raw_mean, counts = take_mean_off(frames, missing)
+    own = np.float32(np.sqrt(1 - shared))
+    ratios = noise_ratios(frames, missing, own * line.deviation(triangle_mean(raw_mean, 1)))
+    variance_left = ratios * (shared + (1 - shared) / counts.clip(1))
+    mean, mean_error = _denoised_mean(raw_mean, counts == 0, variance_left, alone)
+    deviation = line.deviation(mean) * np.sqrt(ratios) * own
+    frames /= deviation
+    fill_from_neighbours(frames, missing)
+
+    residuals = _Residuals(frames, missing)
+    least_needs = np.zeros(len(frames), np.float32)
+    if len(frames) < _FEWEST_ALONE:
+        contrasts = Flicker.of(residuals.pieces(), mean, deviation, line).contrasts
+        least_needs = gate(np.abs(contrasts - median_filter(contrasts, 9)), *_UNLIKE)
+    components, found, costs = _explain(residuals, deviation, line)
+    flicker = Flicker.of(residuals.pieces(), mean, deviation, line)
+    for some in residuals.spans:
+        residuals.take_off(some, flicker.frames(some))
+        if line.gain:
+            # A cell that fires has more shot noise.
+            light = mean + blocks.joined(found[..., some], components.maps) * deviation
+            frames[some] *= line.deviation(mean) / line.deviation(light)
+    needs = leftovers.unexplained(frames, line.gain / deviation, line)
+    needs = np.maximum(needs, gate(costs, *_BUSY)[..., None])
+    needs = np.maximum(needs, least_needs * (1 + gate(costs, *_BUSY_IF_SHORT)[..., None]) / 2)
+    # Few frames give poor maps, whose errors the costs understate.
+    trust = gate(costs * max(_FEWEST_ALONE / len(frames), 1), *_BUSY[::-1])
+    return Lesson(
+        canvas, mean, mean_error, deviation, components, found, flicker, costs, trust, needs
+    )
+
+
+class _Residuals:
+    """What is left of the frames, worked on in pieces that fit the cache."""
+
+    def __init__(self, frames: Array, missing: Array) -> None:
+        self.frames, self._missing = frames, missing
+        step = max(_PIXELS_AT_ONCE // frames[0].size, 1)
+        self.spans = [slice(start, start + step) for start in range(0, len(frames), step)]
+
+    def pieces(self) -> list[Array]:
+        return [self.frames[some] for some in self.spans]
+
+    def take_off(self, some: slice, explained: Array) -> None:
+        self.frames[some] -= explained
+        self.frames[some][self._missing[some]] = 0
+
+    def take_components_off(self, found: Array, maps: Array) -> None:
+        for some in self.spans:
+            self.take_off(some, blocks.joined(found[..., some], maps))
+
+
+def _explain(left: _Residuals, deviation: Array, line: Profile) -> tuple[Components, Array, Array]:
+    """The components, their denoised courses, and their costs. They are taken off."""
+    components = components_of(left.frames, line)
+    raw = components.courses_in(left.frames)
+    found = courses.denoised(raw, components.deviations)
+    costs = _costs(components, raw - found)
+    # Cells that respond together prove their course together, even where each alone is too dim.
+    lights, errors = wide_lights(left.pieces(), deviation, line)
+    found[:, :, -1] = courses.denoised(lights, errors) / errors[..., None]
+    left.take_components_off(found, components.maps)
+    for _ in range(_REFITS):
+        added = _OVERSHOOT * components.refitted(left.frames, found, line)
+        left.take_components_off(found, added)
+        components = components._replace(maps=components.maps + added)
+    return components, found, costs
+
+
+def _costs(components: Components, removed: Array) -> Array:
+    """A course's error is what was not removed of its noise, and never under a twentieth of it."""
+    variances = components.deviations**2
+    errors = np.maximum(variances - np.square(removed).mean(-1), variances / 20)
+    costs: Array = (errors + components.map_noise / removed.shape[-1]).sum(-1) / blocks.PIXELS
+    return costs
+
+
+def _denoised_mean(
+    mean: Array, missing: Array, variance_left: Array, alone: PlaneFilter
+) -> tuple[Array, Array]:
+    """With its errors."""
+    own, cell = Area(0, 0, *mean.shape), alone.network.architecture.cell
+    mean, missing, left = (to_whole_cells(one, cell) for one in (mean, missing, variance_left))
+    area = Area(0, 0, *mean.shape)
+    noise = NoiseMap(**asdict(alone.line), area=area).of_mean(left).times(max(alone.strength, 1))
+    inputs = network_inputs(mean, noise, missing)
+    removed, errors = plane.run_network(alone.network, inputs, area, area, with_errors=True)
+    assert errors is not None
+    result = conserve.conserved(mean, mean - removed, noise, keep_light=alone.keep_light)
+    return own.cut_from(result, area), own.cut_from(errors, area)
