@@ -1,5 +1,7 @@
 """Rectangles of whole network cells, which lie at the same places of the image in every tile."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +31,11 @@ class Area(NamedTuple):
         (top, left), (height, width) = tile.origin[-2:], tile.pixels.shape[-2:]
         return cls(top, left, top + height, left + width)
 
+    @classmethod
+    def around(cls, areas: Sequence[Self]) -> Self:
+        tops, lefts, bottoms, rights = zip(*areas, strict=True)
+        return cls(min(tops), min(lefts), max(bottoms), max(rights))
+
     @property
     def corner(self) -> Index:
         return self.top, self.left
@@ -45,6 +52,10 @@ class Area(NamedTuple):
             -(-bottom // cell) * cell,
             -(-right // cell) * cell,
         )
+
+    def as_core_of(self, tile: Tile) -> Tile:
+        top, left, bottom, right = self.box_in(self.of_pixels(tile))
+        return replace(tile, core=(*tile.core[:-2], slice(top, bottom), slice(left, right)))
 
     def box_in(self, outer: Self) -> Box:
         top, left = self.top - outer.top, self.left - outer.left

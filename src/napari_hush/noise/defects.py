@@ -92,6 +92,22 @@ def without_defects(planes: Array, noise: Profile) -> Array:
     return mended
 
 
+def without_spikes(planes: Array, noise: Profile) -> Array:
+    """A quick way for pictures that only guide: what rises far above its sides is cut down."""
+    padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2, "reflect")
+    beside = _beside(padded)
+    is_spike = planes - beside > _LEAST_RISE * noise.deviation(beside)
+    return np.where(is_spike, beside, planes)
+
+
+def _beside(padded: Array) -> Array:
+    """One of a pixel's four sides may be a defect too. This is at most the second of them."""
+    above, below = padded[..., 1:-3, 2:-2], padded[..., 3:-1, 2:-2]
+    left, right = padded[..., 2:-2, 1:-3], padded[..., 2:-2, 3:-1]
+    beside: Array = np.maximum(np.minimum(above, below), np.minimum(left, right))
+    return beside
+
+
 def lone_pixels(planes: Array, noise: Profile) -> LonePixels:
     """Those beside a missing pixel are not judged."""
     margins = [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2
@@ -104,10 +120,7 @@ def _beyond(padded: Array, sign: int, noise: Profile) -> LonePixels:
     """Those that are too bright, or with a sign of -1 too dark."""
     values = padded if sign > 0 else -padded
     own = values[..., 2:-2, 2:-2]
-    above, below = values[..., 1:-3, 2:-2], values[..., 3:-1, 2:-2]
-    left, right = values[..., 2:-2, 1:-3], values[..., 2:-2, 3:-1]
-    # One of the four may be a defect too. This is at most the second of them.
-    beside = np.maximum(np.minimum(above, below), np.minimum(left, right))
+    beside = _beside(values)
     places = np.flatnonzero(own - beside > _LEAST_RISE * noise.deviation(sign * beside))
     *leading, rows, columns = (one[:, None] for one in np.unravel_index(places, own.shape))
     windows = values[*leading, rows + REACH + _STEPS[0], columns + REACH + _STEPS[1]]

@@ -57,6 +57,19 @@ class Tile:
     def holding(self, pixels: Array) -> Self:
         return replace(self, pixels=pixels)
 
+    def at(self, axis: int, index: int) -> Self:
+        """Without one of its leading axes. The index counts from the first of `pixels`."""
+        where = (slice(None),) * axis + (index,)
+        origin = self.origin[:axis] + self.origin[axis + 1 :]
+        core = self.core[:axis] + self.core[axis + 1 :]
+        guide = None if self.guide is None else self.guide[where]
+        return replace(self, pixels=self.pixels[where], origin=origin, core=core, guide=guide)
+
+    def planes(self, numbers: Array) -> Self:
+        """Only these along its first axis, which are then all of the core."""
+        core = slice(0, len(numbers)), *self.core[1:]
+        return type(self)(self.pixels[numbers], (0, *self.origin[1:]), core)
+
     def widened(self, margin: int) -> Self:
         """The same pixels, with a core that is larger within the plane, as far as they go."""
         *planes, rows, columns = self.core

@@ -1,6 +1,8 @@
 """The deep method on a tile of a stack. Each plane comes out the same in any tile, or alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +15,16 @@ from napari_hush.denoisers.deep.objects.evidence import Neighbourhood
 from napari_hush.denoisers.deep.plane import PlaneFilter
 from napari_hush.denoisers.deep.stack import blending, depth, events, refiner, runs
 from napari_hush.denoisers.deep.stack.blending import Blend
-from napari_hush.denoisers.deep.stack.neighbours import Neighbours
+from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
 from napari_hush.denoisers.deep.stack.runs import Runs
-from napari_hush.denoisers.outputs import Outputs
+from napari_hush.denoisers.outputs import ERROR, RESULT, Outputs
 from napari_hush.image.missing import SHORT_BRIDGE
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import doubled, unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.alignment import LARGEST_SHIFT
-from napari_hush.noise.defects import without_defects
+from napari_hush.noise.defects import without_spikes
 from napari_hush.noise.map import NoiseMap
 from napari_hush.tiling.tile import Tile
 
@@ -35,17 +37,29 @@ _SMALLEST_CELL = 4
 _OF_CORRECTION, _UNSEEN_CHANGE = 0.5, 0.1
 
 
-def halo(network: UNet, second: UNet, *, keep_light: bool) -> int:
+class Guess(NamedTuple):
+    """The denoised means of planes and their neighbours, with their errors if those are wanted."""
+
+    values: Array
+    errors: Array | None
+
+
+def halo(network: UNet, second: UNet, *, keep_light: bool, both_axes: bool = False) -> int:
     cell = _cell(network, second)
-    margins = (
-        _margin(keep_light=keep_light),
-        _refiner_reach(second),
-        plane.reach(network),
-        blending.REACH,
-    )
-    return (
-        sum(margin + -margin % cell for margin in margins) + cell + max(LARGEST_SHIFT, SHORT_BRIDGE)
-    )
+    reach = _reach(network, second) + _whole(_margin(keep_light=keep_light), cell)
+    if both_axes:
+        reach += _whole(_refiner_reach(second), cell) + _whole(blending.REACH, cell) + cell
+    return reach + cell + max(LARGEST_SHIFT, SHORT_BRIDGE)
+
+
+def _reach(network: UNet, second: UNet) -> int:
+    """How far beyond whole cells both networks look together."""
+    margins = _refiner_reach(second), plane.reach(network), blending.REACH
+    return sum(_whole(margin, _cell(network, second)) for margin in margins)
+
+
+def _whole(margin: int, cell: int) -> int:
+    return margin + -margin % cell
 
 
 def _margin(*, keep_light: bool) -> int:
@@ -80,36 +94,46 @@ def first_pass(
     missing: Array | None = None,
     *,
     with_errors: bool = False,
+    guess: Guess | None = None,
 ) -> tuple[FirstPass, Array | None]:
     """The pixels cover the map's area. The others are what the network sees, and the result's.
 
-    The errors of the guess come with it if they are wanted.
+    The errors of the guess come with it if they are wanted. A given guess replaces the network's.
     """
     given, (seen, wanted) = noise.area, areas
     blended = blending.blend(own, gathered, noise, shared)
-    mean, left = seen.cut_from(blended.mean, given), seen.cut_from(blended.variance_left, given, 2)
-    holes = None if missing is None else seen.cut_from(missing, given)
-    inputs = network_inputs(mean, noise.within(seen), holes, left)
-    found = plane.run_network(network, inputs, seen, wanted, with_errors=with_errors)
 
     def cut(planes: Array, step: int = 1) -> Array:
         return wanted.cut_from(planes, given, step)
 
+    if guess is None:
+        mean, left = blended.mean, seen.cut_from(blended.variance_left, given, 2)
+        holes = None if missing is None else seen.cut_from(missing, given)
+        inputs = network_inputs(seen.cut_from(mean, given), noise.within(seen), holes, left)
+        found = plane.run_network(network, inputs, seen, wanted, with_errors=with_errors)
+        guess = Guess(cut(mean) - found.noise, found.errors)
     blended = Blend(cut(blended.mean), cut(blended.variance_left, 2), cut(blended.followed))
-    runs_ = Runs(*map(cut, gathered))
-    return FirstPass(cut(own), runs_, blended, blended.mean - found.noise), found.errors
+    return FirstPass(cut(own), Runs(*map(cut, gathered)), blended, guess.values), guess.errors
 
 
 class _Refined(NamedTuple):
-    """What both networks make of an area, with its events put right."""
+    """What both networks make of an area."""
 
     result: Array
+    runs: Runs
     #: The mean of many planes, its share of the variance for each pixel, and that mean denoised.
     mean: Array
     variance_left: Array
-    guess: Array
-    errors_of_guess: Array | None
+    guess: Guess
     noise: NoiseMap
+
+    def errors(self, result: Array) -> Array | None:
+        if self.guess.errors is None:
+            return None
+        unseen = np.float32(_UNSEEN_CHANGE) * self.noise.deviation(result)
+        corrected = _OF_CORRECTION * (result - self.guess.values)
+        errors: Array = np.sqrt(self.guess.errors**2 + corrected**2 + unseen**2)
+        return errors
 
 
 @dataclass(frozen=True)
@@ -122,52 +146,97 @@ class StackFilter:
 
     def __call__(self, tile: Tile) -> Outputs:
         """Missing pixels are NaN, and the tile's `guide` is what planes are aligned by."""
-        assert tile.guide is not None
-        wanted, line = range(len(tile.pixels))[tile.core[0]], self.alone.line
-        # A camera's defects stay in place, and would hold the alignment there.
-        guide = without_defects(tile.guide, line)
-        neighbours = Neighbours.aligned(tile.pixels, wanted, guide, line)
-        at_once = max(_PIXELS_AT_ONCE // tile.pixels[0].size, 1)
-        found = []
-        for first in range(0, len(wanted), at_once):
-            some = slice(first, first + at_once)
-            pixels = tile.pixels[tile.core[0]][some]
-            origin, core = (0, *tile.origin[1:]), (slice(0, len(pixels)), *tile.core[1:])
-            found.append(self._planes(Tile(pixels, origin, core), neighbours.of(some)))
-        return {name: np.concatenate([outputs[name] for outputs in found]) for name in found[0]}
+        return self.in_places(tile, dict.fromkeys(range(tile.core_shape[0]), Area.of_core(tile)))
 
-    def _planes(self, tile: Tile, neighbours: Neighbours) -> Outputs:
+    def in_places(self, tile: Tile, places: dict[int, Area]) -> Outputs:
+        """For some planes of the core, at least in these areas. Elsewhere the outputs are NaN."""
+        names = [RESULT.name, ERROR.name][: 1 + self.alone.with_errors]
+        found = {name: np.full(tile.core_shape, np.nan, np.float32) for name in names}
+        if not places:
+            return found
+        numbers, areas = np.array(list(places)), list(places.values())
+        neighbours = self.neighbours(tile, numbers + tile.core[0].start)
+        at_once = max(_PIXELS_AT_ONCE // tile.pixels[0].size, 1)
+        for first in range(0, len(numbers), at_once):
+            some = slice(first, first + at_once)
+            area, planes = Area.around(areas[some]), tile.planes(numbers[some] + tile.core[0].start)
+            outputs = self.filtered(area.as_core_of(planes), neighbours.of(some))
+            for name, values in outputs.items():
+                area.cut_from(found[name], Area.of_core(tile))[numbers[some]] = values
+        return found
+
+    @property
+    def cell(self) -> int:
+        return _cell(self.alone.network, self.second)
+
+    @property
+    def reach(self) -> int:
+        return _reach(self.alone.network, self.second) + _whole(blending.REACH, self.cell)
+
+    @property
+    def guess_reach(self) -> int:
+        """How far beyond a core the guess is needed."""
+        margins = _margin(keep_light=self.alone.keep_light), _refiner_reach(self.second)
+        return sum(_whole(margin, self.cell) for margin in margins)
+
+    def neighbours(self, tile: Tile, numbers: Array, reach: int = REACH) -> Neighbours:
+        assert tile.guide is not None
+        # A camera's defects stay in place, and would hold the alignment there.
+        guide = without_spikes(tile.guide, self.alone.line)
+        return Neighbours.aligned(tile.pixels, numbers, guide, self.alone.line, reach)
+
+    def filtered(self, tile: Tile, neighbours: Neighbours, guess: Guess | None = None) -> Outputs:
         """A plane's own holes are bridged. Those of its neighbours are just left out."""
         tile, missing = plane.with_rims_bridged(tile)
         wide = tile.widened(_margin(keep_light=self.alone.keep_light))
         area, pixels = Area.of_core(wide), wide.pixels[wide.core]
-        result, mean, left, guess, errors, noise = self._refined(tile, area, neighbours, missing)
+        read = partial(self.alone.noise_map, tile, missing=missing)
+        found = self._refined(tile, area, neighbours, missing, read, guess)
+        result = events.with_events(pixels, found.result, found.runs, found.noise)
         if missing is not None:
             result = np.where(missing[wide.core], pixels, result)
         stack = None
         if keep_light := self.alone.keep_light:
             around = neighbours.seen_from(area.box_in(Area.of_pixels(tile))[:2])
-            stack = Neighbourhood(depth.evidence(pixels, around, mean, left, self.shared), guess)
-        result = conserve.conserved(pixels, result, noise, keep_light=keep_light, stack=stack)
-        if errors is not None:
-            unseen = np.float32(_UNSEEN_CHANGE) * noise.deviation(result)
-            errors = np.sqrt(errors**2 + np.square(_OF_CORRECTION * (result - guess)) + unseen**2)
-        return self.alone.outputs(result, errors, noise, Area.of_core(tile))
+            evidence = depth.evidence(pixels, around, found.mean, found.variance_left, self.shared)
+            stack = Neighbourhood(evidence, found.guess.values)
+        result = conserve.conserved(pixels, result, found.noise, keep_light=keep_light, stack=stack)
+        errors = found.errors(result)
+        return self.alone.outputs(result, errors, found.noise, Area.of_core(tile))
+
+    def guess(self, tile: Tile, means: Tile, variance_left: Array, beside: Neighbours) -> Guess:
+        """For `filtered` on this tile, from its means and their neighbours on a second axis."""
+        there, (tile, holes) = Area.of_pixels(tile), plane.with_rims_bridged(tile)
+        wide = Area.of_core(tile.widened(_margin(keep_light=self.alone.keep_light)))
+        area = wide.grown(0, self.cell, there).grown(_refiner_reach(self.second), self.cell, there)
+        means, missing = plane.with_rims_bridged(means)
+
+        def read(seen: Area) -> NoiseMap:
+            left = to_whole_cells(seen.cut_from(variance_left, Area.of_pixels(means)), self.cell)
+            return self.alone.noise_map(tile, seen, holes).of_mean(left)
+
+        found = self._refined(means, area, beside, missing, read)
+        return Guess(found.result, found.errors(found.result))
 
     def _refined(
-        self, tile: Tile, area: Area, neighbours: Neighbours, missing: Array | None
+        self,
+        tile: Tile,
+        area: Area,
+        neighbours: Neighbours,
+        missing: Array | None,
+        read: Callable[[Area], NoiseMap],
+        guess: Guess | None = None,
     ) -> _Refined:
-        network, there = self.alone.network, Area.of_pixels(tile)
-        cell = _cell(network, self.second)
+        network, there, cell = self.alone.network, Area.of_pixels(tile), self.cell
         refined = area.grown(0, cell, there)
         guessed = refined.grown(_refiner_reach(self.second), cell, there)
-        seen = guessed.grown(plane.reach(network), cell, there)
+        seen = guessed if guess else guessed.grown(plane.reach(network), cell, there)
         blended = seen.grown(blending.REACH, cell, there)
 
         own = blended.cut_from(tile.pixels, there)
         gathered = runs.gather(own, neighbours.seen_from(blended.box_in(there)[:2]))
         gathered = Runs(*(to_whole_cells(one, cell) for one in gathered))
-        noise = self.alone.noise_map(tile, blended, missing)
+        noise = read(blended)
         holes = None if missing is None else to_whole_cells(blended.cut_from(missing, there), cell)
         first, errors = first_pass(
             network,
@@ -178,6 +247,7 @@ class StackFilter:
             (seen, guessed),
             holes,
             with_errors=self.alone.with_errors,
+            guess=guess,
         )
         inputs = refiner.refiner_inputs(*first, noise.within(guessed), self.shared)
         correction = unfolded(forward(self.second, inputs, refined.box_in(guessed)))
@@ -186,8 +256,11 @@ class StackFilter:
         def cut(planes: Array) -> Array:
             return area.cut_from(planes, guessed)
 
-        guess, noise = cut(first.guess), noise.within(area)
-        result = guess + area.cut_from(correction, refined)
-        result = events.with_events(cut(first.own), result, Runs(*map(cut, first.runs)), noise)
-        mean, left = cut(first.blend.mean), cut(doubled(first.blend.variance_left))
-        return _Refined(result, mean, left, guess, None if errors is None else cut(errors), noise)
+        return _Refined(
+            cut(first.guess) + area.cut_from(correction, refined),
+            Runs(*map(cut, first.runs)),
+            cut(first.blend.mean),
+            cut(doubled(first.blend.variance_left)),
+            Guess(cut(first.guess), None if errors is None else cut(errors)),
+            noise.within(area),
+        )

@@ -46,13 +46,18 @@ class Neighbours(NamedTuple):
         return cls(as_planes(planes), places, brightness)
 
     @classmethod
-    def aligned(cls, planes: Array, wanted: range, guide: Array, noise: Profile) -> Self:
+    def aligned(
+        cls, planes: Array, wanted: Array, guide: Array, noise: Profile, reach: int
+    ) -> Self:
         """For the wanted ones among the planes, going by a window of each in `guide`."""
         kinds = [_kind(window) for window in guide]
-        pairs = [(index, other) for index in wanted for other in _informative(index, kinds)]
-        own, others = np.array(pairs, np.int64).reshape(-1, 2).T
-        found = cls.unmoved(planes, len(wanted), own - wanted.start, others - own, others)
-        at = own - wanted.start, others - own + REACH
+        pairs = [
+            (n, other) for n, own in enumerate(wanted) for other in _informative(own, kinds, reach)
+        ]
+        in_hand, others = np.array(pairs, np.int64).reshape(-1, 2).T
+        own = wanted[in_hand]
+        found = cls.unmoved(planes, len(wanted), in_hand, others - own, others)
+        at = in_hand, others - own + REACH
         found.places[*at, 1:], found.brightness[at] = match(Landmarks(guide, noise), own, others)
         return found
 
@@ -75,9 +80,9 @@ def _kind(window: Array) -> int | None:
     return None if is_blank else hash(window.tobytes())
 
 
-def _informative(index: int, kinds: list[int | None]) -> list[int]:
+def _informative(index: int, kinds: list[int | None], reach: int) -> list[int]:
     """The neighbours, but for blank planes and copies, which would pass for very quiet ones."""
-    near = (index + side * distance for distance in range(1, REACH + 1) for side in (-1, 1))
+    near = (index + side * distance for distance in range(1, reach + 1) for side in (-1, 1))
     others = [other for other in near if 0 <= other < len(kinds)]
     if kinds[index] is None:
         return others
