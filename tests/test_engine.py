@@ -1,13 +1,11 @@
-"""What the engine offers a method: further outputs, a first pass, and a halo for each axis."""
+"""What the engine offers a method: further outputs, and a halo for each axis."""
 
 from dataclasses import replace
-from functools import partial
 
 import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed.protocol.pickle import dumps
 
 import napari_hush as hush
 from napari_hush import denoisers
@@ -82,53 +80,6 @@ def test_a_spread_comes_back_from_luminance_and_chrominance(with_error):
     )
     np.testing.assert_allclose(found["error"][..., :3], 0.2, rtol=1e-4)
     assert not found["error"][..., 3].any()
-
-
-def subtract(pattern, tile):
-    rows = np.arange(tile.core_shape[0]) + tile.core_origin[0]
-    return tile.pixels[tile.core] - pattern[rows, np.newaxis]
-
-
-@pytest.fixture
-def passes(declare):
-    """The shapes that a method saw in its first pass, which finds a pattern of a megabyte."""
-    seen = []
-
-    def prepare(image, _options):
-        seen.append(image.shape)
-        return np.arange(2**18, dtype=np.float32)
-
-    declare(
-        prepare=prepare,
-        build=lambda setup, _noise, scale: partial(subtract, setup.prepared / scale.unit),
-    )
-    return seen
-
-
-CHANNELS = np.stack([IMAGE, IMAGE.T])
-WITHOUT_PATTERN = CHANNELS - np.arange(64)[:, np.newaxis]
-
-
-def test_the_first_pass_runs_once_for_all_tiles_and_channels(passes):
-    result = hush.denoise(CHANNELS, "copy", axes="CYX", chunks=16)
-    np.testing.assert_allclose(result, WITHOUT_PATTERN, atol=0.01)
-    assert passes == [CHANNELS.shape]
-
-
-def test_the_first_pass_waits_until_a_lazy_result_is_computed(passes):
-    result = hush.denoise(da.from_array(CHANNELS), "copy", axes="CYX", chunks=16)
-    assert passes == []
-    np.testing.assert_allclose(result[0, :20].compute(), WITHOUT_PATTERN[0, :20], atol=0.01)
-    np.testing.assert_allclose(result.compute(), WITHOUT_PATTERN, atol=0.01)
-    assert passes == [CHANNELS.shape]
-
-
-@pytest.mark.usefixtures("passes")
-def test_what_the_first_pass_found_is_in_one_node_and_in_no_tile():
-    graph = dict(hush.denoise(da.from_array(CHANNELS), "copy", axes="CYX", chunks=16).dask)
-    large = [key for key, task in graph.items() if len(dumps(task)) > 2**19]
-    assert len(large) == 1
-    assert large[0].startswith("hush-filter")
 
 
 def planes_read_for_one(dtype):

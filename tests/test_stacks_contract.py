@@ -83,15 +83,15 @@ def test_a_recipe_and_its_lock_give_the_same_pixels_again(axes):
 
 
 @pytest.mark.parametrize("axes", ["TYX", None])
-def test_one_plane_of_a_long_movie_reads_only_its_neighbours_and_some_samples(axes):
+def test_one_plane_of_a_long_movie_reads_only_its_span_and_some_samples(axes):
     scene, read = stacks.scene(48), set()
 
     def frame(block_id):
         read.add(block_id[0])
         return photographed(scene, block_id[0])[None]
 
-    lazy = da.map_blocks(frame, chunks=((1,) * 3000, (48,), (48,)), meta=np.empty((0, 0, 0), "f4"))
+    lazy = da.map_blocks(frame, chunks=((1,) * 9000, (48,), (48,)), meta=np.empty((0, 0, 0), "f4"))
     result = hush.denoise(lazy, axes=axes)
     assert not read
-    assert np.std(result[1500].compute() - scene) < 0.25 * np.std(photographed(scene) - scene)
-    assert len(read) < 400
+    assert np.std(result[2200].compute() - scene) < 0.25 * np.std(photographed(scene) - scene)
+    assert len(read) < 1500 + 400

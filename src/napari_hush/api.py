@@ -79,7 +79,7 @@ def denoise(
     chunks: int | None = None,
     dtype: DTypeLike | None = None,
     color: bool | None = None,
-    volume: bool | None = None,
+    volume: bool | str | None = None,
     spacing: Sequence[float] | None = None,
     remove_doubtful: bool | None = None,
     uncertainty: bool = False,
@@ -117,8 +117,8 @@ def denoise(
     volume
         Whether to use neighbouring planes. By default "deep" uses those along Z, T or an unnamed
         axis where the data show that they help. False keeps it plane by plane, and True insists.
-        "nlm", "gaussian", "median" and "bilateral" use neighbours only with True, along Z. If
-        there is no Z, the last three use T.
+        "T", "Z" and "TZ" choose the axes. "nlm", "gaussian", "median" and "bilateral" use
+        neighbours only if told to, along one axis: Z, or for the last three, T if there is no Z.
     spacing
         A voxel's size in ZYX, for `volume=True` with those four methods.
     remove_doubtful

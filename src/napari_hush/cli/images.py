@@ -52,6 +52,7 @@ def denoise(
     dtype: ResultType = None,
     color: bool | None = None,
     volume: bool | None = None,
+    along: str | None = None,
     remove_doubtful: bool | None = None,
     uncertainty: bool = False,
     report: Path | None = None,
@@ -86,6 +87,8 @@ def denoise(
         Whether to use neighbouring planes. deep decides from the data, unless --volume insists or
         --no-volume keeps it plane by plane. nlm, gaussian, median and bilateral use them only with
         --volume.
+    along
+        The axes along which to use neighbours: T, Z, or with deep TZ.
     remove_doubtful
         Also remove the grain, stripes, ripple and lone pixels that cannot be told from the
         specimen. By default they stay.
@@ -105,7 +108,7 @@ def denoise(
         How many cores to use, by default all, or how many of the scheduler's workers to wait for.
     """
     chunks = options.pop("chunks", None)
-    options |= {"axes": axes, "dtype": dtype, "color": color, "volume": volume}
+    options |= {"axes": axes, "dtype": dtype, "color": color, "volume": along or volume}
     options["remove_doubtful"] = remove_doubtful
     chosen = choose_recipe(method, recipe, options)
     operation = operations.following(chosen, chunks, _recipe_files(recipe), uncertainty=uncertainty)

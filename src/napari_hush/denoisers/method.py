@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+from napari_hush.aliases import Array, Index, Window
 from napari_hush.denoisers import stages
 from napari_hush.denoisers.outputs import RESULT, Filter, Output
 from napari_hush.denoisers.stages import Stage
@@ -20,7 +21,7 @@ from napari_hush.noise.scale import Scale
 from napari_hush.noise.traits import ChannelNoise, Traits
 from napari_hush.parameters import Options, Parameter
 from napari_hush.tiling.grid import EDGE
-from napari_hush.tiling.tile import Halo, unchanged
+from napari_hush.tiling.tile import Halo, TileFilter, unchanged
 
 SIGMA = Parameter(
     "sigma",
@@ -37,7 +38,7 @@ _ANY_NOISE = Profile(1, gain=1)
 
 
 class Volume(NamedTuple):
-    """The axis along which a filter sees neighbouring planes."""
+    """The axis along which a filter sees neighbouring planes, or "TZ" for both."""
 
     axis: str
     #: From one plane to the next, in pixels.
@@ -48,6 +49,17 @@ class Volume(NamedTuple):
         return round(reach / self.step)
 
 
+class Learnt(NamedTuple):
+    """What the first pass found in one part of a time-lapse."""
+
+    #: Its index along the image's other axes. Z is the last, for a filter that sees both.
+    plane: Index
+    #: Along the frames, Y and X, and what it counts for at each place of a frame.
+    window: Window
+    shares: Array
+    lesson: Any
+
+
 @dataclass(frozen=True)
 class Setup:
     """What a method is told of a job."""
@@ -55,8 +67,8 @@ class Setup:
     #: Each of its parameters. Those that it derives are None until a channel's plan fills them in.
     options: Options
     volume: Volume | None = None
-    #: What the method's `prepare` found. `derive` is not told.
-    prepared: Any = None
+    #: What a method that `learns` found in the parts that the tile in hand touches.
+    learnt: tuple[Learnt, ...] = ()
     #: Those of the channel in hand, for a method that `adapts`.
     traits: Traits = field(default_factory=Traits)
     #: Whether the filter is to give `ERROR` as well, for a method that `gives_error`.
@@ -82,6 +94,8 @@ class ChannelPlan(NamedTuple):
     derived: Options
     #: Whether it holds no intensities, and so passes through.
     is_alpha: bool = False
+    #: It is filled in for each tile.
+    learnt: tuple[Learnt, ...] = ()
 
     @property
     def traits(self) -> Traits:
@@ -106,8 +120,8 @@ class Method:
     hidden: tuple[Parameter, ...] = ()
     #: Checks an image against the options, and gives the one to work on. It reads no lazy pixel.
     accept: Callable[[Image, Options], Image] = lambda image, _options: image
-    #: A pass over the image before any tile. What it finds goes once to each worker.
-    prepare: Callable[[Image, Options], Any] | None = None
+    #: Makes what learns from a channel's frames in one part of a time-lapse, before any tile.
+    learns: Callable[[Setup, Profile], Callable[[Array], Any] | None] | None = None
     outputs: tuple[Output, ...] = (RESULT,)
     #: Whether it can also give each pixel's standard error.
     gives_error: bool = False
@@ -121,7 +135,7 @@ class Method:
     volume_axes: str = ""
     #: The weights that it needs for those. A method that has some finds from the data how far the
     #: neighbours help, and so uses them unless it is told not to.
-    stack_model: Path | None = None
+    stack_model: tuple[Path, ...] = ()
     #: Whether its filter takes many small planes at once, which saves its overhead on each.
     takes_frames: bool = False
     #: The edge of a tile of one plane. A wide halo needs a large one.
@@ -160,11 +174,23 @@ class Method:
         return {setup.frames: 0, **halo} if setup.frames else halo
 
     def filter(self, setup: Setup, plan: ChannelPlan) -> Filter:
-        noise = plan.scale.normalise_noise(plan.noise.line)
-        traits = self._followed(plan.traits).rescaled(1 / plan.scale.step)
-        setup = replace(setup.with_values(plan.derived), traits=traits)
+        setup, noise = self._for_channel(setup, plan)
         inner = self.build(setup, noise, plan.scale)
         return inner if inner is unchanged else stages.around(inner, self._stages(setup, noise))
+
+    def learner(self, setup: Setup, plan: ChannelPlan) -> Callable[[Array], Any] | None:
+        return self.learns and self.learns(*self._for_channel(setup, plan))
+
+    def preparation(self, setup: Setup, plan: ChannelPlan) -> tuple[TileFilter, int]:
+        """What gives a tile's core as the filter would see it, and the halo that this needs."""
+        way = self._stages(*self._for_channel(setup, plan))
+        return partial(stages.as_seen, way), stages.halo_around(0, way)
+
+    def _for_channel(self, setup: Setup, plan: ChannelPlan) -> tuple[Setup, Profile]:
+        """With its noise in normalised units."""
+        traits = self._followed(plan.traits).rescaled(1 / plan.scale.step)
+        setup = replace(setup.with_values(plan.derived), traits=traits, learnt=plan.learnt)
+        return setup, plan.scale.normalise_noise(plan.noise.line)
 
 
 def left_open(options: Options, **values: Any) -> dict[str, Any]:

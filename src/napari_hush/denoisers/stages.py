@@ -26,6 +26,8 @@ from napari_hush.tiling.tile import Tile
 
 #: Radii: of the background about which `Evened` scales pixels, and of its map's smoothing.
 _BACKGROUND, _SMOOTHING = 12, 5
+#: An output that no stage changes on the way back.
+_SEEN = "seen"
 
 
 class Stage(Protocol):
@@ -39,6 +41,15 @@ def around(inner: Filter, stages: Sequence[Stage]) -> Filter:
     for stage in reversed(stages):
         inner = partial(stage, inner)
     return inner
+
+
+def as_seen(stages: Sequence[Stage], tile: Tile) -> Array:
+    """The core as it reaches the filter."""
+
+    def look(seen: Tile) -> Outputs:
+        return dict.fromkeys((RESULT.name, _SEEN), seen.pixels[seen.core])
+
+    return by_name(around(look, stages)(tile))[_SEEN]
 
 
 def halo_around(inner: int, stages: Sequence[Stage]) -> int:
@@ -96,7 +107,10 @@ class BlanksAsMissing:
             return by_name(inner(tile))
         found = by_name(inner(tile.holding(np.where(is_blank, np.float32("nan"), tile.pixels))))
         kept = {RESULT.name: tile.pixels[tile.core], ERROR.name: np.zeros((), np.float32)}
-        return {name: np.where(is_blank[tile.core], kept[name], found[name]) for name in found}
+        return {
+            name: np.where(is_blank[tile.core], kept.get(name, values), values)
+            for name, values in found.items()
+        }
 
 
 @dataclass(frozen=True)

@@ -61,9 +61,8 @@ class ImageStats:
         memory: int = 0,
         remove_doubtful: bool = False,
     ) -> Self:
-        """Across T, or else Z, if the image has one."""
-        across = next((axis for axis in "TZ" if image.length(axis) > 1), None)
-        return cls(image, noise, color, None if noise else across, memory, remove_doubtful)
+        across = None if noise else sequence_axis(image)
+        return cls(image, noise, color, across, memory, remove_doubtful)
 
     @classmethod
     def reusing(
@@ -129,6 +128,11 @@ class ImageStats:
             return [None] * samples
         given = self._given[self.image.group_number(group) * samples :][:samples]
         return _in_opponent_space(given) if self.color and not self.noise.color else given
+
+
+def sequence_axis(image: Image) -> str | None:
+    """T, or else Z, if the image has one."""
+    return next((axis for axis in "TZ" if image.length(axis) > 1), None)
 
 
 def channel(pixels: Array, index: int, *, color: bool) -> Array:

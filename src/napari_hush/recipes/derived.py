@@ -20,7 +20,7 @@ class Derived:
     hush_version: str = HUSH_VERSION
     shape: list[int] | None = None
     axes: str | None = None
-    #: The axis along which neighbouring planes were used, if any were.
+    #: The axis along which neighbouring planes were used, or "TZ" for both, if any were.
     volume: str | Literal[False] | None = None
     #: That axis's number, and about how many planes helped, if the method found that out.
     volume_axis: int | None = None
@@ -62,9 +62,10 @@ class Derived:
 
 def _check_neighbours(values: dict[str, Any]) -> None:
     volume = values.get("volume", False)
-    if volume is not False and volume not in ("Z", "T", UNNAMED):
+    if volume is not False and volume not in ("Z", "T", "TZ", UNNAMED):
         raise HushError(
-            f"volume under derived must be 'Z', 'T', '{UNNAMED}' or false, not {volume!r:.80}."
+            f"volume under derived must be 'Z', 'T', 'TZ', '{UNNAMED}' or false, not "
+            f"{volume!r:.80}."
         )
     last_axis = len(values["shape"]) - 1 if values.get("shape") else math.inf
     for declared in (

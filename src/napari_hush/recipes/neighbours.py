@@ -14,6 +14,8 @@ def planes_used(derived: Derived) -> str:
 
 
 def _along(derived: Derived) -> str:
+    if derived.volume == "TZ":
+        return "frames along T, and planes along Z"
     if derived.volume != UNNAMED:
         return f"{'frames' if derived.volume == 'T' else 'planes'} along {derived.volume}"
     if derived.volume_axis is None:

@@ -1,5 +1,6 @@
 """The settings that every method takes, beside its own parameters."""
 
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -62,8 +63,9 @@ def shipped_hash(method: Method) -> str | None:
 
 
 def shipped_stack_hash(method: Method) -> str | None:
-    """Of the built-in model for neighbouring planes, if the method has one."""
-    return file_hash(method.stack_model) if method.stack_model else None
+    """Of the built-in models for neighbouring planes together, if the method has any."""
+    hashes = "".join(map(file_hash, method.stack_model))
+    return sha256(hashes.encode()).hexdigest() if hashes else None
 
 
 def reader_hash() -> str:
@@ -87,7 +89,7 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     if settings.get("color") and method is RESTORE:
         raise HushError("Restoring works channel by channel. Leave out color.")
     if "volume" in settings:
-        volume = bool(VOLUME.check(settings.pop("volume")))
+        volume = _checked_volume(method, settings.pop("volume"))
         # False differs from leaving it out only where the method would choose for itself.
         if volume or method.stack_model:
             settings["volume"] = volume
@@ -107,6 +109,18 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
         chosen = result_type(np.dtype(np.uint8), rgb=False, asked=settings["dtype"])
         settings["dtype"] = chosen.name if chosen.kind == "f" else "same"
     return settings
+
+
+def _checked_volume(method: Method, given: Any) -> bool | str:
+    """True, false, or the axes along which neighbours are to be used."""
+    if VOLUME.accepts(given):
+        return bool(given)
+    axes = "".join(sorted(given.strip().upper())) if isinstance(given, str) else ""
+    if axes not in ("T", "Z", "TZ"):
+        raise HushError(f"volume must be true, false, 'T', 'Z' or 'TZ', not {given!r:.80}.")
+    if axes == "TZ" and not method.stack_model:
+        raise HushError(f"{method.name} cannot use T and Z together. Use deep.")
+    return axes
 
 
 def method_options(method: Method, settings: Options) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import derived_of, steps_of
 from napari_hush.run.faint import faint_curves
 from napari_hush.run.job import Job
+from napari_hush.run.volume import name_for
 
 #: The groups of planes in which a check plants spots, and whose measurements it keeps.
 _MOST_PLANTED, _MEMORY = 4, 16
@@ -130,6 +131,6 @@ def _with_stack_named(
     with suppress(HushError):
         derived = Job(image, used).record(progress, measure=False).derived
         if derived and (axis := derived.volume_axis) in unnamed:
-            name = next(one for one in "ZT" if one not in image.axes)
+            name = name_for(image, axis)
             return replace(image, axes=image.axes[:axis] + name + image.axes[axis + 1 :])
     return image

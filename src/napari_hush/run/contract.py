@@ -103,8 +103,8 @@ class ContractFilter:
             self._reach(plan.traits),
         )
         source = tile.pixels[tile.core]
-        guide = None if tile.guide is None else self._normalised(tile.guide, index, plan)
-        tile = replace(tile, pixels=self._normalised(tile.pixels, index, plan), guide=guide)
+        guide = None if tile.guide is None else self.normalised(tile.guide, index, plan)
+        tile = replace(tile, pixels=self.normalised(tile.pixels, index, plan), guide=guide)
         if self._missing == "bridge" and np.isnan(tile.pixels).any():
             found = self._across_holes(inner, tile, reach)
         else:
@@ -124,7 +124,7 @@ class ContractFilter:
             results[output] = values
         return results
 
-    def _normalised(self, pixels: Array, index: int, plan: ChannelPlan) -> Array:
+    def normalised(self, pixels: Array, index: int, plan: ChannelPlan) -> Array:
         """Plane by plane, since a float64 copy of a deep tile would not fit the cache."""
         values = np.empty(pixels.shape[:-1], np.float32)
         for plane in np.ndindex(values.shape[:-2]):

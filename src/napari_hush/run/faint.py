@@ -37,7 +37,7 @@ def faint_curves(
     if record.goes_on_from(image.recipe):
         record = replace(record, earlier=())
     locked = _locked_for(record, image, group)
-    axis = (record.derived and record.derived.volume) or ""
+    axis = ((record.derived and record.derived.volume) or "")[-1:]
     heights = [np.array([float(f"{h:.2g}") for h in _HEIGHTS * _sigma(one)]) for one in channels]
     planted, returned = np.zeros((2, len(channels), len(_HEIGHTS)))
     count, rounds = 0, islice(cycle(_samples(image, locked, group, axis, progress)), _MOST_ROUNDS)

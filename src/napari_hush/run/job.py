@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-import psutil
-
 from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
 from napari_hush.denoisers.method import ChannelPlan, Method, Setup
 from napari_hush.denoisers.outputs import ERROR, RESULT
@@ -15,27 +13,30 @@ from napari_hush.image.arrays import is_lazy, result_type
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
 from napari_hush.kernels.blas import serial_blas
-from napari_hush.models.file import file_hash
-from napari_hush.noise.image_stats import ImageStats
+from napari_hush.noise.image_stats import ImageStats, sequence_axis
 from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import Options
 from napari_hush.recipes.derived import Derived
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import COLOR, REMOVE_DOUBTFUL, method_options, reader_hash
+from napari_hush.recipes.settings import (
+    COLOR,
+    REMOVE_DOUBTFUL,
+    method_options,
+    reader_hash,
+    shipped_stack_hash,
+)
 from napari_hush.recipes.steps import steps_of
 from napari_hush.run.contract import ContractFilter, output_type
+from napari_hush.run.first_pass import FirstPass
 from napari_hush.run.misfit import misfit_sentence
-from napari_hush.run.volume import Neighbours, by_data, by_spacing, candidate_axes
+from napari_hush.run.stack_tiles import stack_tiles
+from napari_hush.run.volume import BOTH, Insistence, Neighbours, by_data, by_spacing, candidate_axes
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.grid import EDGE, TileShape, frames_axis
-from napari_hush.tiling.scheduling import local_workers, map_in_threads, worker_count
+from napari_hush.tiling.scheduling import map_in_threads
 from napari_hush.tiling.work import Plans, TileWork
 
-_VOLUME_TILES = TileShape(edge=256, depth=16)
-#: Their halo is wide. Depth saves reading the neighbours, and preparing them for alignment.
-_STACK_TILES, _SMALL_STACK_TILES = TileShape(edge=1024, depth=8), TileShape(edge=768, depth=4)
-#: In bytes for each thread. One of the larger tiles takes up to half of it with its neighbours.
-_ROOM_FOR_STACK_TILES = 2 * 2**30
+_VOLUME_EDGE, _VOLUME_DEPTH = 256, 16
 #: The most groups of planes on which a given noise is compared with their own.
 _MOST_COMPARED = 16
 
@@ -84,14 +85,9 @@ class Job:
         """
         shape = TileShape(EDGE if browsed else self._method.tile_edge)
         if self._told:
-            shape = _VOLUME_TILES._replace(axis=self._told.axis)
+            shape = TileShape(_VOLUME_EDGE, {self._told.axis: _VOLUME_DEPTH})
         elif self._candidates:
-            axis = max(self._candidates, key=self._image.shape.__getitem__)
-            # Sharing out planes costs less than cutting them up.
-            each = math.ceil(len(self._image.spans(within)[axis]) / worker_count())
-            is_roomy = psutil.virtual_memory().total > _ROOM_FOR_STACK_TILES * local_workers()
-            shape = _STACK_TILES if is_roomy and not browsed else _SMALL_STACK_TILES
-            shape = shape._replace(axis=axis, depth=min(shape.depth, each))
+            shape = stack_tiles(self._image, self._candidates, within, browsed=browsed)
         dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
             self._stored, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
@@ -167,13 +163,16 @@ class Job:
             return misfit_sentence(channels, locked=self._recipe.locked, adapts=self._method.adapts)
 
     def _watched_work(self, progress: Progress) -> TileWork:
-        """On a thread that is watched, a first pass over the image can be cancelled too."""
+        """On a thread that is watched, the look at a stack's axes can be cancelled too."""
         (work,) = map_in_threads(lambda _: self._work, [None], progress)
         return work
 
     @cached_property
     def _neighbours(self) -> Neighbours | None:
-        insist = bool(self._recipe.settings.get("volume")) or self._is_locked_to_a_volume
+        asked, is_locked = self._recipe.settings.get("volume"), self._is_locked_to_a_volume
+        insist: Insistence = (
+            "all" if is_locked or isinstance(asked, str) else "any" if asked else None
+        )
         return self._told or by_data(self.stats, self._candidates, insist=insist)
 
     @property
@@ -183,33 +182,37 @@ class Job:
             self._recipe.locked
             and derived
             and derived.volume != UNNAMED
-            and axes == [derived.volume]
+            and set(axes) == set(derived.volume or "")
+            and axes
         )
 
     @property
     def _stats_in_use(self) -> ImageStats:
         if (used := self._neighbours) and not self._told:
-            return self.stats.along(used.axes, used.volume.axis)
-        return self.stats
+            return self.stats.along(used.axes, used.volume.axis[0])
+        # Differences between planes tell a still texture from noise, whatever the method.
+        across = None if self.stats.noise else sequence_axis(self._image)
+        return self.stats.along(self._image.axes, across) if across else self.stats
 
     @cached_property
     def _work(self) -> TileWork:
         method, stats, used = self._method, self._stats_in_use, self._neighbours
         image = stats.image
         self._require_fitting_channels(image)
-        prepared = method.prepare(image, self._options) if method.prepare else None
         volume, with_error = used.volume if used else None, ERROR in method.outputs
         frames = frames_axis(image) if method.takes_frames and not volume else None
-        setup = Setup(self._options, volume, prepared, with_error=with_error, frames=frames)
+        setup = Setup(self._options, volume, with_error=with_error, frames=frames)
         dtype = output_type(method.outputs, self._dtype)
         apply = ContractFilter(method, setup, self._fixed, dtype, stats.color, self._stored.no_data)
-        # The planner travels to workers too, and should not bring a second copy of the first pass.
-        unprepared = replace(setup, prepared=None)
-        plans = Plans(partial(_plan_group, stats, method, unprepared, self._fixed))
+        plans = Plans(partial(_plan_group, stats, method, setup, self._fixed))
         guide = used.guide if used else None
         halo = partial(apply.halo, image.data.dtype)
         stored = replace(image, data=self._stored.data)
-        return TileWork(stored, halo(), plans, apply, guide=guide, planned_halo=halo)
+        work = TileWork(stored, halo(), plans, apply, guide=guide, planned_halo=halo)
+        if not (method.learns and used and used.is_recording):
+            return work
+        first_pass = FirstPass(image, used.volume.axis, work.separate_axes, apply)
+        return replace(work, first_pass=first_pass)
 
     def _require_fitting_channels(self, image: Image) -> None:
         if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):
@@ -224,13 +227,12 @@ class Job:
     def _recorded_volume(self) -> dict[str, Any]:
         if (used := self._neighbours) is None:
             return {"volume": False}
-        weights = self._method.stack_model
         return {
-            "volume": self._image.axes[used.axis],
+            "volume": used.volume.axis if used.volume.axis == BOTH else self._image.axes[used.axis],
             "volume_axis": used.axis,
             "volume_planes": used.planes,
             "spacing": used.spacing,
-            "stack_model_sha256": weights and file_hash(weights),
+            "stack_model_sha256": shipped_stack_hash(self._method),
         }
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,15 @@ _MOST_GROUPS = 4
 _GUIDE_EDGE = 192
 #: With fewer planes than this to average, the neighbours are not worth their time.
 _FEWEST_PLANES = 1.1
+#: From these numbers of frames, a time-lapse is learnt from, and is long.
+_FEWEST_FRAMES, _LONG = 12, 64
+BOTH = "TZ"
+#: A long recording in which so many frames agree gains more from its first pass than from Z.
+_STILL_PLANES = 8
+#: With larger planes, a tile that holds the neighbours along both axes takes over a gigabyte.
+_MOST_AREA = 1200**2
+#: Whether neighbours are used along at least one axis, or along all, whatever the data promise.
+Insistence = Literal["any", "all"] | None
 
 
 @dataclass(frozen=True)
@@ -35,13 +45,18 @@ class Neighbours:
     #: For methods that go by the data: about how many planes help, and what to align them by.
     planes: int | None = None
     guide: tuple[slice, slice] | None = None
+    #: Whether its planes are frames, and enough of them to learn from.
+    is_recording: bool = False
 
 
 def by_spacing(image: Image, method: Method, recipe: Recipe) -> Neighbours | None:
     """For methods that use neighbouring planes only if they are told to. It reads no pixel."""
-    if not recipe.settings.get("volume"):
+    if not (asked := recipe.settings.get("volume")):
         return None
-    axis = next((axis for axis in method.volume_axes if axis in image.axes), None)
+    wanted = method.volume_axes if asked is True else _named(image, asked)
+    axis = next(
+        (axis for axis in method.volume_axes if axis in image.axes and axis in wanted), None
+    )
     if axis is None and "T" in image.axes:
         raise HushError(
             f"Along T, {method.name} would flatten brief events and show them early. Use deep, "
@@ -60,11 +75,23 @@ def by_spacing(image: Image, method: Method, recipe: Recipe) -> Neighbours | Non
     return Neighbours(Volume(axis, step), image.axes.index(axis), image.axes, spacing)
 
 
+def _named(image: Image, asked: str) -> str:
+    if lacking := [name for name in asked if name not in image.axes]:
+        raise HushError(
+            f"volume={asked!r} needs a {lacking[0]} axis, and the image's axes are {image.axes}. "
+            "Name the axes, or leave volume out."
+        )
+    return asked
+
+
 def candidate_axes(image: Image, recipe: Recipe) -> list[int]:
     """For methods that go by the data, the axes that they may use. It reads no pixel."""
     asked, derived = recipe.settings.get("volume"), recipe.derived
     named = [n for n, name in enumerate(image.axes) if name in "TZ" and image.shape[n] > 1]
     unnamed = [n for n, name in enumerate(image.axes) if name == UNNAMED and image.shape[n] > 1]
+    if isinstance(asked, str):
+        wanted = _named(image, asked)
+        return [n for n in named if image.axes[n] in wanted]
     # Noise that is given for each plane says that they are channels.
     by_plane = recipe.noise and recipe.noise.shape == image.channel_shape
     if asked and by_plane and unnamed and not named:
@@ -82,22 +109,39 @@ def candidate_axes(image: Image, recipe: Recipe) -> list[int]:
         # A lock treats stacks alike.
         if derived.volume is False:
             return []
-        if same := [axis for axis in named if image.axes[axis] == derived.volume]:
+        if same := [axis for axis in named if image.axes[axis] in (derived.volume or "")]:
             return same
     return named + unnamed
 
 
-def by_data(stats: ImageStats, axes: list[int], *, insist: bool) -> Neighbours | None:
-    """The one of these axes along which most planes show the same, going by samples."""
-    found = [one for axis in axes if (one := _along(stats, axis, insist=insist))]
-    planes, best = max(found, key=lambda pair: pair[0], default=(0, None))
+def by_data(stats: ImageStats, axes: list[int], *, insist: Insistence) -> Neighbours | None:
+    """Those of these axes along which planes show the same, going by samples."""
+    image = stats.image
+    found = {axis: one for axis in axes if (one := _along(stats, axis, insist=bool(insist)))}
+    helpful = {
+        image.axes[axis]: one
+        for axis, (planes, one) in found.items()
+        if insist == "all" or planes >= _FEWEST_PLANES
+    }
+    if (in_time := helpful.get("T")) and "Z" in helpful:
+        is_still = image.length("T") >= _LONG and (in_time.planes or 0) >= _STILL_PLANES
+        if insist == "all" or not (is_still or image.length("Y") * image.length("X") > _MOST_AREA):
+            return replace(in_time, volume=Volume(BOTH, 1))
+        if is_still:
+            return in_time
+    planes, best = max(found.values(), key=lambda pair: pair[0], default=(0, None))
     return best if insist or planes >= _FEWEST_PLANES else None
+
+
+def name_for(image: Image, unnamed: int) -> str:
+    """For an unnamed axis that is taken for a sequence. A long one is seldom depth."""
+    return next(n for n in ("TZ" if image.shape[unnamed] >= _LONG else "ZT") if n not in image.axes)
 
 
 def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighbours] | None:
     image = stats.image
     is_unnamed, length = image.axes[axis] == UNNAMED, image.shape[axis]
-    name = next(n for n in "ZT" if n not in image.axes) if is_unnamed else image.axes[axis]
+    name = name_for(image, axis) if is_unnamed else image.axes[axis]
     axes = image.axes[:axis] + name + image.axes[axis + 1 :]
     along = stats.along(axes, name)
     groups = list(islice(spread_cells(along.image.group_shape), _MOST_GROUPS))
@@ -116,7 +160,8 @@ def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighb
     if has_spots:
         planes = max(planes, _FEWEST_PLANES)
     found = Neighbours(Volume(name, 1), axis, axes, planes=max(round(planes), 2))
-    return planes, replace(found, guide=_guide(along, groups[0]))
+    is_recording = name == "T" and length >= _FEWEST_FRAMES
+    return planes, replace(found, guide=_guide(along, groups[0]), is_recording=is_recording)
 
 
 def _guide(stats: ImageStats, group: Index) -> tuple[slice, slice]:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, chain, product
+from operator import call
 from typing import Any
 
 import dask.array as da
@@ -52,6 +53,7 @@ def map_tiles(
     if any(map(lives_on_cluster, sources)):
         # A task could not read it without waiting on other tasks.
         layer.work.plans.make_all(layer.work.image.groups(within), no_progress)
+        layer.learn_now()
     inputs = HighLevelGraph.merge(*(source.dask for source in sources))
     needs = {**inputs.dependencies, layer.name: {source.name for source in sources}}
     graph = HighLevelGraph({**inputs.layers, layer.name: layer}, needs)
@@ -59,14 +61,16 @@ def map_tiles(
 
 
 class TileLayer(Layer):
-    """The tiles' tasks, a task for each plan, and one node each for the filter and the planner."""
+    """The tiles' tasks, one for each plan and each part of a first pass, and nodes for the code."""
 
     def __init__(self, edges: Sequence[list[int]], work: Callable[[], TileWork]) -> None:
         super().__init__()
         token = uuid.uuid4().hex
         self.name, self._plan_name = COUNTED + token, f"hush-plan-{token}"
         self._filter_key, self._plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
+        self._part_name, self._pass_key = f"{COUNTED}part-{token}", f"hush-pass-{token}"
         self._edges, self._make_work = edges, work
+        self._learnt: dict[Index, Any] = {}
 
     @cached_property
     def work(self) -> TileWork:
@@ -88,23 +92,25 @@ class TileLayer(Layer):
 
     def __len__(self) -> int:
         tiles = math.prod(len(edges) - 1 for edges in self._edges)
-        return tiles + math.prod(map(len, self._group_spans())) + 2
+        return tiles + math.prod(map(len, self._group_spans())) + len(self._all_parts()) + 3
 
     def __iter__(self) -> Iterator[Any]:
         plans = product([self._plan_name], *self._group_spans())
-        return chain(self._tile_keys(), plans, [self._filter_key, self._plans_key])
+        parts = ((self._part_name, *part) for part in self._all_parts())
+        return chain(self._tile_keys(), plans, parts, self._node_keys)
 
     def __contains__(self, key: object) -> bool:
         name = key[0] if isinstance(key, tuple) else key
-        return name in (self.name, self._plan_name, self._filter_key, self._plans_key)
+        return name in (self.name, self._plan_name, self._part_name) or name in self._node_keys
 
     def __getitem__(self, key: Any) -> Any:
         if key not in self:
             raise KeyError(key)
-        if key == self._filter_key:
-            return DataNode(key, self.work.apply)
-        if key == self._plans_key:
-            return DataNode(key, self.work.plans)
+        if key in self._node_keys:
+            nodes = self.work.apply, self.work.plans, self.work.first_pass
+            return DataNode(key, nodes[self._node_keys.index(key)])
+        if key[0] == self._part_name:
+            return self._part_task(key)
         if key[0] == self._plan_name:
             return Task(key, partial(Plans.__call__, group=key[1:]), TaskRef(self._plans_key))
         return self._tile_task(key)
@@ -119,6 +125,33 @@ class TileLayer(Layer):
         needs = {key: task.dependencies - tasks.keys() for key, task in tasks.items()}
         return MaterializedLayer(tasks), needs
 
+    def learn_now(self) -> None:
+        if first_pass := self.work.first_pass:
+            for part in self._all_parts():
+                self._learnt[part] = first_pass(self.work.plans(self._group(part)), part)
+
+    @property
+    def _node_keys(self) -> tuple[str, ...]:
+        return self._filter_key, self._plans_key, self._pass_key
+
+    def _all_parts(self) -> list[Index]:
+        whole, first_pass = tuple(slice(at[0], at[-1]) for at in self._edges), self.work.first_pass
+        if first_pass is None:
+            return []
+        return [part for plane in self._planes(whole) for part in first_pass.parts(plane, whole)]
+
+    def _planes(self, core: Window) -> list[Index]:
+        return list(product(*(range(core[n].start, core[n].stop) for n in self.work.separate_axes)))
+
+    def _group(self, plane: Index) -> Index:
+        separate = self.work.separate_axes
+        return tuple(plane[separate.index(axis)] for axis in self.work.image.group_axes)
+
+    def _part_task(self, key: Any) -> Any:
+        if (part := key[1:]) in self._learnt:
+            return DataNode(key, self._learnt[part])
+        return Task(key, partial(call, part=part), TaskRef(self._pass_key), self._plan(part))
+
     def _tile_keys(self) -> Iterator[Any]:
         return product([self.name], *(range(len(edges) - 1) for edges in self._edges))
 
@@ -128,17 +161,15 @@ class TileLayer(Layer):
     def _tile_task(self, key: Any) -> Task:
         image = self.work.image
         core = tuple(slice(*at[n : n + 2]) for at, n in zip(self._edges, key[1:], strict=True))
-        separate = self.work.separate_axes
-        planes = product(*(range(core[axis].start, core[axis].stop) for axis in separate))
-        groups = [tuple(at[separate.index(axis)] for axis in image.group_axes) for at in planes]
-        halo = self.work.halo_of(groups)
+        planes = self._planes(core)
+        halo = self.work.halo_of(map(self._group, planes))
         window = tuple(
             slice(max(part.start - halo.get(name, 0), 0), min(part.stop + halo.get(name, 0), end))
             for part, name, end in zip(core, image.axes, image.shape, strict=True)
         )
         run = partial(filter_block, image.axes, halo_axes(halo), window, core)
         pieces = (read(window) for read in self._readers)
-        plans = List(*map(self._plan, groups))
+        plans = List(*(self._taught_plan(plane, core) for plane in planes))
         return Task(key, run, TaskRef(self._filter_key), plans, self._guide(window), *pieces)
 
     def _guide(self, window: Window) -> Any:
@@ -147,9 +178,15 @@ class TileLayer(Layer):
         fixed = dict(zip("YX", self.work.guide, strict=True))
         return self._readers[0](tuple(map(fixed.get, self.work.image.axes, window)))
 
-    def _plan(self, group: Index) -> Any:
+    def _taught_plan(self, plane: Index, core: Window) -> Any:
+        if (first_pass := self.work.first_pass) is None:
+            return self._plan(plane)
+        parts = (TaskRef((self._part_name, *part)) for part in first_pass.parts(plane, core))
+        return Task(None, first_pass.taught, self._plan(plane), *parts)
+
+    def _plan(self, plane: Index) -> Any:
         """A plan that is made by now goes with its tile, and its task is culled."""
-        made = self.work.plans.made
+        made, group = self.work.plans.made, self._group(plane)
         return DataNode(None, made[group]) if group in made else TaskRef((self._plan_name, *group))
 
     @cached_property

@@ -1,7 +1,7 @@
 """Where an image is cut into tiles."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import dask.array as da
@@ -38,9 +38,8 @@ class TileShape(NamedTuple):
     """What suits a filter, unless the user sets the edge."""
 
     edge: int
-    #: The number of the axis along which a tile holds several planes, and how many.
-    axis: int | None = None
-    depth: int = 1
+    #: By the number of an axis along which a tile holds several planes, how many.
+    depths: Mapping[int, int] = {}
 
 
 PLANES = TileShape(EDGE)
@@ -52,7 +51,7 @@ def tile_sizes(
     """Along each axis."""
     lengths, y, x = list(map(len, spans)), image.axes.index("Y"), image.axes.index("X")
     sizes = [
-        _split(length, length if name in "YXS" else shape.depth if axis == shape.axis else 1)
+        _split(length, length if name in "YXS" else shape.depths.get(axis, 1))
         for axis, (name, length) in enumerate(zip(image.axes, lengths, strict=True))
     ]
     slabs = math.prod(map(len, sizes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -34,12 +34,24 @@ class Plans:
         return map_in_threads(self, groups, progress)
 
 
+class FirstPass(Protocol):
+    """Learns from parts of the image, which are larger than tiles and shared between them."""
+
+    def parts(self, plane: Index, core: Window) -> list[Index]:
+        """Those that a tile needs for one `plane`. Each begins with that."""
+
+    def __call__(self, plans: Any, part: Index) -> Any: ...
+
+    def taught(self, plans: Any, *found: Any) -> Any:
+        """A group's plan, with what was found in a tile's parts."""
+
+
 @dataclass(frozen=True)
 class TileWork:
     image: Image
     halo: Halo
     plans: Plans
-    #: It travels to each worker once, so it may hold weights and what a first pass found.
+    #: It travels to each worker once, so it may hold weights.
     apply: PlannedFilter
     #: An array of the image's shape, whose samples follow the image's own in each tile.
     beside: AnyArray | None = None
@@ -47,6 +59,7 @@ class TileWork:
     guide: tuple[slice, slice] | None = None
     #: Gives the halo for a group's plan, which may be less than the one that serves any.
     planned_halo: Callable[[Any], Halo] | None = None
+    first_pass: FirstPass | None = None
 
     def halo_of(self, groups: Iterable[Index]) -> Halo:
         made, groups = self.plans.made, set(groups)

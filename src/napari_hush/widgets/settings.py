@@ -32,7 +32,12 @@ _KEEP_TYPE = Parameter(
     advanced=True,
 )
 #: What each choice means for `volume`, where the method can decide by itself.
-_VOLUMES = {"automatic": None, "plane by plane": False, "always": True}
+_VOLUMES: dict[str, bool | str | None] = {
+    "automatic": None,
+    "plane by plane": False,
+    "always": True,
+}
+_VOLUMES |= {"along T": "T", "along Z": "Z", "along T and Z": "TZ"}
 _NEIGHBOURS = Parameter(
     VOLUME.name,
     "Neighbours",
@@ -110,9 +115,11 @@ class SettingsFields:
         if values.get("dtype") == "same":
             values["keep_type"] = bool(values.pop("dtype"))
         if recipe.declaration.stack_model and "volume" in values:
-            values["volume"] = next(n for n, v in _VOLUMES.items() if v is values["volume"])
+            values["volume"] = next(n for n, v in _VOLUMES.items() if v == values["volume"])
         form = self.forms[recipe.method]
         shown = {n: v for n, v in values.items() if n in form.fields and not isinstance(v, list)}
+        if not recipe.declaration.stack_model and isinstance(shown.get("volume"), str):
+            del shown["volume"]
         form.fill(shown)
         self.hidden = {name: value for name, value in values.items() if name not in shown}
         self.earlier = recipe.earlier

@@ -1,13 +1,19 @@
 """Learned NLM carried further: a U-Net that is shown NLM's result and a map of the noise."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
+from napari_hush.aliases import Array
 from napari_hush.denoisers import citations
 from napari_hush.denoisers.deep import plane
 from napari_hush.denoisers.deep.network import PlaneNetwork
+from napari_hush.denoisers.deep.recording import courses
+from napari_hush.denoisers.deep.recording import filter as recording
+from napari_hush.denoisers.deep.recording.learning import learn
+from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.denoisers.deep.stack import filter as stack
-from napari_hush.denoisers.deep.stack import neighbours
+from napari_hush.denoisers.deep.stack import neighbours, volumes
 from napari_hush.denoisers.deep.stack.refiner import Refiner
 from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
 from napari_hush.denoisers.outputs import Filter
@@ -43,19 +49,41 @@ def _share(setup: Setup) -> float:
 def _halo(setup: Setup) -> Halo:
     network, keep_light = setup.options["model"], setup.options["keep_light"]
     if setup.volume:
-        across = {setup.volume.axis: neighbours.REACH}
-        reach = stack.halo(network, _refiner(), keep_light=keep_light)
+        is_both = setup.volume.axis == "TZ"
+        across = volumes.REACH if is_both else {setup.volume.axis: neighbours.REACH}
+        reach = stack.halo(network, _refiner(), keep_light=keep_light, both_axes=is_both)
+        reach += recording.REACH
     else:
         across, reach = {}, plane.halo(network, keep_light=keep_light)
     return across | in_plane(max(reach, noise_map.reach(setup.traits) + _MAP_FELT))
 
 
-def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
+def _plane_filter(setup: Setup, line: Profile) -> plane.PlaneFilter | None:
+    """None if there is nothing to do."""
     network, strength, keep_light = (setup.options[n] for n in ("model", "strength", "keep_light"))
     if not line.typical or not (strength or setup.with_error):
-        return unchanged
-    alone = plane.PlaneFilter(network, line, setup.traits, strength, keep_light, setup.with_error)
-    return stack.StackFilter(alone, _refiner(), setup.options["shared"]) if setup.volume else alone
+        return None
+    return plane.PlaneFilter(network, line, setup.traits, strength, keep_light, setup.with_error)
+
+
+def _learner(setup: Setup, line: Profile) -> Callable[[Array], Lesson] | None:
+    if (alone := _plane_filter(setup, line)) is None or setup.traits.mosaic:
+        return None
+    return partial(learn, alone=alone, shared=setup.options["shared"])
+
+
+def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
+    if (alone := _plane_filter(setup, line)) is None or not setup.volume:
+        return alone or unchanged
+    in_stack = stack.StackFilter(alone, _refiner(), setup.options["shared"])
+    if setup.volume.axis == "TZ":
+        in_both = volumes.VolumesFilter(in_stack)
+        return (
+            partial(recording.by_level, alone, in_both, setup.learnt) if setup.learnt else in_both
+        )
+    if setup.learnt:
+        return recording.RecordingFilter(alone, in_stack.in_places, setup.learnt)
+    return in_stack
 
 
 DEEP = Method(
@@ -87,6 +115,7 @@ DEEP = Method(
     ),
     halo=_halo,
     build=_build,
+    learns=_learner,
     derive=_derive,
     share=_share,
     hidden=(_SHARED,),
@@ -96,5 +125,5 @@ DEEP = Method(
     takes_frames=True,
     tile_edge=1024,
     volume_axes="ZT",
-    stack_model=Refiner.SHIPPED,
+    stack_model=(Refiner.SHIPPED, courses.WEIGHTS),
 )
