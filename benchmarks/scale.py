@@ -33,7 +33,7 @@ def virtual_slide(side: int, reads: list[Index] | None = None) -> AnyArray:
     return da.map_blocks(read, chunks=chunks, meta=np.empty((0, 0), np.uint16))
 
 
-def _command(source: Path, name: str, method: str) -> tuple[float, float]:
+def run_command(source: Path, name: str, method: str) -> tuple[float, float]:
     """Its peak memory in GiB, and its seconds."""
     program = "from napari_hush.cli import main; main()"
     with TemporaryDirectory(dir=source.parent) as folder:
@@ -57,7 +57,7 @@ def scale(_data: Path) -> Iterator[Figure]:
         for path, side in ((small, 6325), (large, 20_000)):
             virtual_slide(side).to_zarr(path)
         virtual_slide(20_000).store(tifffile.memmap(tiff, shape=(20_000,) * 2, dtype=np.uint16))
-        _, less, more = (_command(path, "out.ome.zarr", "nlm") for path in (small, small, large))
+        _, less, more = (run_command(path, "out.ome.zarr", "nlm") for path in (small, small, large))
         yield Figure("`nlm`, 40 megapixels, GiB", less[0], under=1.5)
         yield Figure("`nlm`, 400 megapixels, GiB", more[0], under=1.5)
         yield Figure("`nlm`, 400 against 40 megapixels, memory", more[0] / less[0], under=1.3)
@@ -65,10 +65,10 @@ def scale(_data: Path) -> Iterator[Figure]:
         yield Figure("`nlm`, 400 against 40 megapixels, time", more[1] / less[1], under=11)
         yield Figure(
             "`nlm`, TIFF to TIFF, 400 megapixels, GiB",
-            _command(tiff, "out.tif", "nlm")[0],
+            run_command(tiff, "out.tif", "nlm")[0],
             under=1.5,
         )
-        memory, seconds = _command(large, "out.ome.zarr", "deep")
+        memory, seconds = run_command(large, "out.ome.zarr", "deep")
         yield Figure("`deep`, 400 megapixels, GiB", memory, under=2.5)
         yield Figure("`deep`, 400 megapixels, s", seconds)
 

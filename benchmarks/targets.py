@@ -6,7 +6,18 @@ from pathlib import Path
 import cyclopts
 import psutil
 
-from benchmarks import chart, growth, kernels, quality, scale, speed, stacks, trust, viewer
+from benchmarks import (
+    chart,
+    growth,
+    kernels,
+    quality,
+    scale,
+    speed,
+    stacks,
+    time_lapses,
+    trust,
+    viewer,
+)
 from benchmarks.any_noise import noise_kinds, processed_fmd
 from benchmarks.error_bars import error_bars, error_cost
 from benchmarks.events import events
@@ -24,6 +35,8 @@ PARTS = {
         *(quality.white_noise, quality.real_noise, quality.learned, quality.tiles, restoration),
         *(lookalikes, lookalike_verdicts, even_light, noise_kinds, processed_fmd),
         *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
+        *(time_lapses.traces, time_lapses.long_recordings, time_lapses.real_repeats),
+        *(time_lapses.four_dimensions, time_lapses.recording_cost),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
         *(trust.noise_level, verdicts, movie_verdicts, error_bars, error_cost),
         *(speed.fast_peers, speed.peers, speed.threads, speed.volume, kernels.kernels),
