@@ -13,8 +13,9 @@ from scipy.ndimage import gaussian_filter
 from sklearn.neural_network import MLPRegressor
 
 import napari_hush as hush
-from benchmarks import noise_kinds, verdicts
+from benchmarks import harm, noise_kinds, verdicts
 from benchmarks.blur_lead import Case, best_blur_psnr, psnr
+from benchmarks.lookalikes import SPECIMENS
 from benchmarks.specimens import EDGE, busy_window, drawn
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
@@ -53,7 +54,7 @@ def _nearly_empty(shape: tuple[int, ...], rng: Generator) -> Case:
 
 
 def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iterator[Case]:
-    """One of every kind, with photographs and with fields that are nearly or wholly empty."""
+    """One of every kind, with lookalikes, photographs, and fields that are nearly or wholly empty."""
     rng = np.random.default_rng(seed)
 
     def specimen() -> Array:
@@ -61,6 +62,8 @@ def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iter
 
     for kind in noise_kinds.KINDS.values():
         yield kind(specimen(), rng)
+    for name in SPECIMENS:
+        yield harm.trial(name, str(rng.choice(harm.NOISES)), rng, 160).case
     for _ in range(5):
         yield _with_added_noise(_scene(photographs, rng, 0), 0.015, 0.2, rng)
     yield _with_added_noise(specimen(), 0.004, 0.04, rng)
@@ -102,7 +105,7 @@ def fitted(features: Array, leads: Array) -> referee.Referee:
     return referee.Referee(weights, biases, np.concatenate([*outputs, bias]) / _NETWORKS)
 
 
-def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 7) -> None:
+def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 6) -> None:
     """A round is one case of every kind, and takes about two minutes on one core."""
     micrographs, photographs = (
         [plane for plane in split(data, name, validation=False) if min(plane.shape) >= EDGE]
@@ -114,7 +117,7 @@ def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 7) -> None
         for seed in range(_FIRST_SEED, _FIRST_SEED + rounds)
         for number, case in enumerate(cases(micrographs, photographs, seed))
         # Stacks take most of the time, and the referee sees only their planes.
-        if case.noisy.ndim == 2 or (seed + number) % 3 == 0
+        if case.axes != "SYX" and (case.noisy.ndim == 2 or (seed + number) % 5 == 0)
         for example in examples(case, rng)
     ]
     features, leads = map(np.array, zip(*found, strict=True))
