@@ -20,6 +20,7 @@ from napari_hush.noise.strength import is_as_strong
 from napari_hush.noise.traits import ChannelNoise, Traits
 
 #: Where planes differ by less than this share of the σ that was read in them, that was texture.
+#: Where they differ by more than its inverse, the grain that was in doubt is noise.
 _MOSTLY_STILL = 0.7
 
 
@@ -109,7 +110,7 @@ class ChannelStats:
         if found.traits.sparse or across is self._within_planes:
             return found
         share = float(across.sigma / self._within_planes.deviation(np.array(across.level)))
-        if found.traits.mapped and share > _MOSTLY_STILL:
+        if found.traits.mapped and _MOSTLY_STILL < share < 1 / _MOSTLY_STILL:
             return found
         traits = replace(found.traits, mapped=False)
         if share:

@@ -22,6 +22,8 @@ _STILL = 1.08
 #: A variance or a correlation within these of the first estimate's does not replace it.
 _SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
 _MOST_RAISED = 1.3
+#: Beyond this factor, single planes left most of their grain in doubt. Activity adds less.
+_DOUBTED = 2
 #: Differences that hold more than this many times their finest detail's power are not white.
 _WHITE = 1.15
 #: Beyond this radius, a difference is taken for flicker.
@@ -85,8 +87,11 @@ def measure_across(sequences: list[AlignedExcerpt], within: Profile) -> StackNoi
     is_white = changing.white and bool(changing.variance(bright) < _WHITE * white_part)
     if ratio < 1 - _SAME_VARIANCE:
         found = found if is_white else _at_most(found, within, bright)
-    elif not (_is_correction(found, within, bright, is_white) and _is_still(sequences, changing)):
-        found = within
+    else:
+        was_in_doubt = not within.white and ratio > _DOUBTED
+        is_noise = is_white or (was_in_doubt and _shares_a_specimen(differences))
+        is_better = _is_correction(found, within, bright, is_noise)
+        found = found if is_better and _is_still(sequences, changing) else within
     return StackNoise(_enough_in_the_dark(found, *detail), shared)
 
 
@@ -99,8 +104,16 @@ def _at_most(found: Profile, within: Profile, bright: Array) -> Profile:
     return replace(grain, sigma=found.sigma, gain=gain, level=found.level)
 
 
-def _is_correction(found: Profile, within: Profile, bright: Array, is_white: bool) -> bool:
-    """Much more correlated noise may be a texture that is new in each plane, and must stay."""
+def _shares_a_specimen(differences: list[_Difference]) -> bool:
+    """Grain that is all there is may be a texture that is new in each plane, and must stay."""
+    usable = [one for one in differences if np.isfinite(one.values).any()]
+    changing = sum(np.nanmean(one.values**2) for one in usable)
+    # The mean of two planes has half of their noise.
+    return bool(sum(np.nanvar(one.brightness) for one in usable) > changing)
+
+
+def _is_correction(found: Profile, within: Profile, bright: Array, is_noise: bool) -> bool:
+    """Unless it `is_noise` for sure, only a small one counts."""
     levels = np.array([found.level, bright])
     ratios = (found.deviation(levels) / within.deviation(levels)) ** 2
     gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
@@ -108,7 +121,7 @@ def _is_correction(found: Profile, within: Profile, bright: Array, is_white: boo
         not within.white and ratios.max() < _MOST_RAISED and gaps[:, 1].max() < _SAME_CORRELATION
     )
     matters = ratios[0] > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
-    return bool(matters and (is_white or is_small))
+    return bool(matters and (is_noise or is_small))
 
 
 def _enough_in_the_dark(noise: Profile, levels: Array, powers: Array) -> Profile:
@@ -193,14 +206,14 @@ def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int,
     products: dict[int, list[Array]] = {}
     furthest = max(max(one.others) for one in sequences)
     for one in sequences:
-        own = finest(one.first)
+        own = _corner(one.first)
         for lag in {1, furthest} & one.others.keys():
             plane = one.others[lag]
             # Picking by one plane's values would bias what the other has in common with it.
             smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
-            detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[1:-1, 1:-1]
-            deviation = noise.deviation(smooth)[1:-1, 1:-1]
-            triple = np.stack([detail, own, finest(plane)]) / deviation
+            detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[2:-2, 2:-2]
+            deviation = noise.deviation(smooth)[2:-2, 2:-2]
+            triple = np.stack([detail, own, _corner(plane)]) / deviation
             products.setdefault(lag, []).append(triple[:, np.isfinite(triple).all(0)])
     common = {}
     for lag, parts in sorted(products.items()):
@@ -210,3 +223,8 @@ def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int,
             first, second = first[plain].clip(-4, 4), second[plain].clip(-4, 4)
             common[lag] = float(2 * first @ second / (first @ first + second @ second + 1e-12))
     return common or {1: 0}
+
+
+def _corner(plane: Array) -> Array:
+    """Fourth differences, which pass little that a lens can draw. White noise keeps its σ."""
+    return finest(finest(plane)) * np.float32(36 / 70)
