@@ -54,7 +54,7 @@ def _nearly_empty(shape: tuple[int, ...], rng: Generator) -> Case:
 
 
 def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iterator[Case]:
-    """One of every kind, with lookalikes, photographs, and fields that are nearly or wholly empty."""
+    """One of every kind, with lookalikes, photographs, and nearly or wholly empty fields."""
     rng = np.random.default_rng(seed)
 
     def specimen() -> Array:

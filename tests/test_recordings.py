@@ -69,6 +69,27 @@ def test_a_frame_with_the_shutter_closed_shows_nothing(frames):
     assert abs(np.polyfit(photons[0].ravel(), result[8].ravel(), 1)[0]) < 0.12
 
 
+@pytest.mark.parametrize("dark", [np.s_[13], np.s_[40], np.s_[:40]], ids=str)
+def test_dark_frames_of_a_bright_scene_get_no_structure(calcium, dark):
+    truth = 100 * calcium.truth[:80]
+    truth[dark] = 2
+    assert rms((denoised(rng().poisson(truth)) - truth)[dark]) < 0.4
+
+
+def test_quick_oscillations_stay():
+    masks = Stimulated.drawn(rng(), 0, 1, together=True, frames=40).masks
+    swings = np.sin(2 * np.pi * np.arange(140)[:, None] / 3.1 + rng().uniform(0, 7, 36))
+    result = denoised(rng(1).normal(np.tensordot(2 + 0.4 * swings, masks, 1), 1))
+    traces = np.tensordot(result, masks / masks.sum((1, 2), keepdims=True), ((1, 2), (1, 2)))
+    assert np.sum((traces - traces.mean(0)) * swings) / np.sum(swings**2) > 0.85 * 0.4
+
+
+def test_grain_that_is_new_in_each_frame_of_a_still_scene_goes():
+    truth = 100 + 60 * gaussian_filter(rng().normal(size=(64, 64)), 1) * np.ones((30, 1, 1))
+    grain = gaussian_filter(rng(1).normal(size=truth.shape), (0, 1, 1), mode="wrap")
+    assert rms(denoised(truth + 10 * grain / grain.std()) - truth) < 4.5
+
+
 def test_a_long_recording_gains_far_more_than_a_blur_and_its_errors_hold(calcium):
     result, error = denoised(calcium.noisy, uncertainty=True)
     blurs = (gaussian_filter(calcium.noisy, (along, 0.9, 0.9)) for along in (2, 3, 4))

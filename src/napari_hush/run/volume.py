@@ -152,7 +152,10 @@ def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighb
         return None
     has_spots = any(shows_dim_spots(one.sequences, one.noise) for one in channels)
     if not (insist or has_spots) and all(
-        promises_nothing(one.sequences, one.noise) for one in channels
+        # Both halves must agree, or one dark frame could speak for the whole recording.
+        promises_nothing(one.sequences[half::2] or one.sequences, one.noise)
+        for one in channels
+        for half in (0, 1)
     ):
         return None
     counts = [useful_planes(one.sequences, one.noise, length) for one in channels]

@@ -10,6 +10,7 @@ from napari_hush.denoisers.deep.recording.jitter import shifts_of
 from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.sequences import finest
 
 #: The steps between frames correct the noise's variance, within these factors. More is change.
 _NOISE_RATIOS = (0.02, 1.1)
@@ -67,6 +68,17 @@ def noise_ratios(frames: Array, missing: Array, expected: Array) -> Array:
     sums, counts = (triangle_mean(one, radius) + 1e-3 for one in (powers, are_known.sum(0)))
     ratios: Array = (sums / counts).clip(*_NOISE_RATIOS)
     return ratios
+
+
+def grain_share(mean: Array, noise: Profile) -> float:
+    """The share of a frame's variance that the mean's finest detail typically has.
+
+    A camera's pattern is all over the mean, whereas sharp edges are in few places.
+    """
+    detail = finest(finest(mean)) / noise.deviation(mean)[2:-2, 2:-2]
+    taps = np.array([1, -4, 6, -4, 1]) / 6
+    # The median of a normal variable's square is 0.455 of its variance.
+    return float(np.median(detail**2)) / 0.455 / noise.filtered_variance(taps)
 
 
 def fill_from_neighbours(frames: Array, missing: Array) -> None:

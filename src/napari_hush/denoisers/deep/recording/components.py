@@ -51,8 +51,8 @@ class _Scale(NamedTuple):
     cosines: int
 
 
-#: The second finds dim cells in what the first has left.
-_FINE, _DIM = _Scale(1, 0.9, 64), _Scale(2.2, 3, 22)
+#: Each searches what those before it have left: for fine shapes, dim cells, and quick ones.
+_SCALES = _Scale(1, 0.9, 64), _Scale(2.2, 3, 22), _Scale(2, 0.1, 22)
 
 
 class Components(NamedTuple):
@@ -128,16 +128,17 @@ def _noise_spectrum(noise: Profile) -> Array:
 
 def _candidates(cosines: Array) -> tuple[Array, Array]:
     """For each block, how the cosines go with its best courses, and how far those beat noise."""
-    fine, of_fine = _beyond_chance(cosines, _FINE)
-    coarse = cosines[..., : _DIM.cosines]
-    shapes = fine.mT @ coarse
-    overlaps = shapes @ shapes.mT + np.eye(shapes.shape[1], dtype=np.float32)
-    dim, of_dim = _beyond_chance(
-        coarse - coarse @ shapes.mT @ np.linalg.solve(overlaps, shapes), _DIM
-    )
-    scores = np.concatenate([of_fine, of_dim], 1)
+    left, found = cosines, []
+    for scale in _SCALES:
+        left = left[..., : scale.cosines]
+        if found:
+            shapes = found[-1][0].mT @ left
+            overlaps = shapes @ shapes.mT + np.eye(shapes.shape[1], dtype=np.float32)
+            left = left - left @ shapes.mT @ np.linalg.solve(overlaps, shapes)
+        found.append(_beyond_chance(left, scale))
+    courses, scores = (np.concatenate(one, -1) for one in zip(*found, strict=True))
     best = np.argsort(-scores, 1, kind="stable")[:, :MOST]
-    courses, _ = np.linalg.qr(np.take_along_axis(np.concatenate([fine, dim], 2), best[:, None], 2))
+    courses, _ = np.linalg.qr(np.take_along_axis(courses, best[:, None], 2))
     return courses.mT @ cosines, np.take_along_axis(scores, best, 1)
 
 

@@ -14,6 +14,7 @@ from napari_hush.denoisers.deep.recording import blocks, courses, leftovers
 from napari_hush.denoisers.deep.recording.canvas import (
     Canvas,
     fill_from_neighbours,
+    grain_share,
     noise_ratios,
     take_mean_off,
 )
@@ -25,12 +26,15 @@ from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.noise.map import NoiseMap
 from napari_hush.noise.profile import Profile
 
-#: With fewer frames, the networks see about as many, and the mean of both ways beats either.
-_FEWEST_ALONE = 64
+#: With fewer frames, the mean of both ways beats either, and the networks take little time.
+_FEWEST_ALONE = 128
+_ENOUGH_FOR_MAPS = 64
 #: A gate on a frame's jump in contrast, beyond which its neighbours would mislead the networks.
 _UNLIKE = (0.4, 0.2)
 #: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
 _BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)
+#: A frame is dark where its noise has under this share of the usual variance.
+_DARK = 0.6
 #: Overlapping blocks share what a refit finds, so it is made larger, and is repeated.
 _REFITS, _OVERSHOOT = 3, 1.4
 _PIXELS_AT_ONCE = 2**20
@@ -44,7 +48,8 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     raw_mean, counts = take_mean_off(frames, missing)
     own = np.float32(np.sqrt(1 - shared))
     ratios = noise_ratios(frames, missing, own * line.deviation(triangle_mean(raw_mean, 1)))
-    variance_left = ratios * (shared + (1 - shared) / counts.clip(1))
+    pattern = min(shared, max(grain_share(raw_mean, line) - 1 / len(frames), 0))
+    variance_left = ratios * (pattern + (1 - pattern) / counts.clip(1))
     mean, mean_error = _denoised_mean(raw_mean, counts == 0, variance_left, alone)
     deviation = line.deviation(mean) * np.sqrt(ratios) * own
     frames /= deviation
@@ -57,17 +62,22 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
         least_needs = gate(np.abs(contrasts - median_filter(contrasts, 9)), *_UNLIKE)
     components, found, costs = _explain(residuals, deviation, line)
     flicker = Flicker.of(residuals.pieces(), mean, deviation, line)
+    # For each block and frame, the noise's variance over that at the mean's brightness.
+    variances = np.ones((*costs.shape, len(frames)), np.float32)
     for some in residuals.spans:
-        residuals.take_off(some, flicker.frames(some))
+        residuals.take_off(some, wide := flicker.frames(some))
         if line.gain:
-            # A cell that fires has more shot noise.
-            light = mean + blocks.joined(found[..., some], components.maps) * deviation
-            frames[some] *= line.deviation(mean) / line.deviation(light)
+            light = mean + (wide + blocks.joined(found[..., some], components.maps)) * deviation
+            relative = line.deviation(light) / line.deviation(mean)
+            frames[some] /= relative
+            variances[..., some] = blocks.means(relative**2)
+    # In a dark frame, the components' errors stand out far more.
+    in_frames = costs[..., None] / np.minimum(variances / _DARK, 1) ** 2
     needs = leftovers.unexplained(frames, line.gain / deviation, line)
-    needs = np.maximum(needs, gate(costs, *_BUSY)[..., None])
-    needs = np.maximum(needs, least_needs * (1 + gate(costs, *_BUSY_IF_SHORT)[..., None]) / 2)
+    needs = np.maximum(needs, gate(in_frames, *_BUSY))
+    needs = np.maximum(needs, least_needs * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2)
     # Few frames give poor maps, whose errors the costs understate.
-    trust = gate(costs * max(_FEWEST_ALONE / len(frames), 1), *_BUSY[::-1])
+    trust = gate(in_frames * max(_ENOUGH_FOR_MAPS / len(frames), 1), *_BUSY[::-1])
     return Lesson(
         canvas, mean, mean_error, deviation, components, found, flicker, costs, trust, needs
     )

@@ -10,11 +10,11 @@ from napari_hush.denoisers.deep.recording.blocks import STEP
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.profile import Profile
 
-#: Blobs are looked for within these radii.
-_RADII = (2, 5)
-#: In standard errors, their gates by the frames that they last. Noise opens one about once in a
-#: megapixel, which costs the networks' time for so many frames.
-_BLOB = {1: (5.1, 5.5), 3: (5.4, 5.8), 9: (5.6, 6)}
+#: By the radius of a blob, how many standard errors open its gate, and over how many more it opens.
+#: Noise does so about once in a megapixel.
+_BLOBS, _OPENING = {2: 5.2, 5: 4.8}, 0.4
+#: By the frames that it lasts, how many more it needs, since it costs the networks' time for each.
+_DURATIONS = {1: 0, 3: 0.3, 9: 0.6}
 _UNREST = (5, 7)
 #: Unrest is the power in a block over so many frames.
 _WINDOW = 17
@@ -27,50 +27,53 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
 
     Residuals are in σ. `skewness` is that of one pixel's noise, at each place.
     """
-    found = []
-    for radius in _RADII:
-        taps, step = triangle_taps(radius), 2 if radius < 4 else 4
-        smooth = triangle_mean(residuals, radius)[:, step // 2 :: step, step // 2 :: step]
-        smooth = smooth / _deviation(smooth, noise.filtered_variance(taps), STEP // step)
-        skews = skewness[step // 2 :: step, step // 2 :: step] * (taps**3).sum() ** 2
-        for duration, limits in _BLOB.items():
-            scores = _sums(smooth, duration) if duration > 1 else smooth
-            blobs = _unskewed(scores, skews / (taps @ taps) ** 3 / duration**0.5)
-            highest = blocks.highest(np.abs(blobs), step)
-            found.append(maximum_filter1d(gate(highest, *limits), duration))
-            if radius == _RADII[0]:
-                found.append(gate(_unrest(blobs, duration, noise), *_UNREST))
+    found, skewness = [], blocks.means(skewness[None])
+    for radius, least in _BLOBS.items():
+        taps = triangle_taps(radius)
+        smooth = triangle_mean(residuals, radius)
+        smooth /= _deviation(smooth, noise.filtered_variance(taps))
+        skews = skewness * (taps**3).sum() ** 2 / (taps @ taps) ** 3
+        for duration, more in _DURATIONS.items():
+            # What lasts is mostly among the components, so a coarser look will do.
+            step = 1 if duration == 1 else 2
+            scores = _sums(smooth[:, ::step, ::step], duration)
+            highest = _unskewed(blocks.highest(np.abs(scores), step), skews / duration**0.5)
+            opened = gate(highest - more, least, least + _OPENING)
+            found.append(maximum_filter1d(opened, duration))
+            if radius == min(_BLOBS):
+                found.append(gate(_unrest(scores, step, duration, noise), *_UNREST))
     needs = np.max(found, 0)
     # Components may hold a part of what is new, and so hide it from the blocks around.
     nearby: Array = np.maximum(needs, maximum_filter(np.minimum(2 * needs, 0.5), (3, 3, 1)))
     return nearby
 
 
-def _deviation(smooth: Array, variance: float, size: int) -> Array:
+def _deviation(smooth: Array, variance: float) -> Array:
     """At each place, from the steps between frames, which slow changes hardly raise."""
-    steps = np.diff(smooth, axis=0)
-    measured = triangle_mean(np.einsum("tyx,tyx->yx", steps, steps) / (2 * len(steps)), size // 2)
+    steps = smooth[1::2] - smooth[:-1:2]
+    measured = triangle_mean(np.einsum("tyx,tyx->yx", steps, steps) / (2 * len(steps)), STEP // 2)
     deviation: Array = np.sqrt(measured.clip(variance / 2, _MOST_NOISE * variance))
     return deviation
 
 
 def _sums(scores: Array, duration: int) -> Array:
+    if duration == 1:
+        return scores
     sums: Array = uniform_filter1d(scores, duration, 0, mode="constant") * np.float32(duration**0.5)
     return sums
 
 
 def _unskewed(scores: Array, skewness: Array) -> Array:
     """About normal, even if few photons went into them (Cornish and Fisher)."""
-    bend = (2 / 3 * skewness).astype(np.float32)
-    normal: Array = 2 * scores / (1 + np.sqrt(1 + bend * np.maximum(scores, 0)))
-    return normal
+    normal: Array = 2 * scores / (1 + np.sqrt(1 + np.float32(2 / 3) * skewness * scores))
+    return normal.astype(np.float32)
 
 
-def _unrest(scores: Array, duration: int, noise: Profile) -> Array:
+def _unrest(scores: Array, step: int, duration: int, noise: Profile) -> Array:
     """By how many standard errors the power exceeds the noise's."""
-    count = STEP**2
-    powers = uniform_filter1d(blocks.means(scores * scores, 2), _WINDOW)
-    # Neighbouring scores share pixels and frames.
-    independent = count / max(1.7, noise.grain_area / 2) * _WINDOW / (1 + 0.63 * (duration - 1))
+    powers = uniform_filter1d(blocks.means(scores * scores, step), _WINDOW)
+    # Neighbouring scores share about seven pixels, and some frames.
+    frames = _WINDOW / (1 + 0.63 * (duration - 1))
+    independent = blocks.PIXELS / max(6.8, 2 * noise.grain_area) * frames
     excess: Array = np.log(powers + np.float32(1e-6)) * np.float32((independent / 2) ** 0.5)
     return excess

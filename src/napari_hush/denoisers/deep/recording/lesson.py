@@ -14,6 +14,8 @@ from napari_hush.kernels.means import triangle_mean
 
 #: In σ, a gate on what the networks show beyond the lesson. Their own errors stay under the first.
 _PLAINLY_THERE = (0.15, 0.35)
+#: A change's error, as a share of its size. Maps are never exact.
+_OF_A_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class Lesson:
     flicker: Flicker
     #: For each block, the share of a frame's variance that its components leave as their error.
     costs: Array
-    #: And from 0 to 1, how far they are worth that to put the networks right.
+    #: For each block and frame, from 0 to 1: how far its components may put the networks right,
+    #: and how far those supply what all this lacks.
     trust: Array
-    #: For each block and frame, from 0 to 1, how far the networks supply what all this lacks.
     needs: Array
 
     def frames(self, numbers: Array, guide: Array | None) -> Array:
@@ -52,7 +54,7 @@ class Lesson:
         needs = needs + np.minimum(2 * needs, 1) * plain * (1 - needs)
         held = self.components.courses_in(departures)
         held *= held * self.courses[..., numbers] < 0
-        held *= (needs * self.trust[..., None])[:, :, None]
+        held *= (needs * self.trust[..., numbers])[:, :, None]
         supplied: Array = blocks.spread(needs) * departures
         supplied -= blocks.joined(held, self.components.maps)
         return supplied
@@ -64,5 +66,6 @@ class Lesson:
     def variances(self, numbers: Array) -> Array:
         """Of the errors where the networks take no part."""
         shares = blocks.spread(self.costs[..., None])
-        variance = self.mean_error**2 + shares * self.deviation**2
-        return self.canvas.frames(variance.repeat(len(numbers), 0), numbers)
+        changes = blocks.joined(self.courses[..., numbers], self.components.maps)
+        shares = shares + np.square(_OF_A_CHANGE * changes)
+        return self.canvas.frames(self.mean_error**2 + shares * self.deviation**2, numbers)
