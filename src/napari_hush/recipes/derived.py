@@ -25,6 +25,8 @@ class Derived:
     #: That axis's number, and about how many planes helped, if the method found that out.
     volume_axis: int | None = None
     volume_planes: int | None = None
+    #: Whether a first pass learnt from the whole recording.
+    learnt: bool | None = None
     spacing: list[float] | None = None
     #: The result's type.
     dtype: str | None = None
@@ -71,6 +73,7 @@ def _check_neighbours(values: dict[str, Any]) -> None:
     for declared in (
         Parameter("volume_axis", "", "", int, high=last_axis),
         Parameter("volume_planes", "", "", int, low=1),
+        Parameter("learnt", "", "", bool),
     ):
         values[declared.name] = declared.check(values.get(declared.name))
 

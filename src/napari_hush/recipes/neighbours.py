@@ -10,7 +10,8 @@ _ORDINALS = {1: "first", 2: "second", 3: "third"}
 
 def planes_used(derived: Derived) -> str:
     """Such as "16 frames along T", for a step that used neighbours."""
-    return f"{derived.volume_planes or 'neighbouring'} {_along(derived)}"
+    count = "all" if derived.learnt else derived.volume_planes or "neighbouring"
+    return f"{count} {_along(derived)}"
 
 
 def _along(derived: Derived) -> str:
@@ -32,6 +33,11 @@ def planes_phrase(step: Step) -> str:
         if step.get("settings", {}).get("volume") and not has_run:
             return "in 3D"
         return "plane by plane" if _stack_axes(derived) else ""
+    if derived.learnt:
+        return (
+            "using the recording's mean and its local principal components, and neighbouring "
+            f"{_along(derived)} as far as they agreed"
+        )
     if derived.volume_planes:
         return f"using neighbouring {_along(derived)} as far as they agreed"
     phrase = f"in 3D, using neighbouring {_along(derived)}"

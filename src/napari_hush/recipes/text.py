@@ -102,7 +102,7 @@ def _sentences(step: Step, with_measured: bool) -> Iterator[str]:
             measured = [*noise_phrases(derived.noise, method), *measured]
     if noise := fixed or derived.noise:
         yield from treatment_sentences(noise, method, fixed=bool(fixed))
-    if derived.volume and derived.volume_planes:
+    if derived.volume and derived.volume_planes and not derived.learnt:
         measured.append(f"about {planes_used(derived)} used")
     if measured and with_measured:
         numbers = "; ".join(measured)

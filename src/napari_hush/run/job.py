@@ -231,6 +231,7 @@ class Job:
             "volume": used.volume.axis if used.volume.axis == BOTH else self._image.axes[used.axis],
             "volume_axis": used.axis,
             "volume_planes": used.planes,
+            "learnt": bool(self._work.first_pass) or None,
             "spacing": used.spacing,
             "stack_model_sha256": shipped_stack_hash(self._method),
         }
