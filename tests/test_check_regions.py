@@ -186,3 +186,13 @@ def test_the_command_takes_labels_and_writes_traces(tmp_path, monkeypatch, capsy
     rows = table("a.csv")
     assert len(rows) == 16 * 72
     assert {row["region"] for row in rows if row["finding"] == "shrank"} == {"5"}
+
+
+def test_an_oscillation_that_was_smoothed_away_is_named():
+    labels = np.kron([[1, 0, 2], [0, 0, 0], [3, 0, 4]], np.ones((12, 12), int))
+    swing = 0.25 * np.sin(2 * np.pi * np.arange(90) / 3.1)[:, None, None] * (labels == 2)
+    still = np.broadcast_to(10.0 + 3 * (labels > 0), swing.shape)
+    noisy = np.random.default_rng(0).normal(still + swing, 1)
+    for result, findings in ((still, {2: "shrank"}), (still + swing, {})):
+        found = hush.check(noisy, result, labels=labels, axes="TYX").regions
+        assert {one.label: one.finding for one in found if one.finding} == findings

@@ -8,7 +8,7 @@ from napari_hush.aliases import Array
 from napari_hush.quality.peaks import DETECTABLE
 from napari_hush.quality.regions.means import Means
 from napari_hush.quality.regions.picking import Events, are_highest, pick
-from napari_hush.quality.regions.proof import APPEARED, LEAK, Fault, loss
+from napari_hush.quality.regions.proof import APPEARED, LEAK, LOSS, SHRANK, Fault, loss
 from napari_hush.quality.regions.responses import STEPS, Step, raised, raised_for_lasting_noise
 
 #: What picking makes of the variance of an event's height, as simulated on true results.
@@ -16,6 +16,8 @@ _PICKING = 1.3
 #: In σ: by how much an outline that was drawn around a region's best event flatters that event,
 #: as simulated on single flashes.
 _OUTLINE_BIAS = 0.5
+#: Grainy noise can give a region's trace this many times the variance that its model does.
+_MOST_REMOVED, _FEWEST_TO_STILL = 1.7, 16
 
 
 class _Responses(NamedTuple):
@@ -52,7 +54,21 @@ def faults(means: Means, are_flattered: Array) -> list[Fault]:
     # A leak is measured against the responses, so only steps that suit those can tell its size.
     suited = (kind for kind in kinds if 2 * kind.evidence.sum() > main.evidence.sum())
     found += [fault for kind in suited for fault in _leaked(kind)]
-    return found + _made_up(kinds, main.typical_height)
+    return found + _made_up(kinds, main.typical_height) + _stilled(means)
+
+
+def _stilled(means: Means) -> list[Fault]:
+    """Activity that is too quick or too constant to hold events, such as an oscillation."""
+    frames = np.count_nonzero(means.pixels, 1)
+    rows = np.flatnonzero(frames >= _FEWEST_TO_STILL)
+    raw, noise = means.plain[rows], np.nanmean(means.variance[rows], 1)
+    shown, removed = (np.nanvar(one, 1) / noise for one in (raw, raw - means.denoised[rows]))
+    is_proven = removed > _MOST_REMOVED * (1 + 4 * np.sqrt(2 / frames[rows]))
+    lost = np.sqrt((removed - 1).clip(0) / (shown - 1).clip(1e-9))
+    if not (is_lost := is_proven & (lost > LOSS.most)).any():
+        return []
+    words = f"only {max(1 - lost[is_lost].mean(), 0):.0%} of the activity is left"
+    return [Fault(SHRANK, rows[is_lost], words, float(removed[is_lost].max()))]
 
 
 def _kinds(raw: Array, denoised: Array, variances: Array) -> list[_Responses]:
