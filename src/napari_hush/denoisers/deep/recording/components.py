@@ -18,6 +18,8 @@ from napari_hush.noise.profile import Profile
 
 #: What needs more than this in one block moves, and is the network's business.
 MOST = 12
+#: Fewer frames give noisy maps.
+ENOUGH_FOR_MAPS = 64
 #: Shapes are made of this many of the coarsest cosines.
 _KEPT = 144
 _STEPS = np.indices((EDGE, EDGE)).reshape(2, -1)
@@ -34,13 +36,18 @@ _STRICT, _LENIENT, _LIKELY, _LIVELY = 4.5, 1.5, 2.5, (0.02, 0.08)
 #: Weights by which a cosine's power is judged from those of similar frequencies.
 _NEAR = np.exp(-np.square((_FREQUENCIES[:, None] - _FREQUENCIES) / 0.06).sum(-1))
 _NEAR = (_NEAR / _NEAR.sum(0)).astype(np.float32)
-#: The cosines that make up a cell's sum. A refit does not shrink them.
-_COARSE = np.exp(-((_SQUARED_FREQUENCIES / 0.13**2) ** 2), dtype=np.float32)
+#: The cosines that make up a cell's outline, and its sum. A refit does not shrink them.
+_COARSE, _BROAD = (
+    np.exp(-((_SQUARED_FREQUENCIES / highest**2) ** 2), dtype=np.float32)
+    for highest in (0.13, 0.09)
+)
 #: Over the noise's, the power that counts as none: in similar cosines, and in all the coarse ones.
 _EMPTY, _EMPTY_REFIT = 1.2, 1.3
 #: They keep solutions small where maps or courses are nearly alike, or a course is nearly empty.
 _RIDGE, _PRIOR = 0.02, 4
 _ROTATIONS = 8
+#: Of a map's peak, the height from which a pixel counts for most of its light.
+_RIM = 0.05
 
 
 class _Scale(NamedTuple):
@@ -85,13 +92,26 @@ class Components(NamedTuple):
             0
         )
         gains = is_proven[..., None] * np.maximum(_gains(scores), _COARSE)
+        if courses.shape[-1] >= ENOUGH_FOR_MAPS:
+            # Sums are put right even without a proof, which then costs little noise.
+            gains = np.maximum(gains, _BROAD * (self.deviations > 0)[..., None])
         added: Array = loadings * gains @ _BASIS / sizes
         return added
 
     def courses_in(self, frames: Array) -> Array:
         """With frames as the last axis."""
-        rows = enumerate(self.duals)
-        return np.stack([duals @ blocks.cut(frames, row).swapaxes(1, 2) for row, duals in rows])
+        return _weighed(frames, self.duals)
+
+    def light_in(self, frames: Array) -> Array:
+        """Likewise, but the dim rim of a map counts about as much as its peak."""
+        sizes = np.abs(self.maps)
+        outlines = self.maps / (sizes + _RIM * sizes.max(-1, keepdims=True) + np.float32(1e-9))
+        sums = (outlines * self.maps).sum(-1, keepdims=True) + np.float32(1e-9)
+        return _weighed(frames, outlines / sums * np.linalg.norm(self.maps, axis=-1, keepdims=True))
+
+
+def _weighed(frames: Array, weights: Array) -> Array:
+    return np.stack([one @ blocks.cut(frames, row).mT for row, one in enumerate(weights)])
 
 
 def components_of(frames: Array, noise: Profile) -> Components:

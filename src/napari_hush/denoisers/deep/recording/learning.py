@@ -18,7 +18,11 @@ from napari_hush.denoisers.deep.recording.canvas import (
     noise_ratios,
     take_mean_off,
 )
-from napari_hush.denoisers.deep.recording.components import Components, components_of
+from napari_hush.denoisers.deep.recording.components import (
+    ENOUGH_FOR_MAPS,
+    Components,
+    components_of,
+)
 from napari_hush.denoisers.deep.recording.flicker import Flicker, wide_lights
 from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.kernels.means import triangle_mean
@@ -28,15 +32,14 @@ from napari_hush.noise.profile import Profile
 
 #: With fewer frames, the mean of both ways beats either, and the networks take little time.
 _FEWEST_ALONE = 128
-_ENOUGH_FOR_MAPS = 64
-#: A gate on a frame's jump in contrast, beyond which its neighbours would mislead the networks.
+#: A gate on a frame's sudden loss of contrast, beyond which its neighbours would mislead the networks.
 _UNLIKE = (0.4, 0.2)
 #: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
 _BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)
 #: A frame is dark where its noise has under this share of the usual variance.
 _DARK = 0.6
 #: Overlapping blocks share what a refit finds, so it is made larger, and is repeated.
-_REFITS, _OVERSHOOT = 3, 1.4
+_REFITS, _OVERSHOOT = 2, 1.4
 _PIXELS_AT_ONCE = 2**20
 
 
@@ -59,7 +62,7 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     least_needs = np.zeros(len(frames), np.float32)
     if len(frames) < _FEWEST_ALONE:
         contrasts = Flicker.of(residuals.pieces(), mean, deviation, line).contrasts
-        least_needs = gate(np.abs(contrasts - median_filter(contrasts, 9)), *_UNLIKE)
+        least_needs = gate(median_filter(contrasts, 9) - contrasts, *_UNLIKE)
     components, found, costs = _explain(residuals, deviation, line)
     flicker = Flicker.of(residuals.pieces(), mean, deviation, line)
     # For each block and frame, the noise's variance over that at the mean's brightness.
@@ -77,7 +80,7 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     needs = np.maximum(needs, gate(in_frames, *_BUSY))
     needs = np.maximum(needs, least_needs * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2)
     # Few frames give poor maps, whose errors the costs understate.
-    trust = gate(in_frames * max(_ENOUGH_FOR_MAPS / len(frames), 1), *_BUSY[::-1])
+    trust = gate(in_frames * max(ENOUGH_FOR_MAPS / len(frames), 1), *_BUSY[::-1])
     return Lesson(
         canvas, mean, mean_error, deviation, components, found, flicker, costs, trust, needs
     )

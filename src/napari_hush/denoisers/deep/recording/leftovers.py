@@ -43,8 +43,8 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
             if radius == min(_BLOBS):
                 found.append(gate(_unrest(scores, step, duration, noise), *_UNREST))
     needs = np.max(found, 0)
-    # Components may hold a part of what is new, and so hide it from the blocks around.
-    nearby: Array = np.maximum(needs, maximum_filter(np.minimum(2 * needs, 0.5), (3, 3, 1)))
+    # Components may hold a part of what is new, and so hide it from the blocks and frames around.
+    nearby: Array = np.maximum(needs, maximum_filter(np.minimum(2 * needs, 0.5), 3))
     return nearby
 
 

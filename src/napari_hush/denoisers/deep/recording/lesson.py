@@ -52,7 +52,10 @@ class Lesson:
         plain = gate(blocks.highest(np.abs(triangle_mean(departures, 2))), *_PLAINLY_THERE)
         needs = self.needs[..., numbers]
         needs = needs + np.minimum(2 * needs, 1) * plain * (1 - needs)
+        # What is only spread wider has lost no light, so both measures must show a loss.
         held = self.components.courses_in(departures)
+        of_light = self.components.light_in(departures)
+        held = held.clip(np.minimum(of_light, 0), np.maximum(of_light, 0))
         held *= held * self.courses[..., numbers] < 0
         held *= (needs * self.trust[..., numbers])[:, :, None]
         supplied: Array = blocks.spread(needs) * departures
