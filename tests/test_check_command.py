@@ -79,7 +79,7 @@ def test_a_result_brings_its_recipe_and_its_axes(monkeypatch):
     seen, assess = [], checking.assess
     monkeypatch.setattr(checking, "assess", lambda *given: seen.append(given) or assess(*given))
     exit_code("plain.tif", "clean.zarr", "--report", "qc.html")
-    ((image, _, recipe, _),) = seen
+    ((image, _, recipe, *_),) = seen
     assert (image.axes, recipe.method) == ("TYX", "median")
     assert "with the Median method" in Page("qc.html").text
 

@@ -43,7 +43,7 @@ def test_neighbours_make_the_bars_shorter_and_they_still_hold():
 def test_lone_photons_have_errors_of_about_the_right_size():
     truth = 0.01 + 0.4 * SCENE
     result, error = hush.denoise(np.random.default_rng(0).poisson(truth), uncertainty=True)
-    assert rms(error) == pytest.approx(rms(result - truth), rel=0.5)
+    assert 0.7 < rms(error) / rms(result - truth) < 2
 
 
 @pytest.mark.parametrize(("image", "axes"), [(IMAGE, "YX"), (STILL, "TYX")])

@@ -101,7 +101,7 @@ def test_a_version_1_recipe_opens_whole():
     stored, migrated = json.loads(STORED.read_text()), recipe.to_dict()
     assert migrated["settings"] == stored["settings"]
     hashes = ["stack_model_sha256", "map_model_sha256"]
-    added = dict.fromkeys(["dtype", "volume_axis", "volume_planes", *hashes])
+    added = dict.fromkeys(["dtype", "volume_axis", "volume_planes", "learnt", *hashes])
     assert migrated["derived"] == stored["derived"] | {"volume": False} | added
     assert (migrated["version"], migrated["locked"], migrated["earlier"]) == (3, True, [])
     assert gain_db(CLEAN, IMAGE, hush.denoise(IMAGE, recipe=recipe)) > 3

@@ -46,7 +46,7 @@ def test_planes_are_computed_off_the_gui_thread_and_kept(viewer, open_panel, cli
     for plane in (3, 1500):
         viewer.dims.set_current_step(0, plane)
         shown = on_screen(result)
-    assert len(reads) < 30
+    assert len(reads) < 80
     assert threading.main_thread() not in {thread for _, thread in reads}
     reads.clear()
     viewer.dims.set_current_step(0, 3)

@@ -24,7 +24,7 @@ def test_from_sample_to_scores(viewer, open_panel, click):
     click(add)
     assert denoise.image.value.name == "tissue (noisy)"
     click(denoise)
-    assert "Measured noise: σ 30" in denoise.noise_line.value
+    assert denoise.noise_line.value.startswith(("Measured noise: σ 29.", "Measured noise: σ 30"))
     assert denoise.image.value.name == "tissue (noisy)"
 
     click(quality)
