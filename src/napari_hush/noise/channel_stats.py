@@ -99,7 +99,8 @@ class ChannelStats:
 
     @cached_property
     def across_planes(self) -> StackNoise:
-        return measure_across(self.sequences, self._within_planes)
+        is_doubted = findings.GRAIN in self._in_planes.doubts
+        return measure_across(self.sequences, self._within_planes, is_doubted=is_doubted)
 
     @cached_property
     def description(self) -> ChannelNoise:
@@ -110,11 +111,13 @@ class ChannelStats:
         if found.traits.sparse or across is self._within_planes:
             return found
         share = float(across.sigma / self._within_planes.deviation(np.array(across.level)))
-        if found.traits.mapped and _MOSTLY_STILL < share < 1 / _MOSTLY_STILL:
+        is_sure = findings.GRAIN not in found.doubts
+        if found.traits.mapped and is_sure and _MOSTLY_STILL < share < 1 / _MOSTLY_STILL:
             return found
         traits = replace(found.traits, mapped=False)
         if share:
-            traits = replace(traits, finest_share=traits.finest_share / share**2)
+            # A place that was read by itself would bring the doubt back.
+            traits = replace(traits, finest_share=is_sure * traits.finest_share / share**2)
         # The differences between planes have settled how much of the grain is noise.
         doubts = tuple(one for one in found.doubts if one != findings.GRAIN)
         line = self.scale.denormalise_noise(across)

@@ -96,7 +96,7 @@ def without_spikes(planes: Array, noise: Profile) -> Array:
     """A quick way for pictures that only guide: what rises far above its sides is cut down."""
     padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2, "reflect")
     beside = _beside(padded)
-    is_spike = planes - beside > _LEAST_RISE * noise.deviation(beside)
+    is_spike = planes - beside > _LEAST_RISE * noise.deviation(beside) + _LARGEST_PULSE * noise.gain
     return np.where(is_spike, beside, planes)
 
 

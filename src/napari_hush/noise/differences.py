@@ -22,8 +22,6 @@ _STILL = 1.08
 #: A variance or a correlation within these of the first estimate's does not replace it.
 _SAME_VARIANCE, _SAME_CORRELATION = 0.08, 0.06
 _MOST_RAISED = 1.3
-#: Beyond this factor, single planes left most of their grain in doubt. Activity adds less.
-_DOUBTED = 2
 #: Differences that hold more than this many times their finest detail's power are not white.
 _WHITE = 1.15
 #: Beyond this radius, a difference is taken for flicker.
@@ -62,8 +60,13 @@ class _Difference(NamedTuple):
         return scaled
 
 
-def measure_across(sequences: list[AlignedExcerpt], within: Profile) -> StackNoise:
-    """`within` is the estimate from single planes, which stands unless this one is better."""
+def measure_across(
+    sequences: list[AlignedExcerpt], within: Profile, *, is_doubted: bool = False
+) -> StackNoise:
+    """`within` is the estimate from single planes, which stands unless this one is better.
+
+    If those left grain in doubt, a still specimen settles how much of it is noise.
+    """
     sequences = [one for one in sequences if 1 in one.others and min(one.first.shape) >= _BLOCK]
     differences = [_Difference.of(one, 1) for one in sequences]
     levels, powers = _blocks(differences)
@@ -85,13 +88,12 @@ def measure_across(sequences: list[AlignedExcerpt], within: Profile) -> StackNoi
     # What changes is mostly bright, and smoother than white noise.
     white_part = _line(*detail).variance(bright)
     is_white = changing.white and bool(changing.variance(bright) < _WHITE * white_part)
+    if is_doubted and _shares_a_specimen(differences) and _is_still(sequences, changing):
+        return StackNoise(_enough_in_the_dark(found, *detail), shared)
     if ratio < 1 - _SAME_VARIANCE:
         found = found if is_white else _at_most(found, within, bright)
-    else:
-        was_in_doubt = not within.white and ratio > _DOUBTED
-        is_noise = is_white or (was_in_doubt and _shares_a_specimen(differences))
-        is_better = _is_correction(found, within, bright, is_noise)
-        found = found if is_better and _is_still(sequences, changing) else within
+    elif not (_is_correction(found, within, bright, is_white) and _is_still(sequences, changing)):
+        found = within
     return StackNoise(_enough_in_the_dark(found, *detail), shared)
 
 
@@ -112,8 +114,8 @@ def _shares_a_specimen(differences: list[_Difference]) -> bool:
     return bool(sum(np.nanvar(one.brightness) for one in usable) > changing)
 
 
-def _is_correction(found: Profile, within: Profile, bright: Array, is_noise: bool) -> bool:
-    """Unless it `is_noise` for sure, only a small one counts."""
+def _is_correction(found: Profile, within: Profile, bright: Array, is_white: bool) -> bool:
+    """Of correlated noise, only a small one counts."""
     levels = np.array([found.level, bright])
     ratios = (found.deviation(levels) / within.deviation(levels)) ** 2
     gaps = np.abs(found.correlations(_TAIL) - within.correlations(_TAIL))
@@ -121,7 +123,7 @@ def _is_correction(found: Profile, within: Profile, bright: Array, is_noise: boo
         not within.white and ratios.max() < _MOST_RAISED and gaps[:, 1].max() < _SAME_CORRELATION
     )
     matters = ratios[0] > 1 + _SAME_VARIANCE or gaps.max() > _SAME_CORRELATION
-    return bool(matters and (is_noise or is_small))
+    return bool(matters and (is_white or is_small))
 
 
 def _enough_in_the_dark(noise: Profile, levels: Array, powers: Array) -> Profile:

@@ -32,7 +32,7 @@ from napari_hush.noise.profile import Profile
 
 #: With fewer frames, the mean of both ways beats either, and the networks take little time.
 _FEWEST_ALONE = 128
-#: A gate on a frame's sudden loss of contrast, beyond which its neighbours would mislead the networks.
+#: A gate on a frame's sudden loss of contrast, where its neighbours would mislead the networks.
 _UNLIKE = (0.4, 0.2)
 #: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
 _BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)

@@ -68,7 +68,8 @@ class Lesson:
 
     def variances(self, numbers: Array) -> Array:
         """Of the errors where the networks take no part."""
-        shares = blocks.spread(self.costs[..., None])
+        # Overlapping blocks average half of their errors away.
+        shares = blocks.spread(self.costs[..., None] / 2)
         changes = blocks.joined(self.courses[..., numbers], self.components.maps)
         shares = shares + np.square(_OF_A_CHANGE * changes)
         return self.canvas.frames(self.mean_error**2 + shares * self.deviation**2, numbers)
