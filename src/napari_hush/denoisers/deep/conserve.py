@@ -12,10 +12,11 @@ from napari_hush.noise.map import NoiseMap
 _RADIUS = 32
 #: By radius, how many times its mean power noise can have there. Speckle sets the first.
 _MOST_POWER = {2: 10, 10: 1.8}
+POWER_REACH = max(_MOST_POWER)
 
 
 def reach(*, keep_light: bool) -> int:
-    return _RADIUS + max(_MOST_POWER) + (objects.REACH if keep_light else 0)
+    return _RADIUS + POWER_REACH + (objects.REACH if keep_light else 0)
 
 
 def conserved(
@@ -27,7 +28,7 @@ def conserved(
     stack: Neighbourhood | None = None,
 ) -> Array:
     """All arrays cover the map's area."""
-    result = raw - _within_the_noise(raw - result, noise.deviation(np.maximum(raw, result)))
+    result = raw - within_the_noise(raw - result, noise.deviation(np.maximum(raw, result)))
     if keep_light:
         result = result + objects.lost_light(raw, result, noise, noise.area.corner, stack)
     # Noise has no mean, so any mean that was taken for noise was light.
@@ -35,7 +36,7 @@ def conserved(
     return kept
 
 
-def _within_the_noise(removed: Array, deviation: Array) -> Array:
+def within_the_noise(removed: Array, deviation: Array) -> Array:
     """What has more power than noise can was mostly specimen, so less of it goes."""
     power = np.square((removed / deviation).clip(-1e6, 1e6))
     excess = [triangle_mean(power, radius) / most for radius, most in _MOST_POWER.items()]

@@ -54,7 +54,7 @@ def halo(network: UNet, second: UNet, *, keep_light: bool, both_axes: bool = Fal
 
 def _reach(network: UNet, second: UNet) -> int:
     """How far beyond whole cells both networks look together."""
-    margins = _refiner_reach(second), plane.reach(network), blending.REACH
+    margins = _refiner_reach(second), _guess_reach(network), blending.REACH
     return sum(_whole(margin, _cell(network, second)) for margin in margins)
 
 
@@ -69,6 +69,10 @@ def _margin(*, keep_light: bool) -> int:
 
 def _cell(network: UNet, second: UNet) -> int:
     return max(network.architecture.cell, second.architecture.cell, _SMALLEST_CELL)
+
+
+def _guess_reach(network: UNet) -> int:
+    return plane.reach(network) + _whole(conserve.POWER_REACH, network.architecture.cell)
 
 
 def _refiner_reach(second: UNet) -> int:
@@ -107,11 +111,18 @@ def first_pass(
         return wanted.cut_from(planes, given, step)
 
     if guess is None:
-        mean, left = blended.mean, seen.cut_from(blended.variance_left, given, 2)
+        left = seen.cut_from(blended.variance_left, given, 2)
         holes = None if missing is None else seen.cut_from(missing, given)
-        inputs = network_inputs(seen.cut_from(mean, given), noise.within(seen), holes, left)
-        found = plane.run_network(network, inputs, seen, wanted, with_errors=with_errors)
-        guess = Guess(cut(mean) - found.noise, found.errors)
+        inputs = network_inputs(seen.cut_from(blended.mean, given), noise.within(seen), holes, left)
+        wider = wanted.grown(conserve.POWER_REACH, network.architecture.cell, seen)
+        found = plane.run_network(network, inputs, seen, wider, with_errors=with_errors)
+        # The mean has far less noise than a plane, so it may lose far less.
+        of_mean = noise.within(wider).of_mean(doubled(wider.cut_from(left, seen, 2)))
+        mean = wider.cut_from(blended.mean, given)
+        deviation = of_mean.deviation(np.maximum(mean, mean - found.noise))
+        values = mean - conserve.within_the_noise(found.noise, deviation)
+        errors = None if found.errors is None else wanted.cut_from(found.errors, wider)
+        guess = Guess(wanted.cut_from(values, wider), errors)
     blended = Blend(cut(blended.mean), cut(blended.variance_left, 2), cut(blended.followed))
     return FirstPass(cut(own), Runs(*map(cut, gathered)), blended, guess.values), guess.errors
 
@@ -230,7 +241,7 @@ class StackFilter:
         network, there, cell = self.alone.network, Area.of_pixels(tile), self.cell
         refined = area.grown(0, cell, there)
         guessed = refined.grown(_refiner_reach(self.second), cell, there)
-        seen = guessed if guess else guessed.grown(plane.reach(network), cell, there)
+        seen = guessed if guess else guessed.grown(_guess_reach(network), cell, there)
         blended = seen.grown(blending.REACH, cell, there)
 
         own = blended.cut_from(tile.pixels, there)
