@@ -42,7 +42,7 @@ class FirstPass:
         self._parts = Parts.of(*(image.shape[n] for n in self._axes))
         self._read = WindowReader(image.data, ())
         span = self._parts.edges[0][1] * image.length("Y") * image.length("X")
-        room = max(min(_KEPT_SPANS * span, _KEPT_PIXELS), 2 * PART_PIXELS)
+        room = min(_KEPT_SPANS * span, _KEPT_PIXELS)
         self._kept: LRUCache[Index, tuple[Found, int]] = LRUCache(room, lambda kept: kept[1])
         self._lock = threading.Lock()
 

@@ -16,6 +16,8 @@ _BLOBS, _OPENING = {2: 5.2, 5: 4.8}, 0.4
 #: By the frames that it lasts, how many more it needs, since it costs the networks' time for each.
 _DURATIONS = {1: 0, 3: 0.3, 9: 0.6}
 _UNREST = (5, 7)
+#: Next to an open gate, a blob needs this many fewer.
+_NEARLY = 1.2
 #: Unrest is the power in a block over so many frames.
 _WINDOW = 17
 #: Noise may have up to this many times the variance that its description gives.
@@ -27,7 +29,7 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
 
     Residuals are in σ. `skewness` is that of one pixel's noise, at each place.
     """
-    found, skewness = [], blocks.means(skewness[None])
+    leads, unrests, skewness = [], [], blocks.means(skewness[None])
     for radius, least in _BLOBS.items():
         taps = triangle_taps(radius)
         smooth = triangle_mean(residuals, radius)
@@ -38,14 +40,16 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
             step = 1 if duration == 1 else 2
             scores = _sums(smooth[:, ::step, ::step], duration)
             highest = _unskewed(blocks.highest(np.abs(scores), step), skews / duration**0.5)
-            opened = gate(highest - more, least, least + _OPENING)
-            found.append(maximum_filter1d(opened, duration))
+            leads.append(maximum_filter1d(highest - more - least, duration))
             if radius == min(_BLOBS):
-                found.append(gate(_unrest(scores, step, duration, noise), *_UNREST))
-    needs = np.max(found, 0)
+                unrests.append(_unrest(scores, step, duration, noise))
+    lead = np.max(leads, 0)
+    needs = np.maximum(gate(lead, 0, _OPENING), gate(np.max(unrests, 0), *_UNREST))
     # Components may hold a part of what is new, and so hide it from the blocks and frames around.
-    nearby: Array = np.maximum(needs, maximum_filter(np.minimum(2 * needs, 0.5), 3))
-    return nearby
+    goes_on = maximum_filter(needs, 3) * (lead > -_NEARLY)
+    nearby = maximum_filter(np.maximum(needs, goes_on), (3, 3, 1))
+    widened: Array = np.maximum(needs, np.minimum(2 * nearby, 0.5))
+    return widened
 
 
 def _deviation(smooth: Array, variance: float) -> Array:

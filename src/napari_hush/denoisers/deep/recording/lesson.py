@@ -15,7 +15,7 @@ from napari_hush.kernels.means import triangle_mean
 #: In σ, a gate on what the networks show beyond the lesson. Their own errors stay under the first.
 _PLAINLY_THERE = (0.15, 0.35)
 #: A change's error, as a share of its size. Maps are never exact.
-_OF_A_CHANGE = 0.1
+_OF_A_CHANGE = 0.06
 
 
 @dataclass(frozen=True)
