@@ -27,7 +27,7 @@ from napari_hush.run.region import RegionRunner
 _CLEAN_SETS = {"clean Z": "ZYX", "clean T": "TYX"}
 _FMD, _FMD_UNSEEN = "FMD fields", "FMD, the 9 fields without BPAE_B"
 #: In dB, over plane by plane.
-_LEADS = {"clean Z": 1.0, "clean T": 0.6, "repeats": 3.3, _FMD: 2.0}
+_LEADS = {"clean Z": 1.2, "clean T": 0.9, "repeats": 3.3, _FMD: 2.0}
 _PLANES, _BLUR, _DEEP = "plane by plane", "the best 3D blur", "`deep`"
 _WAYS: dict[str, Callable[[Stack], Array]] = {
     "noisy": lambda stack: stack.noisy,

@@ -95,6 +95,7 @@ def four_dimensions(data: Path) -> Iterator[Figure]:
 
 def recording_cost(_data: Path) -> Iterator[Figure]:
     movie = long_recording(seeded(SEED, "cost"), 3, edge=128).noisy
+    _by_default(movie[:20])
     with one_core():
         (seconds,) = best_times([partial(_by_default, movie)], 1)
         theirs = run_peer("V-BM3D", movie, 0).seconds

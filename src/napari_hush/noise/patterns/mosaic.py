@@ -43,10 +43,10 @@ def is_mosaic(regions: Sequence[Array]) -> bool:
         np.mean(across[1::2, ..., 1:] * across[::2, ..., :-1]),
     )
     least = max(_LEAST_SHARE * coarser, _OF_A_GRID * straight) + _ROUNDING**2
-    chessboard, rows, columns = (
-        _is_steady(band, least) for band in (bands[2, 2], bands[2, 0], bands[0, 2])
+    # A finished picture's green alternates a little too, like a chessboard.
+    return _is_steady(bands[2, 2], max(least, coarser)) or (
+        _is_steady(bands[2, 0], least) and _is_steady(bands[0, 2], least)
     )
-    return chessboard or (rows and columns)
 
 
 def _is_steady(band: Array, least: float) -> bool:
