@@ -148,7 +148,8 @@ def _noise_spectrum(noise: Profile) -> Array:
 
 def _candidates(cosines: Array) -> tuple[Array, Array]:
     """For each block, how the cosines go with its best courses, and how far those beat noise."""
-    left, found = cosines, []
+    found: list[tuple[Array, Array]] = []
+    left = cosines
     for scale in _SCALES:
         left = left[..., : scale.cosines]
         if found:
