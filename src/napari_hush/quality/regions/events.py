@@ -61,9 +61,13 @@ def _stilled(means: Means) -> list[Fault]:
     """Activity that is too quick or too constant to hold events, such as an oscillation."""
     frames = np.count_nonzero(means.pixels, 1)
     rows = np.flatnonzero(frames >= _FEWEST_TO_STILL)
-    raw, noise = means.plain[rows], np.nanmean(means.variance[rows], 1)
-    shown, removed = (np.nanvar(one, 1) / noise for one in (raw, raw - means.denoised[rows]))
-    is_proven = removed > _MOST_REMOVED * (1 + 4 * np.sqrt(2 / frames[rows]))
+    if not len(rows):
+        return []
+    raw, denoised = means.plain[rows], means.denoised[rows]
+    powers = np.nanvar([raw, denoised, raw - denoised], 2) / np.nanmean(means.variance[rows], 1)
+    # What even the quietest regions lost is noise, such as stripes.
+    shown, left, removed = powers / max(np.quantile(powers[2], 0.25), 1)
+    is_proven = (removed > _MOST_REMOVED * (1 + 4 * np.sqrt(2 / frames[rows]))) & (left < shown - 1)
     lost = np.sqrt((removed - 1).clip(0) / (shown - 1).clip(1e-9))
     if not (is_lost := is_proven & (lost > LOSS.most)).any():
         return []
