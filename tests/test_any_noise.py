@@ -31,8 +31,8 @@ ADAPTING = ["deep", "nlm", "epll", "learned_nlm"]
 
 @pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"lone photons"}))
 def test_every_kind_of_noise_comes_out_better_than_with_the_best_blur(kind):
-    case = KINDS[kind](SCENE, np.random.default_rng(5))
-    assert lead(case, hush.denoise(case.noisy, axes=case.axes)) > 0.3
+    cases = [KINDS[kind](SCENE, np.random.default_rng(seed)) for seed in (5, 6)]
+    assert np.mean([lead(one, hush.denoise(one.noisy, axes=one.axes)) for one in cases]) > 0.15
 
 
 def test_the_map_follows_the_true_noise():

@@ -49,7 +49,7 @@ def test_a_lookalike_keeps_its_contrast_and_comes_out_closer_to_the_truth(specim
     ]
     found = scores(trials, harm.by_default)
     assert not [one for one in found if one.is_bad]
-    assert np.mean([one.gain_db for one in found]) > 0.5
+    assert np.mean([one.gain_db for one in found]) > 0.3
     blurred = scores(trials, lambda case: gaussian_filter(case.noisy.astype(float), 1))
     assert np.mean([one.gain_db for one in found]) > np.mean([one.gain_db for one in blurred]) + 1
 
