@@ -35,10 +35,12 @@ SIGMA = Parameter(
 Missing = Literal["bridge", "keep", "fill"]
 #: It needs every stage that any line does.
 _ANY_NOISE = Profile(1, gain=1)
+#: In place of one axis, for neighbours along time and depth together.
+BOTH = "TZ"
 
 
 class Volume(NamedTuple):
-    """The axis along which a filter sees neighbouring planes, or "TZ" for both."""
+    """The axis along which a filter sees neighbouring planes, or `BOTH`."""
 
     axis: str
     #: From one plane to the next, in pixels.

@@ -20,7 +20,7 @@ from napari_hush.noise.strength import is_as_strong
 from napari_hush.noise.traits import ChannelNoise, Traits
 
 #: Where planes differ by less than this share of the σ that was read in them, that was texture.
-#: Where they differ by more than its inverse, the grain that was in doubt is noise.
+#: Where they differ by more than its inverse, the map was too low.
 _MOSTLY_STILL = 0.7
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
-from napari_hush.noise.sequences import AlignedExcerpt, binned, finest
+from napari_hush.noise.sequences import AlignedExcerpt, binned, corner, finest
 
 MOST_SHARED = 0.95
 _BLOCK, _FEWEST_BLOCKS = 8, 60
@@ -208,14 +208,14 @@ def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int,
     products: dict[int, list[Array]] = {}
     furthest = max(max(one.others) for one in sequences)
     for one in sequences:
-        own = _corner(one.first)
+        own = corner(one.first)
         for lag in {1, furthest} & one.others.keys():
             plane = one.others[lag]
             # Picking by one plane's values would bias what the other has in common with it.
             smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
             detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[2:-2, 2:-2]
             deviation = noise.deviation(smooth)[2:-2, 2:-2]
-            triple = np.stack([detail, own, _corner(plane)]) / deviation
+            triple = np.stack([detail, own, corner(plane)]) / deviation
             products.setdefault(lag, []).append(triple[:, np.isfinite(triple).all(0)])
     common = {}
     for lag, parts in sorted(products.items()):
@@ -225,8 +225,3 @@ def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int,
             first, second = first[plain].clip(-4, 4), second[plain].clip(-4, 4)
             common[lag] = float(2 * first @ second / (first @ first + second @ second + 1e-12))
     return common or {1: 0}
-
-
-def _corner(plane: Array) -> Array:
-    """Fourth differences, which pass little that a lens can draw. White noise keeps its σ."""
-    return finest(finest(plane)) * np.float32(36 / 70)

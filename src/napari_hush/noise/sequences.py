@@ -119,3 +119,8 @@ def finest(plane: Array) -> Array:
     """Second differences along both axes, which white noise passes unchanged in strength."""
     detail: Array = np.diff(np.diff(plane, 2, axis=0), 2, axis=1) / np.float32(6)
     return detail
+
+
+def corner(plane: Array) -> Array:
+    """Fourth differences, which pass little that a lens can draw. White noise keeps its σ."""
+    return finest(finest(plane)) * np.float32(36 / 70)

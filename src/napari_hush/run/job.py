@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
-from napari_hush.denoisers.method import ChannelPlan, Method, Setup
+from napari_hush.denoisers.method import BOTH, ChannelPlan, Method, Setup
 from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy, result_type
@@ -30,7 +30,7 @@ from napari_hush.run.contract import ContractFilter, output_type
 from napari_hush.run.first_pass import FirstPass
 from napari_hush.run.misfit import misfit_sentence
 from napari_hush.run.stack_tiles import stack_tiles
-from napari_hush.run.volume import BOTH, Insistence, Neighbours, by_data, by_spacing, candidate_axes
+from napari_hush.run.volume import Insistence, Neighbours, by_data, by_spacing, candidate_axes
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.grid import EDGE, TileShape, frames_axis
 from napari_hush.tiling.scheduling import map_in_threads

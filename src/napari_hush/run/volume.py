@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from napari_hush.aliases import Index
-from napari_hush.denoisers.method import Method, Volume
+from napari_hush.denoisers.method import BOTH, Method, Volume
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.image.image import Image
@@ -25,7 +25,6 @@ _GUIDE_EDGE = 192
 _FEWEST_PLANES = 1.1
 #: From these numbers of frames, a time-lapse is learnt from, and is long.
 _FEWEST_FRAMES, _LONG = 12, 64
-BOTH = "TZ"
 #: A long recording in which so many frames agree gains more from its first pass than from Z.
 _STILL_PLANES = 8
 #: With larger planes, a tile that holds the neighbours along both axes takes over a gigabyte.

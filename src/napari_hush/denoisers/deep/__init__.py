@@ -15,7 +15,7 @@ from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.denoisers.deep.stack import filter as stack
 from napari_hush.denoisers.deep.stack import neighbours, volumes
 from napari_hush.denoisers.deep.stack.refiner import Refiner
-from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
+from napari_hush.denoisers.method import BOTH, SIGMA, Method, Setup, model_parameter
 from napari_hush.denoisers.outputs import Filter
 from napari_hush.noise import map as noise_map
 from napari_hush.noise.channel_stats import ChannelStats
@@ -49,7 +49,7 @@ def _share(setup: Setup) -> float:
 def _halo(setup: Setup) -> Halo:
     network, keep_light = setup.options["model"], setup.options["keep_light"]
     if setup.volume:
-        is_both = setup.volume.axis == "TZ"
+        is_both = setup.volume.axis == BOTH
         across = volumes.REACH if is_both else {setup.volume.axis: neighbours.REACH}
         reach = stack.halo(network, _refiner(), keep_light=keep_light, both_axes=is_both)
         reach += recording.REACH
@@ -76,7 +76,7 @@ def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
     if (alone := _plane_filter(setup, line)) is None or not setup.volume:
         return alone or unchanged
     in_stack = stack.StackFilter(alone, _refiner(), setup.options["shared"])
-    if setup.volume.axis == "TZ":
+    if setup.volume.axis == BOTH:
         in_both = volumes.VolumesFilter(in_stack)
         return (
             partial(recording.by_level, alone, in_both, setup.learnt) if setup.learnt else in_both

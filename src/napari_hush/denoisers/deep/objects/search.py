@@ -84,7 +84,7 @@ def find_peaks(
         sigma = deviation[at]
         error = sigma * spreads[scales] * np.sqrt(evidence.variance_at(numbers, places))
         unrest = _unrest(removed, filtered, sigma, noise, places)
-        significance = _without_skew(top / unrest, 4 / 3 * noise.gain * error / sigma**2)
+        significance = without_skew(top / unrest, 4 / 3 * noise.gain * error / sigma**2)
         height = top * error / responses[scales]
         found.append(Peaks(places, down, sideways, scales, numbers, significance, height))
     return found
@@ -152,7 +152,7 @@ def _unrest(
     return unrest
 
 
-def _without_skew(scores: Array, skewness: Array) -> Array:
+def without_skew(scores: Array, skewness: Array) -> Array:
     """Few photons have a long bright tail: Cornish and Fisher's skew term, less its constant."""
     normal: Array = 2 * scores / (1 + np.sqrt(1 + 2 / 3 * np.maximum(skewness, 0) * scores))
     return normal

@@ -10,10 +10,10 @@ from napari_hush.denoisers.deep.recording.jitter import shifts_of
 from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.profile import Profile
-from napari_hush.noise.sequences import finest
+from napari_hush.noise.sequences import corner
 
 #: The steps between frames correct the noise's variance, within these factors. More is change.
-_NOISE_RATIOS = (0.02, 1.1)
+_LEAST_NOISE, MOST_NOISE = 0.02, 1.1
 _MOST_PAIRS, _ENOUGH_PAIRS = 200, 16
 
 
@@ -66,7 +66,7 @@ def noise_ratios(frames: Array, missing: Array, expected: Array) -> Array:
     powers = np.einsum("tyx,tyx->yx", steps, steps) / (2 * expected**2)
     radius = 2 if len(steps) >= _ENOUGH_PAIRS else 4
     sums, counts = (triangle_mean(one, radius) + 1e-3 for one in (powers, are_known.sum(0)))
-    ratios: Array = (sums / counts).clip(*_NOISE_RATIOS)
+    ratios: Array = (sums / counts).clip(_LEAST_NOISE, MOST_NOISE)
     return ratios
 
 
@@ -75,8 +75,8 @@ def grain_share(mean: Array, noise: Profile) -> float:
 
     A camera's pattern is all over the mean, whereas sharp edges are in few places.
     """
-    detail = finest(finest(mean)) / noise.deviation(mean)[2:-2, 2:-2]
-    taps = np.array([1, -4, 6, -4, 1]) / 6
+    detail = corner(mean) / noise.deviation(mean)[2:-2, 2:-2]
+    taps = np.array([1, -4, 6, -4, 1]) / 70**0.5
     # The median of a normal variable's square is 0.455 of its variance.
     return float(np.median(detail**2)) / 0.455 / noise.filtered_variance(taps)
 

@@ -54,7 +54,8 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     pattern = min(shared, max(grain_share(raw_mean, line) - 1 / len(frames), 0))
     variance_left = ratios * (pattern + (1 - pattern) / counts.clip(1))
     mean, mean_error = _denoised_mean(raw_mean, counts == 0, variance_left, alone)
-    deviation = line.deviation(mean) * np.sqrt(ratios) * own
+    by_line = line.deviation(mean)
+    deviation = by_line * np.sqrt(ratios) * own
     frames /= deviation
     fill_from_neighbours(frames, missing)
 
@@ -71,7 +72,7 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
         residuals.take_off(some, wide := flicker.frames(some))
         if line.gain:
             light = mean + (wide + blocks.joined(found[..., some], components.maps)) * deviation
-            relative = line.deviation(light) / line.deviation(mean)
+            relative = line.deviation(light) / by_line
             frames[some] /= relative
             variances[..., some] = blocks.means(relative**2)
     # In a dark frame, the components' errors stand out far more.

@@ -5,8 +5,10 @@ from scipy.ndimage import maximum_filter, maximum_filter1d, uniform_filter1d
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.objects.gates import gate
+from napari_hush.denoisers.deep.objects.search import without_skew
 from napari_hush.denoisers.deep.recording import blocks
 from napari_hush.denoisers.deep.recording.blocks import STEP
+from napari_hush.denoisers.deep.recording.canvas import MOST_NOISE
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.profile import Profile
 
@@ -15,13 +17,12 @@ from napari_hush.noise.profile import Profile
 _BLOBS, _OPENING = {2: 5.2, 5: 4.8}, 0.4
 #: By the frames that it lasts, how many more it needs, since it costs the networks' time for each.
 _DURATIONS = {1: 0, 3: 0.3, 9: 0.6}
+#: In standard errors too, the gate on unrest.
 _UNREST = (5, 7)
 #: Next to an open gate, a blob needs this many fewer.
 _NEARLY = 1.2
 #: Unrest is the power in a block over so many frames.
 _WINDOW = 17
-#: Noise may have up to this many times the variance that its description gives.
-_MOST_NOISE = 1.1
 
 
 def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
@@ -34,12 +35,12 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
         taps = triangle_taps(radius)
         smooth = triangle_mean(residuals, radius)
         smooth /= _deviation(smooth, noise.filtered_variance(taps))
-        skews = skewness * (taps**3).sum() ** 2 / (taps @ taps) ** 3
+        skews = skewness * np.float32((taps**3).sum() ** 2 / (taps @ taps) ** 3)
         for duration, more in _DURATIONS.items():
             # What lasts is mostly among the components, so a coarser look will do.
             step = 1 if duration == 1 else 2
             scores = _sums(smooth[:, ::step, ::step], duration)
-            highest = _unskewed(blocks.highest(np.abs(scores), step), skews / duration**0.5)
+            highest = without_skew(blocks.highest(np.abs(scores), step), skews / duration**0.5)
             leads.append(maximum_filter1d(highest - more - least, duration))
             if radius == min(_BLOBS):
                 unrests.append(_unrest(scores, step, duration, noise))
@@ -56,7 +57,7 @@ def _deviation(smooth: Array, variance: float) -> Array:
     """At each place, from the steps between frames, which slow changes hardly raise."""
     steps = smooth[1::2] - smooth[:-1:2]
     measured = triangle_mean(np.einsum("tyx,tyx->yx", steps, steps) / (2 * len(steps)), STEP // 2)
-    deviation: Array = np.sqrt(measured.clip(variance / 2, _MOST_NOISE * variance))
+    deviation: Array = np.sqrt(measured.clip(variance / 2, MOST_NOISE * variance))
     return deviation
 
 
@@ -65,12 +66,6 @@ def _sums(scores: Array, duration: int) -> Array:
         return scores
     sums: Array = uniform_filter1d(scores, duration, 0, mode="constant") * np.float32(duration**0.5)
     return sums
-
-
-def _unskewed(scores: Array, skewness: Array) -> Array:
-    """About normal, even if few photons went into them (Cornish and Fisher)."""
-    normal: Array = 2 * scores / (1 + np.sqrt(1 + np.float32(2 / 3) * skewness * scores))
-    return normal.astype(np.float32)
 
 
 def _unrest(scores: Array, step: int, duration: int, noise: Profile) -> Array:
