@@ -119,6 +119,12 @@ def test_hot_pixels_do_not_speak_for_sharp_spots(count, height):
     assert np.mean((hush.denoise(image) - 20)[is_peak] < light[is_peak] / 2) < 0.08
 
 
+def test_many_tall_hot_pixels_do_not_outvote_dim_sharp_spots():
+    image, rng = shot(20 + spots(100, 0.35, 55)), np.random.default_rng(3)
+    image[*rng.integers(192, size=(2, 40))] += rng.uniform(150, 1000, 40)
+    assert "hot pixels" in hush.estimate_noise(image).doubts
+
+
 @pytest.mark.parametrize("lines", [20, 60])
 def test_a_kymographs_sharp_lines_stay(lines):
     rng, heights = np.random.default_rng(lines), np.zeros(192)

@@ -28,6 +28,8 @@ _FEWEST_TO_NAME = 5
 _RIM_ERROR = 0.6
 #: In standard errors. At 3, some defects on edges showed such a rim, and stayed.
 _CLEAR_RIM = 4
+#: In standard errors too. Defects alone outvote themselves in about one image of a hundred.
+_SURE_VOTE = 2.7
 
 
 class LonePixels(NamedTuple):
@@ -54,9 +56,11 @@ class LonePixels(NamedTuple):
         """Whether they prove to have no rims. Spots on a binned camera are lone too, but have."""
         if not self.rimless._high._lack_rims:
             return False
-        # Dim spots would go with the defects. Here each pixel has one vote, however tall it is.
-        votes = (self.rims / self.errors).clip(-_CLEAR_RIM, _CLEAR_RIM)
-        return bool(votes.mean() - 2 / len(votes) ** 0.5 < _LEAST_RIM * _UNMISTAKABLE)
+        # Dim spots would go with the defects, so the pixels up to each height vote by themselves.
+        votes = (self.rims / self.errors).clip(-_CLEAR_RIM, _CLEAR_RIM)[np.argsort(self.heights)]
+        counts = np.arange(1, len(votes) + 1)
+        least_rims = votes.cumsum() / counts - _SURE_VOTE / counts**0.5
+        return bool(least_rims.max() < _LEAST_RIM * _UNMISTAKABLE)
 
     @property
     def may_be_defects(self) -> bool:
