@@ -12,7 +12,7 @@ from scipy.linalg import toeplitz
 from scipy.ndimage import gaussian_filter1d
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.recording import blocks
+from napari_hush.denoisers.deep.recording import blocks, flashes
 from napari_hush.denoisers.deep.recording.blocks import EDGE, PIXELS
 from napari_hush.noise.profile import Profile
 
@@ -48,6 +48,10 @@ _RIDGE, _PRIOR = 0.02, 4
 _ROTATIONS = 8
 #: Of a map's peak, the height from which a pixel counts for most of its light.
 _RIM = 0.05
+#: So many cosines make up a cell or a blob.
+_COARSEST = 22
+_BLOBS = _BASIS[:_COARSEST] @ flashes.BLOBS.T
+_BLOBS /= np.linalg.norm(_BLOBS, axis=0) * _BEYOND_DRAWN**0.5
 
 
 class _Scale(NamedTuple):
@@ -58,8 +62,8 @@ class _Scale(NamedTuple):
     cosines: int
 
 
-#: Each searches what those before it have left: for fine shapes, dim cells, and quick ones.
-_SCALES = _Scale(1, 0.9, 64), _Scale(2.2, 3, 22), _Scale(2, 0.1, 22)
+#: Each searches what those before it have left: for fine shapes, and for dim cells.
+_SCALES = _Scale(1, 0.9, 64), _Scale(2.2, 3, _COARSEST)
 
 
 class Components(NamedTuple):
@@ -114,11 +118,13 @@ def _weighed(frames: Array, weights: Array) -> Array:
     return np.stack([one @ blocks.cut(frames, row).mT for row, one in enumerate(weights)])
 
 
-def components_of(frames: Array, noise: Profile) -> Components:
+def components_of(frames: Array, noise: Profile, skewness: Array) -> Components:
+    """`skewness` is that of one pixel's noise, at each place."""
     rows, columns = blocks.grid(frames.shape)
     spectrum = _noise_spectrum(noise)
     whitening = np.ascontiguousarray(_BASIS.T / spectrum)
-    found = [_candidates(blocks.cut(frames, row) @ whitening) for row in range(rows)]
+    skewness = blocks.means(skewness[None])[..., 0]
+    found = [_candidates(blocks.cut(frames, n) @ whitening, skewness[n]) for n in range(rows)]
     loadings, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
     least = np.interp(np.mean(scores[:, 0] > _LIKELY), _LIVELY, (_STRICT, _LENIENT))
     counts = np.count_nonzero(scores > least, axis=1)
@@ -146,21 +152,32 @@ def _noise_spectrum(noise: Profile) -> Array:
     return spectrum
 
 
-def _candidates(cosines: Array) -> tuple[Array, Array]:
+def _candidates(cosines: Array, skewness: Array) -> tuple[Array, Array]:
     """For each block, how the cosines go with its best courses, and how far those beat noise."""
     found: list[tuple[Array, Array]] = []
     left = cosines
     for scale in _SCALES:
-        left = left[..., : scale.cosines]
-        if found:
-            shapes = found[-1][0].mT @ left
-            overlaps = shapes @ shapes.mT + np.eye(shapes.shape[1], dtype=np.float32)
-            left = left - left @ shapes.mT @ np.linalg.solve(overlaps, shapes)
         found.append(_beyond_chance(left, scale))
+        left = _without_shapes_of(found[-1][0], left[..., :_COARSEST])
+    found.append(_flashing(left, skewness))
     courses, scores = (np.concatenate(one, -1) for one in zip(*found, strict=True))
     best = np.argsort(-scores, 1, kind="stable")[:, :MOST]
     courses, _ = np.linalg.qr(np.take_along_axis(courses, best[:, None], 2))
     return courses.mT @ cosines, np.take_along_axis(scores, best, 1)
+
+
+def _without_shapes_of(courses: Array, cosines: Array) -> Array:
+    shapes = courses.mT @ cosines
+    overlaps = shapes @ shapes.mT + np.eye(shapes.shape[1], dtype=np.float32)
+    left: Array = cosines - cosines @ shapes.mT @ np.linalg.solve(overlaps, shapes)
+    return left
+
+
+def _flashing(cosines: Array, skewness: Array) -> tuple[Array, Array]:
+    """As `_beyond_chance` gives them. A flashing blob has its own test, so its score just passes."""
+    courses, is_proven = flashes.flashing(cosines @ _BLOBS, skewness)
+    courses *= is_proven[:, None] / (np.linalg.norm(courses, axis=1, keepdims=True) + 1e-9)
+    return courses[..., None], np.float32(_STRICT + 1) * is_proven[:, None]
 
 
 def _beyond_chance(cosines: Array, scale: _Scale) -> tuple[Array, Array]:

@@ -109,7 +109,7 @@ class _Residuals:
 
 def _explain(left: _Residuals, deviation: Array, line: Profile) -> tuple[Components, Array, Array]:
     """The components, their denoised courses, and their costs. They are taken off."""
-    components = components_of(left.frames, line)
+    components = components_of(left.frames, line, line.gain / deviation)
     raw = components.courses_in(left.frames)
     found = courses.denoised(raw, components.deviations)
     costs = _costs(components, raw - found)
