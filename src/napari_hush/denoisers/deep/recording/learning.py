@@ -3,7 +3,6 @@
 from dataclasses import asdict
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep import conserve, plane
@@ -24,6 +23,7 @@ from napari_hush.denoisers.deep.recording.components import (
     components_of,
 )
 from napari_hush.denoisers.deep.recording.flicker import Flicker, wide_lights
+from napari_hush.denoisers.deep.recording.lapses import Lapses
 from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.networks.cells import Area, to_whole_cells
@@ -32,8 +32,6 @@ from napari_hush.noise.profile import Profile
 
 #: With fewer frames, the mean of both ways beats either, and the networks take little time.
 _FEWEST_ALONE = 128
-#: A gate on a frame's sudden loss of contrast, where its neighbours would mislead the networks.
-_UNLIKE = (0.4, 0.2)
 #: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
 _BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)
 #: A frame is dark where its noise has under this share of the usual variance.
@@ -60,10 +58,9 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     fill_from_neighbours(frames, missing)
 
     residuals = _Residuals(frames, missing)
-    least_needs = np.zeros(len(frames), np.float32)
-    if len(frames) < _FEWEST_ALONE:
-        contrasts = Flicker.of(residuals.pieces(), mean, deviation, line).contrasts
-        least_needs = gate(median_filter(contrasts, 9) - contrasts, *_UNLIKE)
+    lapses = Lapses.of(frames, mean, deviation, line)
+    for number in np.flatnonzero(lapses.weights).tolist():
+        residuals.take_off(at := slice(number, number + 1), lapses.frames(at))
     components, found, costs = _explain(residuals, deviation, line)
     flicker = Flicker.of(residuals.pieces(), mean, deviation, line)
     # For each block and frame, the noise's variance over that at the mean's brightness.
@@ -71,7 +68,8 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     for some in residuals.spans:
         residuals.take_off(some, wide := flicker.frames(some))
         if line.gain:
-            light = mean + (wide + blocks.joined(found[..., some], components.maps)) * deviation
+            changes = wide + lapses.frames(some) + blocks.joined(found[..., some], components.maps)
+            light = mean + changes * deviation
             relative = line.deviation(light) / by_line
             frames[some] /= relative
             variances[..., some] = blocks.means(relative**2)
@@ -79,11 +77,13 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     in_frames = costs[..., None] / np.minimum(variances / _DARK, 1) ** 2
     needs = leftovers.unexplained(frames, line.gain / deviation, line)
     needs = np.maximum(needs, gate(in_frames, *_BUSY))
-    needs = np.maximum(needs, least_needs * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2)
+    if len(frames) < _FEWEST_ALONE:
+        least = (1 - lapses.weights) * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2
+        needs = np.maximum(needs, least)
     # Few frames give poor maps, whose errors the costs understate.
     trust = gate(in_frames * max(ENOUGH_FOR_MAPS / len(frames), 1), *_BUSY[::-1])
     return Lesson(
-        canvas, mean, mean_error, deviation, components, found, flicker, costs, trust, needs
+        canvas, mean, mean_error, deviation, components, found, lapses, flicker, costs, trust, needs
     )
 
 
@@ -98,7 +98,7 @@ class _Residuals:
     def pieces(self) -> list[Array]:
         return [self.frames[some] for some in self.spans]
 
-    def take_off(self, some: slice, explained: Array) -> None:
+    def take_off(self, some: slice, explained: Array | float) -> None:
         self.frames[some] -= explained
         self.frames[some][self._missing[some]] = 0
 

@@ -10,6 +10,7 @@ from napari_hush.denoisers.deep.recording import blocks
 from napari_hush.denoisers.deep.recording.canvas import Canvas
 from napari_hush.denoisers.deep.recording.components import Components
 from napari_hush.denoisers.deep.recording.flicker import Flicker
+from napari_hush.denoisers.deep.recording.lapses import Lapses
 from napari_hush.kernels.means import triangle_mean
 
 #: In σ, a gate on what the networks show beyond the lesson. Their own errors stay under the first.
@@ -30,6 +31,7 @@ class Lesson:
     components: Components
     #: Each component's denoised brightness in each frame, in σ.
     courses: Array
+    lapses: Lapses
     flicker: Flicker
     #: For each block, the share of a frame's variance that its components leave as their error.
     costs: Array
@@ -41,7 +43,7 @@ class Lesson:
     def frames(self, numbers: Array, guide: Array | None) -> Array:
         """These frames without noise. `guide` is the networks' result, wherever that is needed."""
         changes = blocks.joined(self.courses[..., numbers], self.components.maps)
-        changes += self.flicker.frames(numbers)
+        changes += self.flicker.frames(numbers) + self.lapses.frames(numbers)
         if guide is not None:
             guided = (self.canvas.placed(guide, numbers) - self.mean) / self.deviation
             changes += self._supplied(np.nan_to_num(guided - changes), numbers)
