@@ -60,13 +60,13 @@ def test_slow_diffusion_is_not_frozen():
     assert movie.ruler(denoised(movie.case.noisy))[0] == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize(("frames", "most"), [(16, 0.08), (70, 0.18), (150, 0.08)])
-def test_a_frame_with_the_shutter_closed_shows_next_to_nothing(frames, most):
+@pytest.mark.parametrize("frames", [16, 70, 150])
+def test_a_frame_with_the_shutter_closed_shows_next_to_nothing(frames):
     specimen = gaussian_filter(rng().normal(size=(128, 128)), 3)
     photons = np.repeat(3 * ((specimen - specimen.min()) / np.ptp(specimen))[None], frames, 0)
     photons[8] = 0
     result = denoised(rng(1).poisson(photons) + rng(2).normal(0, 1.5, photons.shape))
-    assert abs(np.polyfit(photons[0].ravel(), result[8].ravel(), 1)[0]) < most
+    assert abs(np.polyfit(photons[0].ravel(), result[8].ravel(), 1)[0]) < 0.06
 
 
 @pytest.mark.parametrize("dark", [np.s_[13], np.s_[40], np.s_[:40]], ids=str)
@@ -74,6 +74,26 @@ def test_dark_frames_of_a_bright_scene_get_no_structure(calcium, dark):
     truth = 100 * calcium.truth[:80]
     truth[dark] = 2
     assert rms((denoised(rng().poisson(truth)) - truth)[dark]) < 0.4
+
+
+@pytest.mark.parametrize("frames", [30, 150])
+def test_a_frame_that_is_out_of_focus_does_not_get_its_neighbours_detail(frames):
+    sharp = gaussian_filter(rng().normal(0, 3, (48, 48)), 0.8)
+    detail, truth = sharp - gaussian_filter(sharp, 2), np.repeat(sharp[None], frames, 0)
+    truth[15] -= detail
+    lent = (denoised(rng(1).normal(truth, 1)) - truth)[15]
+    assert np.sum(lent * detail) < 0.1 * np.sum(detail**2)
+
+
+@pytest.mark.parametrize(("height", "chance", "least"), [(0.55, 0.1, 0.7), (0.9, 0.005, 0.75)])
+def test_dim_flashes_of_one_frame_stay(height, chance, least):
+    """They have 4 and 7 σ in a cell's trace."""
+    masks = Stimulated.drawn(rng(), 0, 1, together=True, frames=40).masks[::3]
+    flashes = height * (rng().random((200, len(masks))) < chance)
+    result = denoised(rng(1).normal(np.tensordot(2 + flashes, masks, 1), 1))
+    traces = np.tensordot(result, masks / masks.sum((1, 2), keepdims=True), ((1, 2), (1, 2)))
+    flashes -= flashes.mean(0)
+    assert np.sum(traces * flashes) / np.sum(flashes**2) > least
 
 
 def test_quick_oscillations_stay():

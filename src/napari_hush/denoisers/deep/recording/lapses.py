@@ -19,7 +19,7 @@ _SHARE, _SIGNIFICANCE = (0.2, 0.4), (3.5, 4.5)
 
 
 class Lapses(NamedTuple):
-    #: The mean's bands, in σ.
+    #: In σ, the mean's bands and then an even light.
     reliefs: Array
     #: Along frames and bands, how much more a frame has than the mean. It is 0 in ordinary frames.
     contrasts: Array
@@ -30,14 +30,15 @@ class Lapses(NamedTuple):
     def of(cls, frames: Array, mean: Array, deviation: Array, noise: Profile) -> Self:
         """From frames in σ, less their mean."""
         blurred = [triangle_mean(mean, radius) for radius in _BANDS]
-        reliefs = -np.diff([mean, *blurred], axis=0) / deviation
+        bands = -np.diff([mean, *blurred, np.full_like(mean, mean.mean())], axis=0)
+        reliefs = np.array([*bands, np.ones_like(mean)]) / deviation
         flat = reliefs.reshape(len(reliefs), -1)
         sums, overlaps = frames.reshape(len(frames), -1) @ flat.T, flat @ flat.T
         # The 1 is for an even mean, which has no contrast to fit.
         overlaps += np.eye(len(flat), dtype=np.float32)
         losses = (median_filter(sums, (_AROUND, 1), mode="mirror") - sums) / overlaps.diagonal()
         scores = losses * np.sqrt(overlaps.diagonal() / noise.grain_area)
-        weights = (gate(losses, *_SHARE) * gate(scores, *_SIGNIFICANCE)).max(1)
+        weights = (gate(losses, *_SHARE) * gate(scores, *_SIGNIFICANCE))[:, :-1].max(1)
         return cls(reliefs, weights[:, None] * np.linalg.solve(overlaps, sums.T).T, weights)
 
     def frames(self, some: Array | slice) -> Array | float:

@@ -76,7 +76,8 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     # In a dark frame, the components' errors stand out far more.
     in_frames = costs[..., None] / np.minimum(variances / _DARK, 1) ** 2
     needs = leftovers.unexplained(frames, line.gain / deviation, line)
-    needs = np.maximum(needs, gate(in_frames, *_BUSY))
+    in_sigmas = found[:, :, :-1] / components.deviations[:, :, :-1, None].clip(1)
+    needs = np.maximum(needs, np.maximum(leftovers.brief(in_sigmas), gate(in_frames, *_BUSY)))
     if len(frames) < _FEWEST_ALONE:
         least = (1 - lapses.weights) * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2
         needs = np.maximum(needs, least)
