@@ -323,3 +323,12 @@ def test_green_against_magenta_is_a_mosaic():
 )
 def test_patterns_are_no_mosaic(added):
     assert not is_mosaic(regions(NOISY + added))
+
+
+def test_a_row_of_cells_does_not_pass_for_stripes():
+    rng, (y, x) = np.random.default_rng(0), np.indices((96, 192))
+    cells = np.hypot(y % 24 - 12, x % 16 - 8) <= 4
+    frames = 20 * cells + rng.normal(0, 10, (20, 96, 192)) + rng.normal(0, 6, (20, 96, 1))
+    stripes = Patterns(row_stripes=6)
+    plain = np.mean([without_patterns(one, stripes, (0, 0)) for one in frames.astype("f4")], 0)
+    assert plain[cells].mean() > 0.8 * 20

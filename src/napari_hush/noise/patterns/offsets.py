@@ -13,7 +13,8 @@ from numpy import float32, uint64
 from napari_hush.aliases import Array
 from napari_hush.kernels.compiled import inner_loop, kernel
 
-BLOCK = 12
+#: Blocks must fit between cells, or a row of those would pass for a stripe.
+BLOCK = 6
 #: The share of white offsets' variance in each band, finest first.
 BAND_SHARES = np.array([0.375, 0.0859, 0.0381, 0.0185, 0.0092])
 #: Over how many columns to either side a block's disagreement is averaged, in each band.

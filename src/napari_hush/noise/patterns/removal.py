@@ -13,7 +13,7 @@ from napari_hush.noise.patterns.offsets import (
 )
 from napari_hush.noise.patterns.waves import line_waves, plane_wave
 
-_BLOCKS_AROUND = 6
+_BLOCKS_AROUND = 13
 #: Noise does not leave so many pixels of a line equal.
 _CONSTANT_RUN = 12
 #: How much more than white offsets' share a band may hold: alternating offsets lie all in the

@@ -77,7 +77,7 @@ def line_waves(plane: Array, amplitude: float, along_x: float, at: Index) -> Arr
     least = np.append(BAND_SHARES, 0.02) / 8
     # A phase that drifts may put all the power into any one band.
     expected = Variances(least, np.full_like(least, 0.5), may_alternate=False)
-    blocks_around = 5 if _half_period(abs(along_x)) <= 10 else 4
+    blocks_around = 11 if _half_period(abs(along_x)) <= 10 else 9
     wave = np.zeros_like(columns)
     for part in (across.real, across.imag):
         wave += part * column_offsets(columns * part, at[1], expected, blocks_around)
