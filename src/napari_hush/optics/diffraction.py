@@ -26,7 +26,7 @@ _MOST_PLACES = 7
 _DEPTHS = {CONFOCAL: 3.0, TWO_PHOTON: 2.5}
 _WIDEFIELD_DEPTHS = 7
 #: In pixels and planes, the largest radii of a PSF whose shape is not given.
-_LARGEST = (40, 48, 48)
+LARGEST_RADII = (40, 48, 48)
 
 
 def psf_of(optics: Optics, spacing: Sequence[float], shape: Index | None = None) -> Array:
@@ -56,7 +56,7 @@ def default_shape(optics: Optics, spacing: Sequence[float]) -> Index:
     wide = 4 * _wavelength(optics) / _na(optics)
     if optics.microscope not in _DEPTHS:
         wide = max(wide, deep * sine)
-    reaches = zip((deep, wide, wide), spacing, _LARGEST, strict=True)
+    reaches = zip((deep, wide, wide), spacing, LARGEST_RADII, strict=True)
     return tuple(2 * min(math.ceil(reach / size), most) + 1 for reach, size, most in reaches)
 
 
