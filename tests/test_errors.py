@@ -45,6 +45,12 @@ CALLS = {
     "ssim": ({"reference": photo(24), "image": IMAGE}, ("data_range", "axes")),
     "read": ({"path": Path(__file__).parent / "stored/result-1.tif"}, ("scene", "axes")),
     "save": ({"image": IMAGE, "path": "a.tif"}, ("axes", "recipe", "overwrite", "progress")),
+    "make_psf": (
+        {"microscope": "confocal", "na": 0.9, "wavelength": 520, "immersion": 1.33}
+        | {"spacing": (0.3, 0.1, 0.1), "shape": (3, 5, 5)},
+        ("excitation", "pinhole", "sample_index", "depth"),
+    ),
+    "measure_psf": ({"beads": np.pad(np.outer([1, 2, 1], [1, 2, 1]), 9)}, ("axes",)),
     # The image is too noisy to learn from, so nothing is ever trained.
     "train": (
         {"images": IMAGE},

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from napari_hush.denoisers import methods
     from napari_hush.errors import HushError
     from napari_hush.noise.model import NoiseModel
+    from napari_hush.psf_api import make_psf, measure_psf
     from napari_hush.recipes.recipe import Recipe
     from napari_hush.training import train
 
@@ -30,7 +31,9 @@ __all__ = [
     "check",
     "denoise",
     "estimate_noise",
+    "make_psf",
     "make_recipe",
+    "measure_psf",
     "methods",
     "psnr",
     "read",
@@ -44,6 +47,8 @@ _HOMES = {
     "HushError": "errors",
     "NoiseModel": "noise.model",
     "Recipe": "recipes.recipe",
+    "make_psf": "psf_api",
+    "measure_psf": "psf_api",
     "methods": "denoisers",
     "train": "training",
 }

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from scipy.stats import sigmaclip
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import Array, Index
+from napari_hush.optics.centring import around, brightest
 
 #: In standard deviations, what noise reaches in one of a billion voxels, and in one of 30,000.
 CERTAIN, _LIKELY = 6, 4
@@ -14,37 +16,50 @@ CERTAIN, _LIKELY = 6, 4
 _SCALES = (0, 1, 2, 4)
 #: A lens leaves more than this share of a point's light in the next pixels, unless those are huge.
 _LEAST_SPREAD = 0.05
-#: Outwards, the light of a PSF falls at least as 1 / r², by more than this within its darkest third.
-_LEAST_FALL = 1.25
-_MOST_SAMPLES = 200_000
+#: A smaller plane has no border that could show a background.
+_LEAST_PIXELS = 100
+#: Over its outer bands, the light of a PSF falls threefold or more, and an offset not at all.
+_LEAST_FALL = 1.5
 
 
 class Background(NamedTuple):
     level: float
     sigma: float
-    #: Whether the darkest parts are equally bright, as on an offset and unlike a PSF's own haze.
+    #: Whether the light levels off far from the point, as on an offset and unlike a PSF's own.
     is_even: bool
 
 
-def background_of(values: Array) -> Background:
-    """From the darkest parts, since a wide-field PSF's haze can fill all the rest."""
-    box = [length // 8 | 1 for length in values.shape]
-    local, samples = ndimage.uniform_filter(values, box).ravel(), values.ravel()
-    if values.size > _MOST_SAMPLES:
-        chosen = np.random.default_rng(0).integers(values.size, size=_MOST_SAMPLES)
-        local, samples = local[chosen], samples[chosen]
-    darkest, tenth, third = map(float, np.quantile(local, [0.05, 0.1, 0.33]))
-    sigma = float(samples[local <= third].std())
-    # Noise alone puts the darkest tenth 1.28 standard deviations below the level.
-    level = tenth + 1.28 * sigma / math.sqrt(math.prod(box))
-    return Background(level, sigma, 1e-6 * float(values.max()) < third < _LEAST_FALL * darkest)
+def background_of(values: Array, peak: Index | None = None) -> Background:
+    """From far beside the brightest point, where even a wide-field PSF's cones of haze are not."""
+    z, y, x = peak or brightest(without_hot_pixels(values - np.median(values), 0))
+    depth, height, width = values.shape
+    # Measured around the edges, for a PSF that is stored with its peak in a corner.
+    down, across = (
+        (np.arange(n) - at + n // 2) % n - n // 2 for n, at in ((height, y), (width, x))
+    )
+    outwards = np.argsort(np.hypot(down[:, None], across), None, kind="stable")
+    if len(outwards) < _LEAST_PIXELS:
+        return Background(0, 0, False)
+    bands = np.array_split(outwards, 5)[2:]
+    levels = [_without_outliers(values[z].flat[band]).mean() for band in bands]
+    slab = values[around((z,), (depth // 16,))].reshape(-1, height * width)
+    rim = _without_outliers(slab[:, bands[-1]])
+    return Background(float(rim.mean()), float(rim.std()), max(levels) < _LEAST_FALL * min(levels))
+
+
+def _without_outliers(samples: Array) -> Array:
+    """Such as hot pixels and other beads. A median would be too coarse for whole numbers."""
+    kept: Array = sigmaclip(samples.astype(float), _LIKELY, _LIKELY).clipped
+    return kept if kept.size else samples
 
 
 def without_hot_pixels(light: Array, sigma: float) -> Array:
     """The background is at zero. A hot pixel is in every plane, so only its own plane tells."""
-    around = sum(np.roll(light, step, axis) for step in (-1, 1) for axis in (1, 2)) / 4
-    is_hot = (light > CERTAIN * sigma) & (around - sigma < _LEAST_SPREAD * light)
-    return np.where(is_hot, around, light)
+    beside = sum(np.roll(light, step, axis) for step in (-1, 1) for axis in (1, 2)) / 4
+    is_hot = (light > CERTAIN * sigma) & (beside - sigma < _LEAST_SPREAD * light)
+    mended = np.where(is_hot, beside, light)
+    # If no spot is left, it was one that fits into a pixel.
+    return mended if mended.max() > CERTAIN * sigma else light
 
 
 def without_noise(light: Array, sigma: float | Array) -> Array:
@@ -53,6 +68,8 @@ def without_noise(light: Array, sigma: float | Array) -> Array:
     Clipping would turn the noise into haze, and a threshold would remove the true haze.
     """
     found, left = np.zeros(light.shape), np.ones(light.shape, bool)
+    _, y, x = peak = brightest(light)
+    radii = [min(at, length - 1 - at) for at, length in zip((y, x), light.shape[1:], strict=True)]
     for scale in _SCALES:
         blur = [scale * (length > 1) for length in light.shape]
         mean, share = (
@@ -60,10 +77,13 @@ def without_noise(light: Array, sigma: float | Array) -> Array:
             for one in (light * left, left.astype(float))
         )
         white = sigma / math.prod(math.sqrt(2 * math.sqrt(math.pi) * one) for one in blur if one)
-        # Correlated noise averages out more slowly, which the negative values show.
-        seen = float(np.median(-mean[mean < 0])) / 0.6745 if (mean < 0).any() else 0
+        # Haze is alike on opposite sides of the point. Patterns and an uneven ground are not.
+        near = mean[:, *around((y, x), radii)]
+        seen = np.median(np.abs(near - near[:, ::-1, ::-1])) / (0.6745 * math.sqrt(2))
         proven = left & (mean > _LIKELY * np.maximum(white, seen))
         found[proven] = mean[proven] / share[proven]
         left &= ~proven
+    found[peak], left[peak] = light[peak], False
     parts, _ = ndimage.label(~left, np.ones((3, 3, 3)))
-    return np.where(parts == parts.flat[found.argmax()], found, 0)
+    lit = np.argwhere(joined := parts == parts[peak])
+    return np.where(joined, found, 0)[*map(slice, (lit.min(0) - 1).clip(0), lit.max(0) + 2)]

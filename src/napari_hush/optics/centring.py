@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from napari_hush.aliases import Array, Index, Window
 
@@ -43,19 +43,32 @@ def centre_of(light: Array, peak: Index) -> Array:
 
 def resampled(light: Array, centre: Array, steps: Array, radii: Sequence[int]) -> Array:
     """On a grid about `centre` whose steps are in old voxels. Beyond the array there is no light."""
-    for axis, (length, at, step, radius) in enumerate(
-        zip(light.shape, centre, steps, radii, strict=True)
-    ):
+    # Z comes last, since only its spline can give negative values.
+    for axis in (2, 1, 0):
+        length, at, step, radius = light.shape[axis], centre[axis], steps[axis], radii[axis]
         places = at + step * np.arange(-radius, radius + 1)
+        lines = np.moveaxis(light, axis, 0)
         if length == 1 or (step == 1 and at % 1 == 0):
-            weights = (places[:, None] == np.arange(length)).astype(float)
+            moved = lines[places.clip(0, length - 1).astype(int)]
+            moved[np.abs(places - (length - 1) / 2) > length / 2] = 0
         elif axis == 0:
             # A plane is a sample at one focus, while a pixel sums the light over its area.
-            weights = CubicSpline(np.arange(length), np.eye(length))(places.clip(0, length - 1))
-            weights[np.abs(places - (length - 1) / 2) > length / 2] = 0
+            moved = CubicSpline(np.arange(length), lines)(places.clip(0, length - 1))
+            moved[np.abs(places - (length - 1) / 2) > length / 2] = 0
         else:
-            sums = CubicSpline(np.arange(length + 1) - 0.5, np.tri(length + 1, length, -1))
-            edges = np.append(places - step / 2, places[-1] + step / 2)
-            weights = np.diff(sums(edges.clip(-0.5, length - 0.5)), axis=0)
-        light = np.moveaxis(np.tensordot(weights, light, (1, axis)), 0, axis)
+            moved = _summed(lines, np.append(places - step / 2, places[-1] + step / 2))
+        light = np.moveaxis(moved, 0, axis)
     return light
+
+
+def _summed(lines: Array, edges: Array) -> Array:
+    """Along the first axis, the light between the edges, from a spline through its running sum."""
+    knots = np.arange(len(lines) + 1) - 0.5
+    padded = np.pad(lines, ((1, 1), (0, 0), (0, 0)), "edge")
+    sums = padded[:-1].cumsum(0, dtype=float)
+    slopes = CubicSpline(knots, sums)(knots, 1)
+    if is_positive := lines.min() >= 0:
+        # Within these limits the sum never falls, so a sharp peak gets no dark ring.
+        slopes = slopes.clip(0, 3 * np.minimum(padded[:-1], padded[1:]))
+    light = np.diff(CubicHermiteSpline(knots, sums, slopes)(edges.clip(*knots[[0, -1]])), axis=0)
+    return light.clip(0) if is_positive else light

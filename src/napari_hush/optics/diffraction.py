@@ -32,18 +32,10 @@ LARGEST_RADII = (40, 48, 48)
 def psf_of(optics: Optics, spacing: Sequence[float], shape: Index | None = None) -> Array:
     """Along Z, Y and X, with its brightest point at `shape // 2` and a sum of 1. Sizes are in µm."""
     depth, height, width = shape = shape or default_shape(optics, spacing)
-    emitted, step = _wavelength(optics), _wavelength(optics) / _na(optics) / _SAMPLES
-    pinhole = (optics.pinhole or 1) * _AIRY * emitted / _na(optics)
+    step = _wavelength(optics) / _na(optics) / _SAMPLES
     furthest = math.hypot((height / 2 + 1) * spacing[1], (width / 2 + 1) * spacing[2])
-    radii = np.arange(0, furthest + pinhole + 2 * step, step)
-    planes = _focus(optics) + (np.arange(depth) - depth // 2) * spacing[0]
-    profiles = _intensity(optics, emitted, planes, radii)
-    if optics.microscope == TWO_PHOTON:
-        profiles = profiles**2
-    elif optics.microscope == CONFOCAL:
-        laser = optics.excitation / 1000 if optics.excitation else emitted
-        profiles = _intensity(optics, laser, planes, radii) * _through(profiles, radii, pinhole)
-    psf = _on_pixels(profiles, step, shape[1:], spacing[1:])
+    planes = _focus(optics, step, spacing) + (np.arange(depth) - depth // 2) * spacing[0]
+    psf = _on_pixels(_profiles(optics, planes, furthest, step), step, shape[1:], spacing[1:])
     normalised: Array = (psf / psf.sum()).astype(np.float32)
     return normalised
 
@@ -96,13 +88,31 @@ def _paraxial_focus(optics: Optics) -> float:
     return (optics.depth or 0) * (1 - immersion / sample)
 
 
-def _focus(optics: Optics) -> float:
-    """The defocus at which a point is brightest, which a mismatch of index moves."""
+def _focus(optics: Optics, step: float, spacing: Sequence[float]) -> float:
+    """The defocus at which the middle pixel is brightest, which a mismatch of index moves."""
     if not (paraxial := _paraxial_focus(optics)):
         return 0
     ends = sorted((0.5 * paraxial, 3 * paraxial))
-    planes = np.linspace(ends[0] - _axial_width(optics), ends[1] + _axial_width(optics), 600)
-    return float(planes[_intensity(optics, _wavelength(optics), planes, np.zeros(1)).argmax()])
+    best, reach = sum(ends) / 2, (ends[1] - ends[0]) / 2 + _axial_width(optics)
+    for count in (601, 41):
+        planes, reach = np.linspace(best - reach, best + reach, count, retstep=True)
+        profiles = _profiles(optics, planes, max(spacing[1:]), step)
+        best = float(planes[_on_pixels(profiles, step, (1, 1), spacing[1:]).argmax()])
+    return best
+
+
+def _profiles(optics: Optics, planes: Array, furthest: float, step: float) -> Array:
+    """The light that is detected, along planes and radii."""
+    emitted = _wavelength(optics)
+    pinhole = (optics.pinhole or 1) * _AIRY * emitted / _na(optics)
+    radii = np.arange(0, furthest + pinhole + 2 * step, step)
+    profiles = _intensity(optics, emitted, planes, radii)
+    if optics.microscope == TWO_PHOTON:
+        profiles = profiles**2
+    elif optics.microscope == CONFOCAL:
+        laser = optics.excitation / 1000 if optics.excitation else emitted
+        profiles = _intensity(optics, laser, planes, radii) * _through(profiles, radii, pinhole)
+    return profiles
 
 
 def _intensity(optics: Optics, wavelength: float, planes: Array, radii: Array) -> Array:

@@ -8,15 +8,15 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.errors import HushError
 from napari_hush.optics.background import CERTAIN, background_of, without_hot_pixels, without_noise
+from napari_hush.optics.beads import holds_beads, mean_bead
 from napari_hush.optics.centring import around, brightest, centre_of, resampled
 from napari_hush.optics.diffraction import LARGEST_RADII
+from napari_hush.optics.widths import widths
 
 #: In voxels, a shift that is not worth the blur of interpolating.
 _NEGLIGIBLE = 0.05
-#: In voxels, how far from its true peak a parabola can put that of a lopsided PSF.
-_LOPSIDED = 0.2
-#: In pixels. A smaller PSF has no border that could show a background.
-_LEAST_SIDE = 7
+#: In widths of four voxels or more, how far a parabola can miss the peak of a lopsided PSF.
+_LOPSIDED = 0.05
 _MOST_PASSES = 8
 
 
@@ -25,9 +25,12 @@ def prepared_psf(
 ) -> Array:
     """Along Z, Y and X: odd-sized, centred, free of background, not negative, with a sum of 1.
 
-    If both spacings are known, it is resampled from its own to the other.
+    If both spacings are known, it is resampled from its own to the other. A field of several beads
+    gives their mean.
     """
     psf = _checked(given)
+    if holds_beads(psf):
+        psf = mean_bead(psf)
     steps = np.ones(3)
     if own_spacing is not None and spacing is not None:
         steps = _steps(own_spacing, spacing)
@@ -77,11 +80,8 @@ def _light(psf: Array, steps: Array) -> Array:
     """The point's own light, as far out as it can be used."""
     level, sigma, is_even = background_of(psf)
     has_noise = -psf[psf < 0].sum() > 1e-3 * psf.sum()
-    is_measured = (is_even or has_noise) and min(psf.shape[1:]) >= _LEAST_SIDE
-    if is_measured:
-        psf = psf - level
-        if (mended := without_hot_pixels(psf, sigma)).max() > CERTAIN * sigma:
-            psf = mended
+    if is_measured := is_even or has_noise:
+        psf = without_hot_pixels(psf - level, sigma)
     if psf.max() <= (max(CERTAIN * sigma, -psf.min()) if is_measured else 0):
         raise HushError(
             "No light stands out from the PSF's background. Give a bright point on a dark ground."
@@ -89,12 +89,7 @@ def _light(psf: Array, steps: Array) -> Array:
     psf = _unwrapped(psf)
     # With room for the centre to lie beside the brightest voxel.
     psf = psf[around(brightest(psf), np.ceil((np.array(LARGEST_RADII) + 8) * steps).astype(int))]
-    return without_margins(without_noise(psf, sigma)) if is_measured else psf.clip(0)
-
-
-def without_margins(psf: Array) -> Array:
-    lit = np.argwhere(psf)
-    return psf[tuple(map(slice, (lit.min(0) - 1).clip(0), lit.max(0) + 2))]
+    return without_noise(psf, sigma) if is_measured else psf.clip(0)
 
 
 def _unwrapped(psf: Array) -> Array:
@@ -128,10 +123,14 @@ def _centred(psf: Array, steps: Array) -> Array:
 def _peaks_in_the_middle(psf: Array) -> bool:
     """A computed PSF is centred on its peak, even if more of its light lies to one side."""
     middle = tuple(length // 2 for length in psf.shape)
-    if brightest(psf) != middle or 2 in psf.shape:
+    if brightest(psf) != middle or not psf.size % 2:
         return False
-    tops = (_line(psf, middle, axis)[at - 1 : at + 2] for axis, at in enumerate(middle) if at)
-    return all(abs(a - c) <= 2 * _LOPSIDED * (2 * b - a - c) for a, b, c in tops)
+    for axis, (at, width) in enumerate(zip(middle, widths(psf), strict=True)):
+        if at:
+            a, b, c = _line(psf, middle, axis)[at - 1 : at + 2]
+            if abs(a - c) > 2 * (2 * b - a - c) * _LOPSIDED * max(width, 4):
+                return False
+    return True
 
 
 def _line(psf: Array, place: Sequence[int], axis: int) -> Array:

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import Array, Index
 
 
-def widths(psf: Array) -> tuple[float, float, float]:
-    """In voxels along Z, Y and X, the full widths at half maximum through the brightest one."""
-    z, y, x = (int(place) for place in np.unravel_index(psf.argmax(), psf.shape))
+def widths(psf: Array, place: Index | None = None) -> tuple[float, float, float]:
+    """In voxels along Z, Y and X, the full widths at half maximum through the brightest one.
+
+    With a `place`, they are those of the spot that peaks there.
+    """
+    z, y, x = place or (int(at) for at in np.unravel_index(psf.argmax(), psf.shape))
     return _width(psf[:, y, x], z), _width(psf[z, :, x], y), _width(psf[z, y], x)
 
 
