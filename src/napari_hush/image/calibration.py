@@ -46,7 +46,7 @@ class Calibration:
     origins: dict[str, float] = field(default_factory=dict)
     #: As in OME-Zarr, each may have a label, a color and a window. It may also have the name of
     #: a "colormap" that is more than one colour, and OME's attributes on its "acquisition".
-    #: In a composite it may have a "recipe" of its own.
+    #: It may have further "optics", and in a composite a "recipe" of its own.
     channels: list[dict[str, Any]] = field(default_factory=list)
     #: How stored values are to be read and shown, whatever the image's place.
     values: dict[str, Any] = field(default_factory=dict)

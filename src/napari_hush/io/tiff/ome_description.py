@@ -90,6 +90,10 @@ class Description:
         annotations = root.iterfind("{*}StructuredAnnotations/{*}XMLAnnotation")
         by_id = {annotation.get("ID"): annotation for annotation in annotations}
         self.images = [_image(element, by_id) for element in root.iterfind("{*}Image")]
+        instruments = root.findall("{*}Instrument")
+        for image in self.images:
+            # An Image element is handed on without the root, so it takes its objective along.
+            image.element.extend(_objective(image.element, instruments))
         #: The numbers of the images that have planes in each file.
         self.images_in: dict[FileReference, list[int]] = defaultdict(list)
         for number, image in enumerate(self.images):
@@ -129,6 +133,18 @@ def _image(element: Element, annotations: Mapping[str | None, Element]) -> OmeIm
                 kind = "".join(filter(str.isalnum, along.get("Type", "other")))
                 modulo[along.tag[-1]] = kind, length
     return OmeImage(element, pixels, runs, modulo)
+
+
+def _objective(image: Element, instruments: Sequence[Element]) -> list[Element]:
+    """The one that the image names, or else its instrument's only one. Empty if that is open."""
+    if (used := image.find("{*}InstrumentRef")) is not None:
+        instruments = [one for one in instruments if one.get("ID") == used.get("ID")]
+    listed = [lens for one in instruments for lens in one.iterfind("{*}Objective")]
+    if (settings := image.find("{*}ObjectiveSettings")) is not None:
+        listed = [lens for lens in listed if lens.get("ID") == settings.get("ID")]
+    elif used is None:
+        return []
+    return listed if len(listed) == 1 else []
 
 
 def _run(data: Element) -> PlaneRun:

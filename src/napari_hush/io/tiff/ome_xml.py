@@ -19,6 +19,7 @@ from napari_hush.image.calibration import (
 from napari_hush.image.image import Image
 from napari_hush.image.planes import Record
 from napari_hush.io import channel_recipes
+from napari_hush.optics.metadata import index_of, with_optics
 
 #: For each axis, OME's attribute for its step, and the unit that is meant if none is given.
 _STEPS = {"T": ("TimeIncrement", "s"), **{a: (f"PhysicalSize{a}", "µm") for a in "ZYX"}}
@@ -50,7 +51,8 @@ def read_calibration(image: Element, noted: dict[str, Any]) -> Calibration:
             stated[axis] = size, note.units.get(axis)
         else:
             stated[axis] = size, unit
-    channels = list(map(_read_channel, pixels.iterfind("{*}Channel")))
+    objective = _read_objective(image)
+    channels = [with_optics(_read_channel(c), **objective) for c in pixels.iterfind("{*}Channel")]
     if len(note.channels) == len(channels):
         channels = [more | own for more, own in zip(note.channels, channels, strict=True)]
     found = calibrated(stated)
@@ -71,6 +73,14 @@ def _read_channel(channel: Element) -> dict[str, Any]:
     if acquisition := {key: channel.get(key) for key in _ACQUISITION if channel.get(key)}:
         known["acquisition"] = acquisition
     return known
+
+
+def _read_objective(image: Element) -> dict[str, Any]:
+    """PinholeSize is of no use: programs differ on whether it is projected into the sample."""
+    parts = (*image.iterfind("{*}Objective"), *image.iterfind("{*}ObjectiveSettings"))
+    stated = {key: value for part in parts for key, value in part.items()}
+    named = index_of(stated.get("Medium")) or index_of(stated.get("Immersion"))
+    return {"na": stated.get("LensNA"), "immersion": stated.get("RefractiveIndex") or named}
 
 
 def _read_records(pixels: Element) -> dict[str, Record]:

@@ -1,4 +1,4 @@
-"""Sizes, times, channels and scenes in the XML of a CZI."""
+"""Sizes, times, channels, optics and scenes in the XML of a CZI."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from napari_hush.io.vendors.czi_segments import Block, parts_of
 from napari_hush.io.vendors.pixels import read_at
 from napari_hush.io.vendors.series import channel, number
+from napari_hush.optics.metadata import index_of, with_optics
 
 _DIMENSIONS = "Metadata/Information/Image/Dimensions"
 _STAGE_TAGS = {"X": "StageXPosition", "Y": "StageYPosition", "Z": "FocusPosition"}
@@ -37,10 +38,11 @@ def channels(root: Element, indices: Sequence[int]) -> dict[int, dict[str, Any]]
     acquired = root.findall(f"{_DIMENSIONS}/Channels/Channel")
     shown = root.findall("Metadata/DisplaySetting/Channels/Channel")
     shown_by_id = {one.get("Id"): one for one in shown if one.get("Id")}
-    described = []
+    described, objective = [], _objective(root)
     for place, one in enumerate(acquired or shown):
         in_order = shown[place] if place < len(shown) else one
-        described.append(_channel(one, shown_by_id.get(one.get("Id"), in_order)))
+        known = _channel(one, shown_by_id.get(one.get("Id"), in_order))
+        described.append(with_optics(known, **objective, **_scan(one)))
     # A subset of a file's channels may keep their old indices.
     if len(described) == len(indices):
         return dict(zip(indices, described, strict=True))
@@ -52,8 +54,37 @@ def _channel(acquired: Element, shown: Element) -> dict[str, Any]:
     stated = shown.findtext("Color") or acquired.findtext("Color") or ""
     # Alpha may come first.
     color = re.fullmatch(r"#(?:[0-9a-f]{2})?([0-9a-f]{6})", stated.strip(), re.IGNORECASE)
-    wavelengths = (number(acquired.findtext(f"{k}Wavelength")) for k in ("Excitation", "Emission"))
-    return channel(name, color[1] if color else None, *wavelengths)
+    excitation = number(acquired.findtext("ExcitationWavelength"))
+    emission = number(acquired.findtext("EmissionWavelength"))
+    is_transmitted = acquired.findtext("IlluminationType") == "Transmitted"
+    mode = None if is_transmitted or _is_airyscan(acquired) else acquired.findtext("AcquisitionMode")
+    return channel(name, color[1] if color else None, excitation, emission, mode)
+
+
+def _is_airyscan(acquired: Element) -> bool:
+    """ZEN calls it confocal, but its PSF is not that of its wide-open pinhole."""
+    return "airyscan" in acquired.findtext("ChannelType", "").lower()
+
+
+def _scan(acquired: Element) -> dict[str, Any]:
+    """The laser's own line, since ExcitationWavelength may be the dye's peak, and the pinhole."""
+    lines = {number(one.text) for one in acquired.iterfind("LightSourcesSettings/*/Wavelength")}
+    pinhole = None if _is_airyscan(acquired) else acquired.findtext("PinholeSizeAiry")
+    return {"excitation": lines.pop() if len(lines) == 1 else None, "pinhole": pinhole}
+
+
+def _objective(root: Element) -> dict[str, Any]:
+    settings = "Metadata/Information/Image/ObjectiveSettings"
+    listed = root.findall("Metadata/Information/Instrument/Objectives/Objective")
+    if (used := root.find(f"{settings}/ObjectiveRef")) is not None:
+        listed = [one for one in listed if one.get("Id") == used.get("Id")]
+    lens = listed[0] if len(listed) == 1 else Element("")
+    immersion = (
+        number(root.findtext(f"{settings}/RefractiveIndex"))
+        or number(lens.findtext("ImmersionRefractiveIndex"))
+        or index_of(root.findtext(f"{settings}/Medium") or lens.findtext("Immersion"))
+    )
+    return {"na": lens.findtext("LensNA"), "immersion": immersion}
 
 
 def scenes(root: Element) -> dict[int, Element]:

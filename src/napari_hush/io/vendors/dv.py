@@ -11,6 +11,7 @@ from napari_hush.errors import HushError
 from napari_hush.io.vendors.mrc import HEADER_BYTES
 from napari_hush.io.vendors.pixels import AXES, COMPLEX, TRUNCATED, Strided
 from napari_hush.io.vendors.series import Series, channel, decimal
+from napari_hush.optics.metadata import index_of, with_optics
 
 SUFFIXES = (".dv", ".r3d", ".d3d")
 _MARK, _MRC_MARK = slice(96, 98), slice(208, 211)
@@ -131,9 +132,14 @@ def _position_count(first_planes: Array, field_width: float) -> int:
 
 
 def _channel(header: Any, number: int, recorded: Array) -> dict[str, Any]:
+    from mrc.lenses import D as LENSES
+
     emission = getattr(header, f"wave{number + 1}", 0)
     # Transmitted light has zero, or a negative code.
     if emission <= 0:
         return channel(None)
     color = next((color for limit, color in _COLORS.items() if emission < limit), None)
-    return channel(f"{emission} nm", color, float(recorded[_EXCITATION]), emission)
+    known = channel(f"{emission} nm", color, float(recorded[_EXCITATION]), emission)
+    # The kind of microscope stays open, since structured illumination is stored alike.
+    lens = LENSES.get(header.lens_num, {})
+    return with_optics(known, na=lens.get("lensNA"), immersion=index_of(lens.get("immersion")))

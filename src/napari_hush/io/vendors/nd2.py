@@ -14,6 +14,7 @@ from napari_hush.io.vendors.grids import Grid, full_grids
 from napari_hush.io.vendors.nd2_frames import Frames, Index, unpadded_row_bytes
 from napari_hush.io.vendors.pixels import AXES, EDGE, MetadataFile, SeriesArray
 from napari_hush.io.vendors.series import Series, channel
+from napari_hush.optics.metadata import CAMERA, MULTIPHOTON, POINT_SCAN, SPINNING_DISK, with_optics
 
 _AXES = {"TimeLoop": "T", "NETimeLoop": "T", "ZStackLoop": "Z"}
 _POSITIONS = "XYPosLoop"
@@ -21,6 +22,14 @@ _POSITIONS = "XYPosLoop"
 _MOST_LISTED_FRAMES = 500_000
 #: Far more than a spectral detector has.
 _MOST_COMPONENTS = 4096
+#: By a channel's flag. A multiphoton scan also has the flag of a confocal one.
+_MODES = {
+    "multiphoton": MULTIPHOTON,
+    "laserScanConfocal": POINT_SCAN,
+    "spinningDiskConfocal": SPINNING_DISK,
+}
+#: Flags that leave the PSF as it is. The others mean transmitted light, TIRF or super-resolution.
+_PLAIN = {"fluorescence", "camera", "pmt", "gaasp", "spectral", "virtualFilter", "nonDescannedDetector"}
 
 
 class _Channel(NamedTuple):
@@ -62,6 +71,21 @@ def _require_supported(stored: Any, *, is_legacy: bool) -> None:
         )
 
 
+def _described(stated: Any, summary: str) -> dict[str, Any]:
+    """The pinhole is left out: it is in micrometres, behind a magnification that is not stated."""
+    meta, optics = stated.channel, stated.microscope
+    flags = set(optics.modalityFlags) - _PLAIN
+    mode = None
+    if flags <= _MODES.keys():
+        # Where a file has no flags, the library makes up those of a wide-field microscope.
+        plain = CAMERA if "Widefield Fluorescence" in summary else None
+        mode = next((mode for flag, mode in _MODES.items() if flag in flags), plain)
+    color = bytes(meta.color[:3]).hex()
+    known = channel(meta.name, color, meta.excitationLambdaNm, meta.emissionLambdaNm, mode)
+    na, immersion = optics.objectiveNumericalAperture, optics.immersionRefractiveIndex
+    return with_optics(known, na=na, immersion=immersion)
+
+
 class _Acquisition:
     """A run of nested loops, each turn of which gave a frame with all channels."""
 
@@ -80,7 +104,9 @@ class _Acquisition:
         self._stage = (0.0, 0.0, 0.0)
         if self._stated and len(index.milliseconds) and self._planned <= _MOST_LISTED_FRAMES:
             self._stage = file.frame_metadata(0).channels[0].position.stagePositionUm
-        self._channels = list(self._find_channels())
+        # An old file has no flags that its summary could confirm.
+        summary = "" if self._is_legacy else file.text_info.get("description", "")
+        self._channels = list(self._find_channels(summary))
         #: The outermost loop of each kind is an axis. Any other gives separate images.
         self._axes: dict[str, int] = {}
         for level, loop in enumerate(self._loops):
@@ -97,16 +123,14 @@ class _Acquisition:
                 numbers = [[frames[time, depth] for depth in grid.depths] for time in grid.times]
                 yield self._one_series(joined(name, detail), dict(key), grid, np.array(numbers))
 
-    def _find_channels(self) -> Iterator[_Channel]:
+    def _find_channels(self, summary: str) -> Iterator[_Channel]:
         components = self._attributes.componentCount
         if sum(one.volume.componentCount for one in self._stated) != components:
             yield from (_Channel([number], {}) for number in range(components))
             return
         first = 0
         for one in self._stated:
-            meta, count = one.channel, one.volume.componentCount
-            color = bytes(meta.color[:3]).hex()
-            described = channel(meta.name, color, meta.excitationLambdaNm, meta.emissionLambdaNm)
+            described, count = _described(one, summary), one.volume.componentCount
             own = list(range(first, first + count))
             if count == 3:
                 # A colour camera's pixels are blue, green and red, unless JPEG 2000 holds them.

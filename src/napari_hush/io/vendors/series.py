@@ -17,6 +17,7 @@ from napari_hush.image.calibration import Calibration, calibrated
 from napari_hush.image.cross_sections import SCANNED_ALONG
 from napari_hush.image.image import Image
 from napari_hush.io.vendors.pixels import AXES, EDGE, SeriesArray, Source
+from napari_hush.optics.metadata import MODES
 
 #: A smaller image is read at once.
 LARGEST_READ = 2**25
@@ -126,8 +127,12 @@ def channel(
     color: str | None = None,
     excitation: float | None = None,
     emission: float | None = None,
+    mode: str | None = None,
 ) -> dict[str, Any]:
-    """A channel as a calibration holds it. `color` is RRGGBB, and wavelengths are in nanometres."""
+    """A channel as a calibration holds it.
+
+    `color` is RRGGBB, wavelengths are in nanometres, and `mode` is OME's AcquisitionMode.
+    """
     # XML cannot hold control characters.
     printable = "".join(letter for letter in label or "" if letter >= " ").strip()
     known: dict[str, Any] = {"label": printable or None}
@@ -138,6 +143,9 @@ def channel(
         if nanometres and nanometres > 0:
             stated = {f"{kind}Wavelength": f"{nanometres:g}", f"{kind}WavelengthUnit": "nm"}
             known.setdefault("acquisition", {}).update(stated)
+    # A maker's own word would make the OME-XML invalid.
+    if mode in MODES:
+        known.setdefault("acquisition", {})["AcquisitionMode"] = mode
     return known
 
 
