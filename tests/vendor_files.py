@@ -68,12 +68,13 @@ def czi_planes(data, **more):
     ]
 
 
-def write_czi(path, blocks, dimensions="", stamps=None):
+def write_czi(path, blocks, dimensions="", stamps=None, *, settings="", instrument=""):
     sizes = {"X": 2e-7, "Y": 2.5e-7, "Z": 1e-6}
     scaling = "".join(f'<Distance Id="{a}"><Value>{n}</Value></Distance>' for a, n in sizes.items())
     xml = (
         f"<ImageDocument><Metadata><Scaling><Items>{scaling}</Items></Scaling><Information><Image>"
-        f"<Dimensions>{dimensions}</Dimensions></Image></Information></Metadata></ImageDocument>"
+        f"<Dimensions>{dimensions}</Dimensions>{settings}</Image>{instrument}</Information>"
+        "</Metadata></ImageDocument>"
     ).encode()
     with path.open("wb") as file:
 
@@ -123,8 +124,13 @@ def nd2_positions(*names):
     return 2, {"uiCount": len(names), "Points": points}
 
 
-def write_nd2(path, frames, loops=(), channels=(("GFP", 0x00FF00, 1),), *, zipped=False, ms=None):
-    """`frames` run along frames, Y, X and components. A channel has a name, BGR and components."""
+def write_nd2(
+    path, frames, loops=(), channels=(("GFP", 0x00FF00, 1),), *, zipped=False, ms=None, **more
+):
+    """`frames` run along frames, Y, X and components. A channel has a name, BGR and components.
+
+    `more` may have further entries of the `picture` and of each `plane`, and a `summary`.
+    """
     _, height, width, components = frames.shape
     row_bytes = -(-width * components * frames.itemsize // 4) * 4
     bits = 8 * frames.itemsize
@@ -134,11 +140,14 @@ def write_nd2(path, frames, loops=(), channels=(("GFP", 0x00FF00, 1),), *, zippe
     probe = {"m_sName": "dye"}
     planes = [
         {"sDescription": name, "uiColor": color, "uiCompCount": n, "pFluorescentProbe": probe}
+        | more.get("plane", {})
         for name, color, n in channels
     ]
-    picture = {"bCalibrated": True, "dCalibration": 0.2}
+    picture = {"bCalibrated": True, "dCalibration": 0.2} | more.get("picture", {})
     picture["sPicturePlanes"] = {"uiCount": len(planes), "sPlaneNew": planes}
     described = {b"ImageAttributesLV!": attributes, b"ImageMetadataSeqLV|0!": picture}
+    if "summary" in more:
+        described[b"ImageTextInfoLV!"] = {"TextInfoItem_5": more["summary"]}
     experiment = {}
     for kind, parameters in reversed(loops):
         inner = {"ppNextLevelEx": [experiment]} if experiment else {}

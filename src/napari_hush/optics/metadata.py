@@ -31,7 +31,7 @@ def optics_of(image: Image, channel: int) -> Optics:
     known = image.channels[channel] if image.channels else {}
     acquisition, stated = known.get("acquisition", {}), known.get("optics", {})
     emission = _nanometres(acquisition, "EmissionWavelength")
-    laser = stated.get("excitation") or _nanometres(acquisition, "ExcitationWavelength")
+    laser = _number(stated.get("excitation")) or _nanometres(acquisition, "ExcitationWavelength")
     microscope = _microscope(acquisition, laser, emission)
     stated = stated | {"microscope": microscope, "wavelength": emission, "excitation": laser}
     if microscope == TWO_PHOTON:

@@ -57,7 +57,9 @@ def _channel(acquired: Element, shown: Element) -> dict[str, Any]:
     excitation = number(acquired.findtext("ExcitationWavelength"))
     emission = number(acquired.findtext("EmissionWavelength"))
     is_transmitted = acquired.findtext("IlluminationType") == "Transmitted"
-    mode = None if is_transmitted or _is_airyscan(acquired) else acquired.findtext("AcquisitionMode")
+    mode = (
+        None if is_transmitted or _is_airyscan(acquired) else acquired.findtext("AcquisitionMode")
+    )
     return channel(name, color[1] if color else None, excitation, emission, mode)
 
 

@@ -20,6 +20,7 @@ from napari_hush.io.part_names import joined
 from napari_hush.io.vendors import lif_metadata
 from napari_hush.io.vendors.pixels import MetadataFile, Strided
 from napari_hush.io.vendors.series import Series, Unreadable, channel, number
+from napari_hush.optics.metadata import with_optics
 
 #: By the number that LAS gives a dimension.
 _AXES = {1: "X", 2: "Y", 3: "Z", 4: "T"}
@@ -209,5 +210,7 @@ def _with_spectra(channels: Iterator[_Channel], spectra: list[_Dimension]) -> It
             label = f"{detector.described.get('label') or detectors.index(detector) + 1}, {label}"
         color = detector.described.get("color")
         known = channel(label, color, nanometres.get(_EXCITATION), nanometres.get(_EMISSION))
+        # The pinhole's Airy units hold for the detector's own band alone.
+        known = with_optics(known, **detector.described.get("optics", {}) | {"pinhole": None})
         offset = detector.offset + sum(one.stride * index for one, index in picks)
         yield detector._replace(offset=offset, described=known)

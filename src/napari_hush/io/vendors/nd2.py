@@ -29,7 +29,15 @@ _MODES = {
     "spinningDiskConfocal": SPINNING_DISK,
 }
 #: Flags that leave the PSF as it is. The others mean transmitted light, TIRF or super-resolution.
-_PLAIN = {"fluorescence", "camera", "pmt", "gaasp", "spectral", "virtualFilter", "nonDescannedDetector"}
+_PLAIN = {
+    "fluorescence",
+    "camera",
+    "pmt",
+    "gaasp",
+    "spectral",
+    "virtualFilter",
+    "nonDescannedDetector",
+}
 
 
 class _Channel(NamedTuple):
