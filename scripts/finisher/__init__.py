@@ -1,0 +1,1 @@
+"""What the network behind deconvolution learns from."""

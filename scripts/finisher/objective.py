@@ -1,0 +1,61 @@
+"""The examples and the loss. Importing this takes seconds."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from napari_hush.deconvolution.levels import MOST_ITERATIONS, iteration_count
+from napari_hush.deconvolution.network import Estimates, Finisher
+from napari_hush.networks.architecture import SQUARE
+from napari_hush.networks.squares import folded
+from napari_hush.training.keras_unet import Objective
+from napari_hush.training.pool import Example, Pool, held_out_batches
+from napari_hush.training.scenes import Random
+from scripts.finisher.stacks import Stacks
+
+_CROP, _BATCH, _PLANES, _INTERVAL = 28, 16, 8, 6
+#: In the noise's σ, an error so small that halving it is no longer worth as much as elsewhere.
+_SMALL_ERROR = 0.03
+#: What errors count for in local units, which keeps dim places right beside bright ones, and
+#: what those of local sums count for.
+_LOCAL, _SUMS = 0.3, 0.2
+
+
+def objective(training: Stacks, validation: Stacks, batches: int) -> Objective[Finisher]:
+    """So many batches are held out."""
+    pool = Pool(partial(examples, training), _INTERVAL)
+    held_out = held_out_batches(lambda rng: examples(validation, rng)[0], _BATCH, batches)
+    return Objective(Finisher, loss, partial(pool.batch, _BATCH), held_out)
+
+
+def examples(stacks: Stacks, rng: Random) -> list[Example]:
+    """Some planes of one stack. Beside the truth stands each square's unit, in the noise's σ."""
+    observation, noise, truth = stacks.draw(rng)
+    count = iteration_count([observation.light], noise, 0, observation.psf)
+    count = round(min(max(count * rng.lognormal(0, 0.25), 3), 1.25 * MOST_ITERATIONS))
+    estimates, found = Estimates.of(observation, count), []
+    sigma = noise.deviation(np.nanmean(observation.light))
+    for plane in rng.permutation(len(truth))[:_PLANES]:
+        channels, base, unit = estimates.inputs(plane, *observation.frame[1:], noise)
+        wanted = (folded(truth[plane]) - base[..., None]) / unit[..., None]
+        targets = np.dstack([wanted, unit / sigma]).clip(-6e4, 6e4)
+        corner = rng.integers(len(base) - _CROP + 1, size=2)
+        crop = tuple(slice(at, at + _CROP) for at in corner)
+        found.append(Example(channels[crop].astype(np.float16), targets[crop].astype(np.float16)))
+    return found
+
+
+def loss(model: Any, inputs: Any, targets: Any) -> Any:
+    """Each example's error in dB, so that easy and hard ones count alike."""
+    local = model(inputs) - targets[..., :SQUARE]
+    errors = local * targets[..., SQUARE:]
+    sums = tf.nn.avg_pool2d(tf.reduce_mean(errors, -1, keepdims=True), 4, 2, "VALID")
+
+    def level(values: Any, small: float) -> Any:
+        return tf.reduce_mean(tf.math.log(tf.reduce_mean(values**2, (1, 2, 3)) + small**2))
+
+    return (
+        level(errors, _SMALL_ERROR) + _LOCAL * level(local, 0.1) + _SUMS * level(sums, _SMALL_ERROR)
+    )

@@ -1,0 +1,125 @@
+"""Richardson-Lucy's iterations, on a volume that goes on beyond what the camera saw.
+
+With the blur H, the light y above the offset, and a margin c for the read noise, a step is
+
+    x ← x (1 + B((y - Hx) / (Hx + c)) / w),
+
+where w is the share of each voxel's light that falls on known pixels. B is H's transpose with its
+weak frequencies raised, after Guo et al. (2020), and each step starts ahead of the last, as in
+Nesterov's method. Both save steps, and neither changes where they lead.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from napari_hush.aliases import Array, Index, Window
+from napari_hush.kernels.vectors import Vector, elementwise, maximum, minimum, where
+
+#: In the noise of the dark, the margin c.
+_MARGIN = 1.5
+#: Frequencies with less of their power than this are raised no further. Less made steps too coarse.
+_WEAK = 0.15
+#: Added to w, so that voxels which the camera hardly sees hardly move.
+_LEAST_SEEN = 0.01
+#: The most by which one step, or the start ahead of it, multiplies or divides a voxel.
+_LONGEST = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A blurred volume along Z, Y and X. Estimates have `shape`, and `frame` is the part seen."""
+
+    #: Above the offset, with NaN for what is missing.
+    light: Array
+    psf: Array
+    #: The standard deviation of the noise without light.
+    dark_noise: float
+    #: Pixels at or above this are saturated, and only say that there is at least so much light.
+    ceiling: float = np.inf
+
+    @cached_property
+    def shape(self) -> Index:
+        """The transform wraps around, so one margin serves both ends of an axis."""
+        sizes = zip(self.light.shape, self.psf.shape, strict=True)
+        return tuple(fft.next_fast_len(max(n + width // 2, width), True) for n, width in sizes)
+
+    @property
+    def frame(self) -> Window:
+        return tuple(slice(0, length) for length in self.light.shape)
+
+    @cached_property
+    def seen(self) -> Array:
+        """w, over `shape`."""
+        return self._filtered(self._padded(~np.isnan(self.light)), self._transfer.conj())
+
+    def blurred(self, estimate: Array) -> Array:
+        return self._filtered(estimate, self._transfer)[self.frame]
+
+    def first_estimate(self) -> Array:
+        """The data, blurred once more. Far outside the frame it is the noise's level."""
+        spread = self._filtered(self._padded(np.nan_to_num(self.light)), self._transfer.conj())
+        first: Array = _first(spread, self.seen, self.dark_noise / 20, out=(spread,))
+        return first
+
+    def steps(self, estimate: Array, known: Array | None = None) -> Iterator[Array]:
+        """Endless further estimates. Within the frame they are `known`, where that is not NaN."""
+        power = self._transfer.real**2 + self._transfer.imag**2
+        back = self._transfer.conj() * np.sqrt((1 + _WEAK) / (power + _WEAK))
+        ahead, misses = estimate.copy(), np.zeros_like(estimate)
+        margin, count = _MARGIN * self.dark_noise, 0
+        while count := count + 1:
+            _misses(
+                self.light, self.blurred(ahead), margin, self.ceiling, out=(misses[self.frame],)
+            )
+            change, push = self._filtered(misses, back), count / (count + 2)
+            _stepped(ahead, estimate, change, self.seen, push, out=(change, ahead))
+            if known is not None:
+                for one in (change, ahead):
+                    np.copyto(one[self.frame], known, where=~np.isnan(known))
+            yield (estimate := change)
+
+    @cached_property
+    def _transfer(self) -> Array:
+        radii = [-(width // 2) for width in self.psf.shape]
+        transfer: Array = fft.rfftn(np.roll(self._padded(self.psf), radii, (0, 1, 2)))
+        return transfer
+
+    def _padded(self, values: Array) -> Array:
+        padded = np.zeros(self.shape, np.float32)
+        padded[*map(slice, values.shape)] = values
+        return padded
+
+    def _filtered(self, values: Array, transfer: Array) -> Array:
+        spectrum = fft.rfftn(values)
+        spectrum *= transfer
+        # In two parts, since irfftn would copy the spectrum.
+        spectrum = fft.ifftn(spectrum, axes=(0, 1), overwrite_x=True)
+        filtered: Array = fft.irfft(spectrum, self.shape[-1])
+        return filtered
+
+
+@elementwise
+def _first(spread: Vector, seen: Vector, least: Vector) -> Vector:
+    return maximum(least, spread / maximum(seen, 1e-4))
+
+
+@elementwise
+def _misses(light: Vector, expected: Vector, margin: Vector, ceiling: Vector) -> Vector:
+    miss = (light - expected) / (maximum(expected, 0) + margin)
+    # Neither comparison holds for NaN.
+    return where(light < ceiling, miss, where(miss > 0, miss, 0))
+
+
+@elementwise
+def _stepped(
+    ahead: Vector, before: Vector, change: Vector, seen: Vector, push: Vector
+) -> tuple[Vector, Vector]:
+    """The next estimate, and the start of the step after it."""
+    factor = minimum(maximum(1 + change / (seen + _LEAST_SEEN), 1 / _LONGEST), _LONGEST)
+    # Smaller numbers would slow the processor down.
+    estimate = maximum(ahead * factor, 1e-20)
+    return estimate, maximum(estimate + push * (estimate - before), estimate / _LONGEST)
