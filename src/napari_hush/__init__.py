@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from napari_hush.api import (
         add_noise,
         check,
+        deconvolve,
         denoise,
         estimate_noise,
         make_recipe,
@@ -29,6 +30,7 @@ __all__ = [
     "Recipe",
     "add_noise",
     "check",
+    "deconvolve",
     "denoise",
     "estimate_noise",
     "make_psf",

@@ -15,6 +15,7 @@ from typing import Any
 from numpy.typing import ArrayLike, DTypeLike
 
 from napari_hush.aliases import AnyArray, Progress, no_progress
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.errors import HushError
 from napari_hush.image import named
@@ -40,6 +41,7 @@ from napari_hush.restoration import RESTORE
 from napari_hush.run.checking import Inspection, rerunnable
 from napari_hush.run.following import follow, made_from, with_added_noise, with_errors_apart
 from napari_hush.run.job import Job
+from napari_hush.run.reblurring import as_seen
 from napari_hush.run.result import Result, field, settled, stays_lazy
 from napari_hush.tiling.grid import CHUNKS
 
@@ -49,7 +51,7 @@ def read(
 ) -> CalibratedImage:
     """Open a file or a Zarr store lazily, with its axes and calibration.
 
-    Every function takes the image. `denoise`, `restore` and `add_noise` then give a lazy image of
+    Every function takes the image. Those that change it then give a lazy image of
     the same kind, and `save` keeps all that the hush command keeps. It has `data`, a dask array of
     the stored values, and `axes`, `shape`, `dtype`, `pixel_sizes`, `units`, `channel_names`,
     `no_data`, `recipe`, `scene` and `scenes`. `np.asarray(image)` gives its pixels.
@@ -152,6 +154,7 @@ def check(
     result: Any,
     *,
     labels: Any = None,
+    psf: Any = None,
     sigma: ArrayLike | None = None,
     noise: NoiseModel | None = None,
     recipe: AnyRecipe | None = None,
@@ -173,10 +176,14 @@ def check(
         Regions whose raw and denoised traces, or light, are compared: a Labels or Shapes layer, or
         an array of the image's shape, or of its plane or volume. Without them, the check finds the
         regions of a time-lapse itself. It gives them as `regions`, and `save_traces` writes them.
+    psf
+        For a deconvolved result without a recipe. Such a result is blurred again, and then judged.
     """
     progress = checked_progress(progress) or no_progress
     made = image_of(named.in_order_of(noisy, result), role="result")
     used = rerunnable(made.recipe) if recipe is None else choose_recipe(None, recipe, {})
+    if psf is not None:
+        used = choose_recipe(DECONVOLVE.name, recipe, {"psf": _psfs_of(psf)})
     source = image_of(noisy, axes, "noisy image")
     if used and axes is None and source.shape == made.shape:
         source = _image_for(noisy, used)
@@ -187,7 +194,8 @@ def check(
         source, pixels, used = paired(source, made, used)
     outlines = None if labels is None else _outlines(labels, noisy, source)
     inspection = Inspection(source, used, given_noise(sigma, noise), progress, outlines)
-    comparison = Comparison(inspection.stats, pixels, outlines=outlines)
+    seen = as_seen(source, pixels, used, progress)
+    comparison = Comparison(inspection.stats, seen, outlines=outlines)
     verdict, curves = comparison.verdict(progress), inspection.named_curves()
     maps = comparison.maps()
     if not isinstance(noisy, CalibratedImage):
@@ -243,6 +251,47 @@ def restore(
     chosen = choose_recipe(RESTORE.name, recipe, settings)
     progress = checked_progress(progress) or no_progress
     return _run(image, chosen, chunks, progress, [psf, mask, recipe])
+
+
+def deconvolve(
+    image: Any,
+    *,
+    psf: Any = None,
+    strength: float | None = None,
+    spacing: Sequence[float] | None = None,
+    sigma: ArrayLike | None = None,
+    noise: NoiseModel | None = None,
+    recipe: AnyRecipe | None = None,
+    axes: str | None = None,
+    chunks: int | None = None,
+    dtype: DTypeLike | None = None,
+    progress: Progress | None = None,
+    **parameters: Any,
+) -> Any:
+    """Undo the microscope's blur, in 3D or in single planes, and remove the noise.
+
+    Without a `psf`, each channel's is computed from the optics that its file states. Further
+    keywords, as for `make_psf`, add to those or replace them. The camera's offset stays in the
+    result, which never goes below it. The remaining arguments are as for `denoise`.
+
+    Parameters
+    ----------
+    psf
+        An image of one point of light, or a list with one for each channel. It may be off centre
+        or on a background. If both it and the image are calibrated, it is resampled. A PSF of one
+        plane works plane by plane, and one of several takes an unnamed axis for Z.
+    strength
+        1 goes as far as the noise allows. Less keeps some of the blur, and more is sharper and
+        noisier.
+    spacing
+        A voxel's size in µm along Z, Y and X, in place of the image's own.
+    """
+    given = {"psf": _psfs_of(psf), "strength": strength, "spacing": spacing}
+    given |= {"sigma": sigma, "noise": noise}
+    settings = {**given, "axes": axes, "dtype": dtype, **parameters}
+    chosen = choose_recipe(DECONVOLVE.name, recipe, settings)
+    inputs = [*(psf if isinstance(psf, list | tuple) else [psf]), recipe]
+    return _run(image, chosen, chunks, checked_progress(progress) or no_progress, inputs)
 
 
 def estimate_noise(
@@ -436,6 +485,12 @@ def _run(
         job.measure(lambda *_: progress(0, tiles.npartitions))
     found = settled(source, tiles, progress)
     return (field(found, RESULT), field(found, ERROR)) if uncertainty else found
+
+
+def _psfs_of(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_psfs_of, value))
+    return image_of(value, role="PSF") if is_layer(value) else value
 
 
 def _outlines(labels: Any, noisy: Any, image: Image) -> Outlines:

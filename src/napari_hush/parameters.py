@@ -37,6 +37,10 @@ class Parameter:
     follows_noise: bool = False
     #: Another parameter that says the same thing, which this one overrides in a recipe.
     instead_of: str | None = None
+    #: Words that stand for numbers.
+    names: tuple[tuple[str, float], ...] = ()
+    #: Whether a list gives each channel a value of its own.
+    per_channel: bool = False
     #: Turns the given value, or None, into the one that is used.
     load: Callable[[Any], Any] | None = None
 
@@ -45,15 +49,24 @@ class Parameter:
         if self.choices:
             return "one of " + ", ".join(self.choices)
         if self.type not in (int, float):
-            return {bool: "true or false", str: "text", np.ndarray: "an image"}.get(
-                self.type, "a file"
-            )
+            kinds = {
+                bool: "true or false",
+                str: "text",
+                np.ndarray: "an image",
+                list: "two or three sizes",
+            }
+            return kinds.get(self.type, "a file")
         kind = "an odd number" if self.odd else "a whole number" if self.type is int else "a number"
         if math.isinf(self.high):
             return f"{kind}, {self.low:g} or more"
-        return f"{kind} from {self.low:.10g} to {self.high:.10g}"
+        words = f", or one of {', '.join(dict(self.names))}" if self.names else ""
+        return f"{kind} from {self.low:.10g} to {self.high:.10g}{words}"
 
     def check(self, value: Any) -> Any:
+        if self.per_channel and isinstance(value, list | tuple | np.ndarray) and np.size(value):
+            each = [self.check(one) for one in np.array(value, object).ravel()]
+            return each if len(each) > 1 else each[0]
+        value = dict(self.names).get(spelt_plainly(value), value)
         if value is None:
             value = self.default
         elif self.choices and spelt_plainly(value) in self.choices:

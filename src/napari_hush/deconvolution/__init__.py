@@ -1,1 +1,165 @@
-"""Deconvolution of volumes and planes."""
+"""Undoing a microscope's blur, in planes or in 3D. To the engine it is one more method."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import psutil
+
+from napari_hush.deconvolution import blurs, levels
+from napari_hush.deconvolution.filter import Deconvolution
+from napari_hush.deconvolution.given_psfs import stored_psfs
+from napari_hush.deconvolution.network import Finisher
+from napari_hush.denoisers import citations
+from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open
+from napari_hush.errors import HushError
+from napari_hush.image.image import Image
+from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.scale import Scale
+from napari_hush.optics import description
+from napari_hush.parameters import Options, Parameter
+from napari_hush.tiling.grid import TileShape
+from napari_hush.tiling.scheduling import local_workers
+from napari_hush.tiling.tile import Halo
+
+#: In pixels and in planes, how far beyond the PSF's radius a tile's border is still felt.
+_FELT, _FELT_PLANES = 32, 8
+#: In the image's spread. An image without noise is taken to have this much.
+_LEAST_NOISE = 1e-3
+#: For each voxel of a tile's core, with its halo and the iterations' dozen arrays.
+_BYTES = 110
+_DEEPEST_TILE, _EDGES = 96, (192, 1024)
+_SIZE = Parameter("spacing", "Spacing", "", float, low=1e-4, high=1e4)
+
+
+def _load_spacing(given: Any) -> list[float] | None:
+    if given is None:
+        return None
+    sizes = list(given) if isinstance(given, list | tuple) or np.ndim(given) else []
+    if len(sizes) not in (2, 3) or not all(map(_SIZE.accepts, sizes)):
+        raise HushError(f"spacing must be the sizes in µm along Z, Y and X, not {given!r:.80}.")
+    return [float(size) for size in sizes]
+
+
+STRENGTH = Parameter(
+    "strength",
+    "Strength",
+    "1 goes as far as the noise allows. Below 1 some of the blur stays, and 0 only removes the "
+    "noise. Above 1 the result follows the data more closely, and so is sharper and noisier.",
+    float,
+    default=1.0,
+    high=10,
+)
+PSF = Parameter(
+    "psf",
+    "PSF",
+    "An image of one point of light, or one for each channel. Left alone, it is computed from the "
+    "optics.",
+    np.ndarray,
+    load=stored_psfs,
+)
+_OPTICS = [replace(one, instead_of=PSF.name) for one in description.PARAMETERS]
+SPACING = Parameter(
+    "spacing",
+    "Voxel, µm",
+    "A voxel's size along Z, Y and X, in µm. With only Y and X, a computed PSF is one plane.",
+    list,
+    load=_load_spacing,
+)
+OFFSET = Parameter(
+    "offset",
+    "Camera's offset",
+    "The value of a pixel without light, below which the result never goes. Left alone, it is "
+    "found from the noise and from the darkest places.",
+    float,
+    low=-1e100,
+    high=1e100,
+    advanced=True,
+    per_channel=True,
+)
+_ITERATIONS = Parameter("iterations", "iterations", "Of Richardson-Lucy.", int, low=2, high=1000)
+_CEILING = Parameter("ceiling", "ceiling", "The value of saturated pixels.", float, low=-1e100)
+
+
+def check_settings(settings: Options) -> None:
+    optics = [one.name for one in description.PARAMETERS if settings.get(one.name) is not None]
+    if optics and settings.get("psf"):
+        raise HushError(f"psf and {optics[0]} both describe the blur. Give only one.")
+
+
+def _accept(image: Image, options: Options) -> Image:
+    check_settings(options)
+    return blurs.with_depth_named(image, options)
+
+
+def _halo(setup: Setup) -> Halo:
+    """A pixel's influence never quite ends, but here it has faded far below the noise's."""
+    depth, down, across = (length // 2 for length in blurs.psf_for(setup.options).shape)
+    planes = {"Z": depth + _FELT_PLANES} if setup.volume else {}
+    return planes | {"Y": down + _FELT, "X": across + _FELT}
+
+
+def _tile_shape(image: Image) -> TileShape:
+    """As large as half of the memory allows, since the halo is wide."""
+    voxels = psutil.virtual_memory().total // (2 * local_workers() * _BYTES)
+    depth = min(image.length("Z"), _DEEPEST_TILE)
+    edge = min(max(math.isqrt(voxels // depth), _EDGES[0]), _EDGES[1])
+    return TileShape(edge, {image.axes.index("Z"): depth})
+
+
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+    scale, planes, noise = stats.scale, stats.regions.stacks(), _with_least(stats.noise)
+    if (offset := setup.options["offset"]) is None:
+        zero = -math.inf if scale.inverts else -scale.level / scale.unit
+        seen = planes or map(scale.normalise, stats.samples.regions)
+        found = levels.found_offset(seen, noise, zero)
+        offset = 0.0 if found == zero else float(scale.denormalise(np.array(found)))
+    (level,) = scale.normalise(np.array([offset]))
+    count = levels.iteration_count(planes, noise, float(level), blurs.psf_for(setup.options))
+    # The highest value of an inverted image is its darkness, where no detector saturates.
+    ceiling = math.inf if scale.inverts else stats.samples.ceiling
+    saturation = {"ceiling": ceiling} if math.isfinite(ceiling) else {}
+    return {**left_open(setup.options, offset=offset), "iterations": count, **saturation}
+
+
+def _with_least(noise: Profile) -> Profile:
+    return noise if noise.typical > _LEAST_NOISE else replace(noise, sigma=_LEAST_NOISE)
+
+
+def deconvolution_for(setup: Setup, noise: Profile, scale: Scale) -> Deconvolution:
+    options = setup.options
+    offset, ceiling = scale.normalise(np.array([options["offset"], options.get("ceiling", np.nan)]))
+    if np.isnan(offset):
+        raise HushError(f"The offset, {options['offset']:g}, is nowhere near the image's values.")
+    # Rounding must not take the result below the offset.
+    offset = float(offset + 4 * np.spacing(max(abs(offset), np.float32(1))))
+    ceiling = math.inf if np.isnan(ceiling) else float(ceiling)
+    noise = _with_least(noise).rescaled(1, -offset)
+    # Coarse grain counts as white noise that is as strong at the size of a spot.
+    coarseness = math.exp(noise.grain[-1])
+    white = Profile(noise.sigma * coarseness, noise.gain * coarseness**2, noise.level)
+    psf = blurs.psf_for(options)
+    return Deconvolution(psf, white, offset, ceiling, options["iterations"], options["strength"])
+
+
+DECONVOLVE = Method(
+    name="deconvolve",
+    title="Deconvolve",
+    description="Undoes the microscope's blur, in 3D or in planes, and removes the noise.",
+    citation=citations.together(citations.RICHARDSON, citations.LUCY, citations.RONNEBERGER),
+    parameters=(PSF, *_OPTICS, SPACING, STRENGTH, OFFSET, SIGMA),
+    halo=_halo,
+    build=deconvolution_for,
+    derive=_derive,
+    hidden=(_ITERATIONS, _CEILING, *blurs.VOXEL, blurs.IN_3D, blurs.PSF_NUMBER),
+    accept=_accept,
+    states=blurs.stated_values,
+    volume_tile=_tile_shape,
+    missing=lambda _setup: "keep",
+    adapts=True,
+    tile_edge=1024,
+    weights=Finisher.SHIPPED,
+    verb="deconvolved",
+)

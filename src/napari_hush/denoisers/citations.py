@@ -7,6 +7,14 @@ BUADES = (
 )
 # The copy at hand names no venue and no year.
 LIU = "Liu B, Liu J. Non-local mean filtering algorithm based on deep learning."
+LUCY = (
+    "Lucy LB (1974). An iterative technique for the rectification of observed distributions. The "
+    "Astronomical Journal 79(6), 745–754. doi:10.1086/111605."
+)
+RICHARDSON = (
+    "Richardson WH (1972). Bayesian-based iterative method of image restoration. Journal of the "
+    "Optical Society of America 62(1), 55–59. doi:10.1364/JOSA.62.000055."
+)
 RONNEBERGER = (
     "Ronneberger O, Fischer P, Brox T (2015). U-Net: convolutional networks for biomedical image "
     "segmentation. Medical Image Computing and Computer-Assisted Intervention (MICCAI), Lecture "

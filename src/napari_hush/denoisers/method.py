@@ -1,6 +1,6 @@
 """What a method declares. Forms, options, recipes and tiles all follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from os import PathLike
@@ -20,7 +20,7 @@ from napari_hush.noise.profile import Profile
 from napari_hush.noise.scale import Scale
 from napari_hush.noise.traits import ChannelNoise, Traits
 from napari_hush.parameters import Options, Parameter
-from napari_hush.tiling.grid import EDGE
+from napari_hush.tiling.grid import EDGE, TileShape
 from napari_hush.tiling.tile import Halo, TileFilter, unchanged
 
 SIGMA = Parameter(
@@ -122,6 +122,10 @@ class Method:
     hidden: tuple[Parameter, ...] = ()
     #: Checks an image against the options, and gives the one to work on. It reads no lazy pixel.
     accept: Callable[[Image, Options], Image] = lambda image, _options: image
+    #: Gives each channel's values that follow from the image's metadata, where the user and a
+    #: recipe's recorded channels fill in. It reads no pixel, so the halo may depend on them.
+    #: If "in_3d" is among them and true, the filter sees neighbours along Z.
+    states: Callable[[Image, Options, Sequence[Options]], list[Options]] | None = None
     #: Makes what learns from a channel's frames in one part of a time-lapse, before any tile.
     learns: Callable[[Setup, Profile], Callable[[Array], Any] | None] | None = None
     outputs: tuple[Output, ...] = (RESULT,)
@@ -142,12 +146,17 @@ class Method:
     takes_frames: bool = False
     #: The edge of a tile of one plane. A wide halo needs a large one.
     tile_edge: int = EDGE
+    #: The tiles that suit it in 3D, if the usual shallow ones do not.
+    volume_tile: Callable[[Image], TileShape] | None = None
+    #: Its built-in network, if no `model` can take that one's place.
+    weights: Path | None = None
     #: What it does to an image. Only denoising means the same on a coarser level of a pyramid.
-    verb: Literal["denoised", "restored"] = "denoised"
+    verb: Literal["denoised", "restored", "deconvolved"] = "denoised"
 
     def _followed(self, traits: Traits) -> Traits:
-        """No denoiser may mix the colours of a mosaic."""
-        return traits if self.adapts else Traits(mosaic=traits.mosaic and self.verb == "denoised")
+        """No denoiser may mix the colours of a mosaic, but a blur did."""
+        mosaic = traits.mosaic and self.verb == "denoised"
+        return replace(traits, mosaic=mosaic) if self.adapts else Traits(mosaic=mosaic)
 
     def _stages(self, setup: Setup, noise: Profile) -> list[Stage]:
         """The way of a tile to the filter."""
@@ -158,7 +167,7 @@ class Method:
         possible: list[tuple[object, Stage]] = [
             (share < 1, stages.Partly(share)),
             (traits.mosaic, stages.ByPhase()),
-            (takes_holes, stages.BlanksAsMissing(noise, traits.sparse)),
+            (takes_holes, stages.BlanksAsMissing(noise, traits.sparse, self.verb == "denoised")),
             (traits.patterns, stages.WithoutPatterns(traits.patterns)),
             (traits.hot_pixels, stages.WithoutHotPixels(noise)),
             (self.stabilised and noise.gain, stages.Stabilised(noise)),

@@ -96,6 +96,8 @@ class BlanksAsMissing:
 
     noise: Profile
     sparse: bool
+    #: Whether bright areas count. To a deconvolution, saturation still says where the light is.
+    bright_too: bool
 
     def halo(self, inner: int) -> int:
         # Only a run of one value that ends in the halo's outermost pixels can be overlooked.
@@ -105,6 +107,8 @@ class BlanksAsMissing:
         is_blank = blanks.blank_areas(tile.pixels, self.noise, sparse=self.sparse)
         if is_blank is None:
             return by_name(inner(tile))
+        if not self.bright_too:
+            is_blank &= tile.pixels <= 0
         found = by_name(inner(tile.holding(np.where(is_blank, np.float32("nan"), tile.pixels))))
         kept = {RESULT.name: tile.pixels[tile.core], ERROR.name: np.zeros((), np.float32)}
         return {

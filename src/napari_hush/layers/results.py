@@ -8,6 +8,7 @@ from napari.layers import Image as ImageLayer
 from napari.utils.colormaps import Colormap
 
 from napari_hush.aliases import AnyArray, Progress, Window
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.cross_sections import Y_STANDS_FOR
@@ -97,6 +98,10 @@ def new_layer(source: Snapshot, result: Result) -> ImageLayer:
         layer = ImageLayer(data, **state | {"multiscale": False})
     layer.contrast_limits_range = source.contrast_range
     layer.contrast_limits = source.state["contrast_limits"]
+    if result.label == DECONVOLVE.verb and not is_lazy(data):
+        # The light that it gathers would saturate the display.
+        low, high = layer.contrast_limits
+        layer.contrast_limits = low, np.fmax(high, np.nanpercentile(data, 99.99))
     return layer
 
 

@@ -27,6 +27,7 @@ WAVELENGTH = Parameter(
     float,
     low=200,
     high=2500,
+    per_channel=True,
 )
 IMMERSION = Parameter(
     "immersion",
@@ -37,6 +38,7 @@ IMMERSION = Parameter(
     float,
     low=1,
     high=1.8,
+    names=tuple(MEDIA.items()),
 )
 EXCITATION = Parameter(
     "excitation",
@@ -46,6 +48,7 @@ EXCITATION = Parameter(
     low=200,
     high=2500,
     advanced=True,
+    per_channel=True,
 )
 PINHOLE = Parameter(
     "pinhole",
@@ -64,6 +67,7 @@ SAMPLE_INDEX = Parameter(
     low=1,
     high=1.8,
     advanced=True,
+    names=tuple(MEDIA.items()),
 )
 DEPTH = Parameter(
     "depth",

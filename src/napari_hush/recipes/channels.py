@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from napari_hush.deconvolution import DECONVOLVE, PSF
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
 
 _IN_CHANNELS = re.compile(r"(.*) in channels? ([\d, ]+)")
+_BY_CHANNEL = {one.name for one in DECONVOLVE.parameters if one.per_channel or one is PSF}
 
 
 def of_channel(
@@ -71,6 +73,9 @@ def _narrowed(step: Step, number: int) -> Step:
     settings = {name: value for name, value in step.get("settings", {}).items() if name != "axes"}
     if "sigma" in settings:
         settings["sigma"] = share(settings["sigma"])
+    for name in settings.keys() & _BY_CHANNEL if step.get("method") == DECONVOLVE.name else ():
+        if isinstance(values := settings[name], list) and len(values) == shape[at]:
+            settings[name] = values[number : number + 1]
     for holder in (settings, derived):
         if holder.get("noise"):
             holder["noise"] = noise_share(holder["noise"])

@@ -63,7 +63,8 @@ def _stack_axes(derived: Derived) -> str:
 def choice_sentence(step: Step) -> str:
     """What a user is told after a run. It is empty where there was nothing to choose."""
     if (derived := derived_of(step)).volume:
-        return f"Denoised using {planes_used(derived)}."
+        verb = find_declaration(step.get("method", "")).verb.capitalize()
+        return f"{verb} using {planes_used(derived)}."
     if not (axes := passed_over(step)):
         return ""
     settings = step.get("settings", {})

@@ -98,7 +98,8 @@ class Recipe:
         if not (self.locked and self.derived):
             return []
         derivable = (*self.declaration.parameters, *self.declaration.hidden)
-        declared = {p.name: p for p in derivable if p.type in (int, float) and p.name != "sigma"}
+        plain = (p for p in derivable if p.type in (int, float, bool) or p.choices)
+        declared = {p.name: p for p in plain if p.name != "sigma"}
         for values in self.derived.channels:
             refuse_unknown(values, declared, f"A locked channel of {self.method}")
         return [
@@ -207,6 +208,7 @@ def _overridden(
     if derived and "model" in overrides:
         derived = replace(derived, model_sha256=None)
     replaced = {p.instead_of for p in method.parameters if p.name in overrides}
+    replaced |= {p.name for p in method.parameters if p.instead_of in overrides}
     own = {name: value for name, value in own.items() if name not in replaced}
     return {**own, **overrides}, derived
 

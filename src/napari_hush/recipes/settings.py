@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.denoisers import find_method, methods
 from napari_hush.denoisers.method import Method
 from napari_hush.errors import HushError
@@ -52,14 +53,16 @@ _COMMON = ("noise", "remove_doubtful", "axes", "color", "volume", "spacing", "dt
 
 
 def find_declaration(name: str) -> Method:
-    """A denoising method, or restoring."""
-    return RESTORE if spelt_plainly(name) == RESTORE.name else find_method(name)
+    """A denoising method, restoring or deconvolving."""
+    others = {one.name: one for one in (RESTORE, DECONVOLVE)}
+    return others.get(spelt_plainly(name)) or find_method(name)
 
 
 def shipped_hash(method: Method) -> str | None:
-    """Of the built-in model's file, if the method takes a model."""
+    """Of the built-in model's file, if the method has one."""
     model = method_options(method, {}).get("model")
-    return model and file_hash(model.SHIPPED)
+    path = model.SHIPPED if model else method.weights
+    return file_hash(path) if path else None
 
 
 def shipped_stack_hash(method: Method) -> str | None:
@@ -86,8 +89,8 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
     for parameter in (AXES, COLOR, REMOVE_DOUBTFUL):
         if value := parameter.check(settings.pop(parameter.name, None)):
             settings[parameter.name] = parameter.type(value)
-    if settings.get("color") and method is RESTORE:
-        raise HushError("Restoring works channel by channel. Leave out color.")
+    if settings.get("color") and method.verb != "denoised":
+        raise HushError(f"{method.name} works channel by channel. Leave out color.")
     if "volume" in settings:
         volume = _checked_volume(method, settings.pop("volume"))
         # False differs from leaving it out only where the method would choose for itself.
@@ -95,9 +98,11 @@ def checked(method: Method, given: Options) -> dict[str, Any]:
             settings["volume"] = volume
     if noise := given_noise(settings.get("sigma"), settings.get("noise")):
         settings |= {"sigma": np.asarray(noise.sigma).tolist()} if "sigma" in settings else {}
+    if given.get("volume") is not None and method is DECONVOLVE:
+        raise HushError("deconvolve works in 3D unless its PSF is one plane. Leave out volume.")
     if settings.get("volume") and not method.volume_axes:
         raise HushError(f"{method.name} works plane by plane. Use deep for a stack.")
-    if "spacing" in settings:
+    if "spacing" in settings and "spacing" not in own:
         if method.stack_model:
             raise HushError(
                 f"{method.name} finds by itself how far planes help. Leave out spacing."

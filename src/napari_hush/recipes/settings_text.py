@@ -6,7 +6,7 @@ from typing import Any
 
 from napari_hush.parameters import Options
 
-#: How each numeric parameter reads. Its value goes in the braces.
+#: How each parameter that may differ between channels reads. Its value goes in the braces.
 NUMBERS = {
     "width": "Gaussian width {} pixels",
     "size": "size {} pixels",
@@ -17,6 +17,16 @@ NUMBERS = {
     "alpha": "patch window width {} pixels",
     "stride": "stride {} pixels",
     "strength": "strength factor {}",
+    "microscope": "{} microscope",
+    "na": "NA {}",
+    "wavelength": "wavelength {} nm",
+    "immersion": "immersion index {}",
+    "excitation": "excitation {} nm",
+    "pinhole": "pinhole {} Airy units",
+    "sample_index": "sample's index {}",
+    "depth": "depth {} µm",
+    "offset": "camera's offset {} grey levels",
+    "iterations": "{} accelerated Richardson-Lucy iterations before the network",
 }
 _CHOICES = {
     "variant": "{} weights",
@@ -49,7 +59,7 @@ def channel_phrases(channels: Sequence[Options], names: Sequence[str]) -> list[s
     return [
         NUMBERS[name].format(by_channel(values))
         for name, values in columns.items()
-        if name in NUMBERS and values and all(isinstance(one, int | float) for one in values)
+        if name in NUMBERS and values and all(isinstance(one, int | float | str) for one in values)
     ]
 
 
@@ -96,6 +106,13 @@ def _size(rows: Any) -> str:
 def _setting(name: str, value: Any) -> str:
     if name == "model":
         return "a custom model" if value == unsaved(name) else f"model {Path(str(value)).name}"
+    if name == "psf":
+        sizes = dict.fromkeys(" × ".join(map(str, one["shape"])) for one in value)
+        return f"a given PSF of {listing(list(sizes))} voxels"
+    if name == "spacing":
+        return f"voxels of {' × '.join(map(_number, value))} µm"
+    if isinstance(value, list) and name in NUMBERS:
+        return NUMBERS[name].format(by_channel(value))
     if name in SWITCHES:
         return SWITCHES[name]
     return (NUMBERS | _CHOICES).get(name, f"{name} {{}}").format(_number(value))

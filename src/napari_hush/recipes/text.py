@@ -26,7 +26,8 @@ __all__ = ["methods_sentence", "other_weights", "python_call", "python_replay", 
 
 def python_replay(recipe: dict[str, Any]) -> str:
     """A call that is given the whole recipe."""
-    function = "restore" if find_declaration(recipe["method"]).verb == "restored" else "denoise"
+    method = find_declaration(recipe["method"])
+    function = "denoise" if method.verb == "denoised" else method.name
     lacking = [_keyword(n, v) for n, v in recipe["settings"].items() if v == unsaved(n)]
     return f"hush.{function}({', '.join(['image', f'recipe={recipe!r}', *lacking])})"
 
@@ -39,8 +40,8 @@ def python_call(steps: Sequence[Step]) -> str:
         if "noise" in settings:
             settings["noise"] = noise_model(settings["noise"])
         keywords = [_keyword(name, value) for name, value in settings.items()]
-        if method.verb == "restored":
-            call = f"hush.restore({', '.join([call, *keywords])})"
+        if method.verb != "denoised":
+            call = f"hush.{method.name}({', '.join([call, *keywords])})"
         else:
             call = f"hush.denoise({', '.join([call, repr(method.name), *keywords])})"
     return call
@@ -49,8 +50,9 @@ def python_call(steps: Sequence[Step]) -> str:
 def _keyword(name: str, value: Any) -> str:
     if name == "noise":
         return f"noise=hush.{value!r}"
-    # What was not saved is left to a variable of that name.
-    return f"{name}={name}" if value == unsaved(name) else f"{name}={value!r}"
+    # What was not saved, or would fill pages, is left to a variable of that name.
+    is_long = name == "psf" and isinstance(value[0], dict)
+    return f"{name}={name}" if is_long or value == unsaved(name) else f"{name}={value!r}"
 
 
 def _as_read(derived: Derived) -> dict[str, Any]:
@@ -78,7 +80,8 @@ def _sentences(step: Step, with_measured: bool) -> Iterator[str]:
     named = [p.name for p in method.parameters if p.name != "sigma"] + ["color", "remove_doubtful"]
     chosen = {name: values[name] for name in named if values.get(name, False) is not False}
     phrases = setting_phrases(chosen, restoring=method.verb == "restored")
-    measured = channel_phrases(derived.channels, [name for name in named if name not in chosen])
+    derivable = [*named, *(p.name for p in method.hidden)]
+    measured = channel_phrases(derived.channels, [name for name in derivable if name not in chosen])
     if locked:
         phrases, measured = phrases + measured, []
     elif measured:

@@ -38,7 +38,8 @@ def checked_psf(given: AnyArray) -> Array:
     if given.dtype.kind not in "buif" or given.ndim < 2 or math.prod(given.shape[:-2]) > 1:
         raise HushError(
             f"The PSF must be one plane of numbers, not {given.dtype} of shape {given.shape}. "
-            "Give its plane of best focus, or a Gaussian's width as width."
+            "For a PSF in 3D, use deconvolve. Or give its plane of best focus, or a Gaussian's "
+            "width as width."
         )
     size = " × ".join(map(str, given.shape[-2:]))
     if max(given.shape) > _LARGEST_PADDED:

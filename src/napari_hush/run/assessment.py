@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from napari_hush.aliases import AnyArray, Array, Index, Progress, no_progress
+from napari_hush.aliases import AnyArray, Array, Index, Progress, Window, no_progress
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.noise.model import NoiseModel
@@ -20,6 +20,7 @@ from napari_hush.quality.regions.traces import Region
 from napari_hush.quality.slabs import as_planes
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.checking import Inspection
+from napari_hush.run.reblurring import as_seen
 from napari_hush.tiling.scheduling import read_now
 from napari_hush.tiling.tile import Tile
 
@@ -62,12 +63,13 @@ def assess(
     """Of very many channels or unnamed planes without regions, some evenly spread ones."""
     inspection = Inspection(noisy, recipe, None, progress, outlines)
     result = noisy.no_data.as_nan(result)
-    comparison = Comparison(inspection.stats, result, outlines=outlines)
+    seen = as_seen(noisy, result, recipe, progress)
+    comparison = Comparison(inspection.stats, seen, outlines=outlines)
     groups = inspection.groups(math.prod(noisy.group_shape) if outlines else _MOST_GROUPS)
     found = [
         assessment
         for group, verdicts in zip(groups, comparison.verdicts(groups, progress), strict=True)
-        for assessment in _of_group(inspection, result, group, verdicts)
+        for assessment in _of_group(inspection, result, seen, group, verdicts)
     ]
     regions = comparison.tracing.regions
     return [
@@ -77,12 +79,15 @@ def assess(
 
 
 def _of_group(
-    inspection: Inspection, result: AnyArray, group: Index, verdicts: list[Verdict]
+    inspection: Inspection, result: AnyArray, seen: AnyArray, group: Index, verdicts: list[Verdict]
 ) -> Iterator[ChannelAssessment]:
+    """`seen` is the result as the camera would have seen it."""
     image, curves = inspection.image, inspection.curves(group)
-    pairs = list(_candidates(image, result, group))
+    candidates = list(_candidates(image, seen, group))
     for sample, channel in enumerate(inspection.stats.group(group)):
-        before, after = max(((a[..., sample], b[..., sample]) for a, b in pairs), key=_interest)
+        pairs = ((window, a[..., sample], b[..., sample]) for window, a, b in candidates)
+        window, before, after = max(pairs, key=lambda one: _interest(*one[1:]))
+        shown = after if seen is result else _planes(image, window, result)[0][..., sample]
         verdict, curve = verdicts[sample], curves[sample]
         yield ChannelAssessment(
             channel_name(image, group, sample),
@@ -95,7 +100,7 @@ def _of_group(
             curve.sentence,
             (curve.heights, curve.shares),
             before.astype(np.float32),
-            after.astype(np.float32),
+            shown.astype(np.float32),
             structure.residual(Tile.whole(before), after, channel.description),
         )
 
@@ -106,7 +111,9 @@ def _saturated(samples: Samples) -> float:
     return float(sum(np.count_nonzero(region == ceiling) for region in regions) / max(known, 1))
 
 
-def _candidates(image: Image, result: AnyArray, group: Index) -> Iterator[tuple[Array, Array]]:
+def _candidates(
+    image: Image, result: AnyArray, group: Index
+) -> Iterator[tuple[Window, Array, Array]]:
     """Both images in some windows of single planes, as Y, X and samples."""
     for cell in islice(spread_windows(image.shape_in_group, _PICTURE_EDGE), _MOST_CANDIDATES):
         parts = list(cell[:-2])
@@ -116,16 +123,17 @@ def _candidates(image: Image, result: AnyArray, group: Index) -> Iterator[tuple[
             )
             parts.append(slice(first, min(first + _PICTURE_EDGE, length)))
         window = image.window_in_group(group, parts)
-        pieces = (
-            as_planes(one, image.axes)[0] for one in read_now(image.data[window], result[window])
-        )
-        before, after = (np.where(is_known(one), one, np.nan).astype(float) for one in pieces)
-        yield before, after
+        before, after = _planes(image, window, image.data, result)
+        yield window, before, after
 
 
-def _interest(pair: tuple[Array, Array]) -> tuple[bool, float]:
+def _planes(image: Image, window: Window, *arrays: AnyArray) -> list[Array]:
+    pieces = (as_planes(one, image.axes)[0] for one in read_now(*(one[window] for one in arrays)))
+    return [np.where(is_known(one), one, np.nan).astype(float) for one in pieces]
+
+
+def _interest(before: Array, after: Array) -> tuple[bool, float]:
     """Holes tell most, and then the specimen, and above all what was taken of it."""
-    before, after = pair
     known = ~np.isnan(before + after)
     has_holes = bool(np.any(np.isnan(after) & ~np.isnan(before)))
     if not known.any():

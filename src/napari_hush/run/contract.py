@@ -33,7 +33,7 @@ class ContractFilter:
 
     method: Method
     setup: Setup
-    #: What a lock fixes for each channel, which may widen the halo.
+    #: What a lock or the image's metadata fixes for each channel, which may widen the halo.
     fixed: Sequence[Options]
     dtype: np.dtype[Any]
     color: bool
@@ -82,7 +82,8 @@ class ContractFilter:
     def _reach(self, traits: Traits) -> Halo:
         """The method's own halo."""
         if traits not in self._reaches:
-            setups = (self.setup.with_values(values) for values in ({}, *self.fixed))
+            possible = self.fixed if self.method.states else ({}, *self.fixed)
+            setups = map(self.setup.with_values, possible)
             self._reaches[traits] = widest(self.method.full_halo(one, traits) for one in setups)
         return self._reaches[traits]
 

@@ -1,12 +1,16 @@
-"""One recipe applied to one image, whether it denoises or restores."""
+"""One recipe applied to one image, whatever its method does."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import cycle
 from typing import Any
 
+import numpy as np
+
 from napari_hush.aliases import AnyArray, Index, Progress, Window, no_progress
-from napari_hush.denoisers.method import BOTH, ChannelPlan, Method, Setup
+from napari_hush.denoisers.method import BOTH, ChannelPlan, Method, Setup, Volume
 from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy, result_type
@@ -34,7 +38,7 @@ from napari_hush.run.volume import Insistence, Neighbours, by_data, by_spacing, 
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.grid import EDGE, TileShape, frames_axis
 from napari_hush.tiling.scheduling import map_in_threads
-from napari_hush.tiling.work import Plans, TileWork
+from napari_hush.tiling.work import PlannedFilter, Plans, TileWork
 
 _VOLUME_EDGE, _VOLUME_DEPTH = 256, 16
 #: The most groups of planes on which a given noise is compared with their own.
@@ -68,11 +72,18 @@ class Job:
         self._stored = image if accepted is image.masked else accepted.declaring(image.no_data)
         self._image = image = accepted
         self._fixed = recipe.fixed_channels() or [{}]
+        if self._method.states:
+            self._require_fitting_channels(image)
+            recorded = recipe.derived.channels if recipe.derived else []
+            stated = self._method.states(image, self._options, recorded)
+            self._fixed = [{**a, **b} for a, b in zip(cycle(self._fixed), stated)]
         color, remove_doubtful = (settings.get(one.name, False) for one in (COLOR, REMOVE_DOUBTFUL))
         self.stats = ImageStats.reusing(stats, image, recipe.noise, color, remove_doubtful)
         # A method that goes by the data settles on one of these axes once it has seen some.
         self._candidates = candidate_axes(image, recipe) if self._method.stack_model else []
         self._told = None if self._method.stack_model else by_spacing(image, self._method, recipe)
+        if self._fixed[0].get("in_3d"):
+            self._told = Neighbours(Volume("Z", 1), image.axes.index("Z"), image.axes)
         if not any(image.axes[axis] == UNNAMED for axis in self._candidates):
             self._require_fitting_channels(image)
 
@@ -83,15 +94,30 @@ class Job:
 
         If it will be `browsed`, its tiles are small, so that a look at a part computes little else.
         """
-        shape = TileShape(EDGE if browsed else self._method.tile_edge)
-        if self._told:
-            shape = TileShape(_VOLUME_EDGE, {self._told.axis: _VOLUME_DEPTH})
-        elif self._candidates:
-            shape = stack_tiles(self._image, self._candidates, within, browsed=browsed)
+        shape = self._tile_shape(within, browsed=browsed)
         dtype = output_type(self._method.outputs, self._dtype)
         return map_tiles(
             self._stored, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
         )
+
+    def tiles_beside(
+        self, other: AnyArray, apply: Callable[[ContractFilter], PlannedFilter]
+    ) -> AnyArray:
+        """Another filter's result, in this job's tiles and with its plans, for two arrays."""
+        own = self._work.apply
+        assert isinstance(own, ContractFilter)
+        work = replace(self._work, apply=apply(own), beside=other)
+        shape = self._tile_shape(None, browsed=False)
+        return map_tiles(self._stored, lambda: work, np.dtype(float), shape=shape, beside=other)
+
+    def _tile_shape(self, within: Window | None, *, browsed: bool) -> TileShape:
+        if self._told and self._method.volume_tile:
+            return self._method.volume_tile(self._image)
+        if self._told:
+            return TileShape(_VOLUME_EDGE, {self._told.axis: _VOLUME_DEPTH})
+        if self._candidates:
+            return stack_tiles(self._image, self._candidates, within, browsed=browsed)
+        return TileShape(EDGE if browsed else self._method.tile_edge)
 
     def group_count(self, progress: Progress) -> int:
         """How many groups of planes are measured apart, which may take a look at the image."""
@@ -263,12 +289,10 @@ def _plan_group(
     stats: ImageStats, method: Method, setup: Setup, fixed: list[Options], group: Index
 ) -> list[ChannelPlan]:
     first = stats.image.group_number(group) * stats.image.samples
-    return [
-        ChannelPlan(
-            channel.scale,
-            channel.description,
-            {**method.derive(setup, channel), **fixed[(first + sample) % len(fixed)]},
-            is_alpha=stats.image.is_alpha(group),
-        )
-        for sample, channel in enumerate(stats.group(group))
-    ]
+    plans = []
+    for number, channel in enumerate(stats.group(group), first):
+        own = fixed[number % len(fixed)]
+        derived = {**method.derive(setup.with_values(own), channel), **own}
+        is_alpha = stats.image.is_alpha(group)
+        plans.append(ChannelPlan(channel.scale, channel.description, derived, is_alpha))
+    return plans
