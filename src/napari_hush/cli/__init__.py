@@ -16,6 +16,7 @@ from napari_hush.processes import OBJECTS_BETWEEN_COLLECTIONS, started_ahead
 _INTERRUPTED = 130
 _COMMANDS = {
     "denoise": ("images:denoise", "Denoise files, folders or Zarr stores, of any size."),
+    "deconvolve": ("images:deconvolve", "Undo the microscope's blur, in 3D or in planes."),
     "restore": ("images:restore", "Undo a blur, or fill in missing pixels."),
     "check": (
         "check:check",

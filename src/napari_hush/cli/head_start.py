@@ -13,7 +13,7 @@ from pathlib import Path
 
 from napari_hush.processes import FILES_PER_PROCESS
 
-_BATCH_COMMANDS = ("denoise", "restore", "add-noise")
+_BATCH_COMMANDS = ("denoise", "deconvolve", "restore", "add-noise")
 #: The batch starts any more itself, once it knows that there is memory for them.
 _MOST_AHEAD = 3
 

@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal
 import cyclopts
 import numpy as np
 
-from napari_hush import batch
+from napari_hush import batch, deconvolution
 from napari_hush.batch import operations
 from napari_hush.batch.inputs import expand
 from napari_hush.cli.cluster import running_on
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.options import with_options
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.denoisers import methods
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
@@ -158,6 +159,45 @@ def restore(
     operation = operations.following(chosen, chunks, [*paths, *_recipe_files(recipe)])
     with running_on(scheduler, workers):
         _run(inputs, output, operation, stack, kind, overwrite)
+
+
+@with_options({"deconvolve": [p for p in (*DECONVOLVE.parameters, CHUNKS) if p.name != "psf"]})
+def deconvolve(
+    inputs: list[Path],
+    /,
+    *,
+    output: Output,
+    psf: list[Path] | None = None,
+    recipe: Path | None = None,
+    stack: str | None = None,
+    axes: str | None = None,
+    dtype: ResultType = None,
+    remove_doubtful: bool | None = None,
+    report: Path | None = None,
+    kind: Format = None,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> None:
+    """Undo the microscope's blur, with the optics that each file states or that you give.
+
+    The other options are as for denoise.
+
+    Parameters
+    ----------
+    psf
+        An image of a PSF or of beads, in place of the optics. Repeat it for each channel, as you
+        can --wavelength.
+    """
+    chunks, images = options.pop("chunks", None), [read_image(path) for path in psf or ()]
+    options |= {"psf": images or None, "axes": axes, "dtype": dtype}
+    chosen = choose_recipe(DECONVOLVE.name, recipe, options | {"remove_doubtful": remove_doubtful})
+    deconvolution.check_settings(chosen.settings)
+    paths = [*(psf or ()), *(path for one in images for path in one.paths), *_recipe_files(recipe)]
+    with running_on(scheduler, workers):
+        operation = operations.following(chosen, chunks, paths)
+        _run(inputs, output, operation, stack, kind, overwrite, report)
 
 
 @with_options({"add-noise": synthesis.PARAMETERS})

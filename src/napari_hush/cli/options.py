@@ -32,8 +32,11 @@ def _option(name: str, users: dict[str, Parameter], owner_count: int) -> inspect
     first = next(iter(users.values()))
     shared = len(users) == owner_count and len(set(users.values())) == 1
     texts = [f"{owner}: {_describe(parameter)}" for owner, parameter in users.items()]
-    described = cyclopts.Parameter(help=_describe(first) if shared else "\n\n".join(texts))
-    annotation: Any = Annotated[first.type | None, described]
+    help_ = _describe(first) if shared else "\n\n".join(texts)
+    described = cyclopts.Parameter(help=help_, consume_multiple=first.type is list)
+    kind: Any = first.type | str if first.names else first.type
+    kind = list[float] if first.type is list or first.per_channel else kind
+    annotation: Any = Annotated[kind | None, described]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
