@@ -13,6 +13,9 @@ contributions:
     - id: napari-hush.denoise
       title: Denoise
       python_name: napari_hush.widgets.denoise:DenoisePanel
+    - id: napari-hush.deconvolve
+      title: Deconvolve
+      python_name: napari_hush.widgets.deconvolve:DeconvolvePanel
     - id: napari-hush.compare
       title: Compare methods
       python_name: napari_hush.widgets.compare:ComparePanel
@@ -81,6 +84,7 @@ contributions:
          "*.h5", "*.hdf5", "*.hdf"]
   widgets:
     - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
+    - {command: napari-hush.deconvolve, display_name: Deconvolve, tabify: true}
     - {command: napari-hush.open, display_name: Open as channels, tabify: true}
     - {command: napari-hush.compare, display_name: Compare methods, tabify: true}
     - {command: napari-hush.check, display_name: Check result, tabify: true}
@@ -108,6 +112,7 @@ contributions:
       - command: napari-hush.save
     napari/layers/filter:
       - command: napari-hush.denoise
+      - command: napari-hush.deconvolve
       - command: napari-hush.restore
       - command: napari-hush.add_noise
     napari/layers/measure:

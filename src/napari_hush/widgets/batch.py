@@ -113,7 +113,7 @@ class BatchPanel(Panel):
 
     def _rank(self, panel: RecipePanel) -> tuple[bool, bool, bool]:
         one_method = isinstance(panel, DenoisePanel) and bool(panel.only)
-        return panel is not self._leader, isinstance(panel, RestorePanel), one_method
+        return panel is not self._leader, not isinstance(panel, DenoisePanel), one_method
 
     def _show_source(self) -> None:
         if self.running:
@@ -131,7 +131,7 @@ class BatchPanel(Panel):
         if _wants_errors(panel):
             advice += " Each result gets a second file, with its error bars."
         # What a restoration takes away is not meant to be noise alone, so it cannot be checked.
-        self.write_report.enabled = isinstance(panel, DenoisePanel)
+        self.write_report.enabled = not isinstance(panel, RestorePanel)
         self._advice.value = f"{advice} After Cancel, running it again goes on."
 
     def prepare(self) -> Run:

@@ -21,6 +21,7 @@ from napari_hush.quality.tracing import Tracing
 from napari_hush.report.entries import Entry, rows_of
 from napari_hush.run.assessment import assess
 from napari_hush.run.checking import Inspection, misfit_of, rerunnable
+from napari_hush.run.reblurring import as_seen
 from napari_hush.tiling.scheduling import compute
 
 MOST_CURVES = 4
@@ -64,9 +65,10 @@ class Case:
         mapped = _nested(shown, self._within)
         inspection = Inspection(self._noisy, self._recipe, None, progress, self._outlines)
         stats = inspection.stats
-        comparison = Comparison(stats, self.result.image.data, self._within, self._outlines)
+        seen = as_seen(self._noisy, self.result.image.data, self._recipe, progress)
+        comparison = Comparison(stats, seen, self._within, self._outlines)
         verdict = comparison.verdict(progress)
-        maps = Comparison(stats, self.result.part(shown).image.data, mapped).maps()
+        maps = Comparison(stats, seen[shown or ...], mapped).maps()
         channels = (one for group in stats.image.groups(mapped) for one in stats.group(group))
         estimates = [one.estimate for one in islice(channels, MOST_CURVES)]
         curves = inspection.named_curves(self._within)

@@ -13,7 +13,6 @@ from napari_hush.layers.channels import Channel
 from napari_hush.layers.lineage import are_channels_of_one_image, is_result
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.restoration import RESTORE
 from napari_hush.widgets.form import button, note, rows, tooltip
 from napari_hush.widgets.inputs import InputFields
 from napari_hush.widgets.opening import present
@@ -86,10 +85,6 @@ class DenoisePanel(RecipePanel):
         return self.inputs.doubt()
 
     def load(self, recipe: Recipe) -> None:
-        if recipe.method == RESTORE.name:
-            raise HushError(
-                f"That recipe restores, and this panel denoises. Load it in {RESTORE.title}."
-            )
         super().load(recipe)
         self._describe()
 

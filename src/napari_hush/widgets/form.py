@@ -1,5 +1,6 @@
 """Forms made from declared parameters."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -58,8 +59,9 @@ class Form(widgets.Container[Any]):
             if parameter.choices or parameter.type is bool:
                 field.value = parameter.default if value is None else value
             else:
+                text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
                 # A file field itself would take "" for the working folder.
-                getattr(field, "line_edit", field).value = "" if value is None else str(value)
+                getattr(field, "line_edit", field).value = "" if value is None else text
             if parameter.advanced and value is not None:
                 self.fold.expand(animate=False)
 
@@ -131,7 +133,8 @@ def _field(parameter: Parameter) -> Any:
     common: dict[str, Any] = {"name": parameter.name, "label": parameter.label}
     common["tooltip"] = tooltip(parameter.help)
     if parameter.choices:
-        return widgets.ComboBox(choices=parameter.choices, value=parameter.default, **common)
+        common |= {"value": parameter.default, "nullable": parameter.default is None}
+        return widgets.ComboBox(choices=parameter.choices, **common)
     if parameter.type is bool:
         return widgets.CheckBox(value=parameter.default, **common)
     if parameter.type is Path:
@@ -152,6 +155,11 @@ def _read(parameter: Parameter, value: Any) -> Any:
     if not text or parameter.type is str:
         return text or None
     try:
+        if parameter.type is list or parameter.per_channel:
+            # A comma between digits might be a decimal one.
+            return parameter.check(list(map(float, re.split(r"(?:[\s×x;]|,\s)+", text))))
+        if parameter.names and text.isalpha():
+            return parameter.check(text)
         return parameter.check(int(text) if text.isdecimal() else float(text))
     except ValueError:
         hint = " Write decimals with a point, and no thousands separator." if "," in text else ""

@@ -70,6 +70,11 @@ class LayerBox(widgets.ComboBox):
         if not self._picked_by_user:
             self.offer(layer)
 
+    def suggest_smallest(self, but: Layer | None) -> None:
+        """Of the other inputs, which is likely a PSF."""
+        others: list[Layer] = [one for one in self.choices if one != but and is_input(one)]
+        self.suggest(min(others, key=lambda one: int(one.data.size), default=None))
+
     def chosen(self, remedy: str = "Open an image first.") -> Layer:
         if self.value is None:
             raise HushError(f"There is no layer to choose under {self.label}. {remedy}")

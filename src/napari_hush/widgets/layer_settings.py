@@ -1,5 +1,6 @@
 """Settings that are read from a layer: a PSF, and a painted mask."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from napari.layers import Labels, Layer
 
 from napari_hush.api import pixels_of
 from napari_hush.image.arrays import is_lazy
-from napari_hush.restoration import PSF
 from napari_hush.restoration.holes import Mask
 
 
@@ -37,9 +37,13 @@ class _LayerSetting:
 
 
 class LayerPsf(_LayerSetting):
-    def read(self, layer: Layer) -> list[list[float]]:
+    def __init__(self, load: Callable[[Layer], Any]) -> None:
+        super().__init__()
+        self._load = load
+
+    def read(self, layer: Layer) -> Any:
         if self._needs_reading(layer):
-            self._psf: list[list[float]] = PSF.check(pixels_of(layer))
+            self._psf = self._load(layer)
             self._stale = False
         return self._psf
 

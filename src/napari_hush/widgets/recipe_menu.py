@@ -1,4 +1,4 @@
-"""The Recipe menu of the panels that denoise and restore."""
+"""The Recipe menu of the panels that run a recipe."""
 
 from collections.abc import Callable
 from functools import partial
@@ -65,7 +65,7 @@ class RecipeMenu(QMenu):
     def _load_from_result(self) -> str:
         layer = self._viewer.layers.selection.active
         if not (stored := isinstance(layer, ImageLayer) and recipe_of(layer)):
-            raise HushError("Select a denoised or restored layer in the layer list first.")
+            raise HushError("Select one of Hush's results in the layer list first.")
         self._owner.load(recipe := Recipe.from_dict(stored))
         return " ".join(
             [

@@ -1,4 +1,4 @@
-"""What the panels that denoise and restore share: the preview, the lock, recipes and the run."""
+"""What the panels that run a recipe share: the preview, the lock, the Recipe menu and the run."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -3,9 +3,7 @@
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush.errors import HushError
 from napari_hush.layers.lineage import is_result
-from napari_hush.recipes.recipe import Recipe
 from napari_hush.restoration import RESTORE
 from napari_hush.widgets.form import rows, tooltip
 from napari_hush.widgets.inputs import InputFields
@@ -43,14 +41,6 @@ class RestorePanel(RecipePanel):
 
     def other_layers(self) -> list[Layer]:
         return self.settings.layers()
-
-    def load(self, recipe: Recipe) -> None:
-        if recipe.method != RESTORE.name:
-            raise HushError(
-                f"That recipe denoises with {recipe.declaration.title}, and this panel restores. "
-                "Load it in Denoise."
-            )
-        super().load(recipe)
 
     def reset(self) -> None:
         super().reset()

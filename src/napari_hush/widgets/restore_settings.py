@@ -9,10 +9,10 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_hush.aliases import Progress
+from napari_hush.api import pixels_of
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.image import Image
-from napari_hush.layers.lineage import is_input
 from napari_hush.recipes.derived import Derived
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.restoration import FILL_NAN, MASK, PSF, RESTORE
@@ -38,7 +38,8 @@ class RestoreSettings(SettingsFields):
         for name in ("color", "remove_doubtful"):
             self.form.fields[name].visible = False
         self._recipe_psf: list[list[float]] | None = None
-        self._layer_psf, self._painted_mask = LayerPsf(), PaintedMask()
+        self._layer_psf = LayerPsf(lambda layer: PSF.check(pixels_of(layer)))
+        self._painted_mask = PaintedMask()
         self.blur = widgets.ComboBox(
             label="Blur",
             choices=self._blurs,
@@ -68,10 +69,8 @@ class RestoreSettings(SettingsFields):
         self.suggest_psf()
 
     def suggest_psf(self) -> None:
-        """The smallest of the other images."""
-        others = [one for one in self.psf.choices if one != self.inputs.image.value]
         if self.blur.value == PSF_LAYER:
-            self.psf.suggest(min(filter(is_input, others), key=_size, default=None))
+            self.psf.suggest_smallest(self.inputs.image.value)
 
     def layers(self) -> list[Layer]:
         """Those that the settings are read from."""
@@ -131,10 +130,6 @@ class RestoreSettings(SettingsFields):
             layer = self.painted.chosen("Add a Labels layer, and paint the damage.")
             return {"mask": self._painted_mask.read(layer)}
         return {"fill_nan": True} if self.holes.value == NAN else {}
-
-
-def _size(layer: Layer) -> int:
-    return int(layer.data.size)
 
 
 def _with_work_to_do(recipe: Recipe, image: Image | None, _progress: Progress) -> Recipe:

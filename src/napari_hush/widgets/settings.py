@@ -109,7 +109,9 @@ class SettingsFields:
 
     def fill(self, recipe: Recipe) -> None:
         if recipe.method not in self.forms:
-            raise HushError(f"That recipe is for {recipe.method}. Load it in the Denoise panel.")
+            method = recipe.declaration
+            panel = "Denoise" if method.verb == "denoised" else method.title
+            raise HushError(f"That recipe is for {method.name}. Load it in the {panel} panel.")
         values = dict(recipe.settings)
         self.inputs.axes.value = values.pop("axes", "")
         if values.get("dtype") == "same":
@@ -117,7 +119,9 @@ class SettingsFields:
         if recipe.declaration.stack_model and "volume" in values:
             values["volume"] = next(n for n, v in _VOLUMES.items() if v == values["volume"])
         form = self.forms[recipe.method]
-        shown = {n: v for n, v in values.items() if n in form.fields and not isinstance(v, list)}
+        shown = {name: value for name, value in values.items() if name in form.fields}
+        if isinstance(shown.get("sigma"), list):
+            del shown["sigma"]
         if not recipe.declaration.stack_model and isinstance(shown.get("volume"), str):
             del shown["volume"]
         form.fill(shown)
