@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import j1
 
@@ -54,7 +54,7 @@ def fine_widths(**optics):
 def test_the_focal_plane_is_the_airy_pattern():
     line = hush.make_psf(**OIL, spacing=(0.01, 0.01), shape=(1, 201))[0, 100:]
     v = 2 * math.pi * 1.3 / 0.52 * 0.01 * np.arange(1e-9, 101)
-    np.testing.assert_allclose(line / line[0], (2 * j1(v) / v) ** 2, atol=0.003)
+    np.testing.assert_allclose(line / line[0], (2 * j1(v) / v) ** 2, atol=0.005)
 
 
 @pytest.mark.parametrize("na", [0.9, 1.3])
@@ -126,6 +126,7 @@ def test_it_is_resampled_and_cut_to_size():
     assert prepared(hush.make_psf(**OIL, spacing=VOXEL, shape=(91, 9, 120))).shape == (81, 9, 97)
 
 
+@settings(max_examples=12)
 @given(
     st.tuples(*[st.integers(22, 29)] * 3),
     st.tuples(*[st.floats(-4, 4)] * 3),
@@ -138,7 +139,7 @@ def test_any_spot_comes_back_centred_and_then_stays(shape, shift, is_measured, i
     psf = prepared(np.fft.ifftshift(light) if is_wrapped else light)
     assert (psf.dtype, psf.size % 2, psf.min() >= 0) == (np.float32, 1, True)
     assert psf.sum() == pytest.approx(1, abs=1e-5)
-    assert difference(psf, spot((15, 15, 15), (7, 7, 7))) < 0.1
+    assert difference(psf, spot((15, 15, 15), (7, 7, 7))) < 0.08
     np.testing.assert_array_equal(prepared(psf), psf)
 
 

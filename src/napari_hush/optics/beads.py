@@ -129,7 +129,7 @@ def _faults(spots: _Spots, width: Array, is_clipped: Array, is_missing: Array) -
 def _cut_out(
     light: Array, spots: _Spots, number: int, width: Array, radii: Array
 ) -> tuple[Array, Array]:
-    """A centred bead, and the voxels that lie in the image and get more light from it than others."""
+    """A centred bead, and which voxels lie in the image and are lit mainly by this bead."""
     place: Index = tuple(spots.places[number])
     window = around(place, (radii + 2).tolist())
     part, corner = light[window], np.array([one.start for one in window])

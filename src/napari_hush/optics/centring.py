@@ -42,7 +42,7 @@ def centre_of(light: Array, peak: Index) -> Array:
 
 
 def resampled(light: Array, centre: Array, steps: Array, radii: Sequence[int]) -> Array:
-    """On a grid about `centre` whose steps are in old voxels. Beyond the array there is no light."""
+    """On a grid about `centre`, with steps in old voxels. Beyond the array there is no light."""
     # Z comes last, since only its spline can give negative values.
     for axis in (2, 1, 0):
         length, at, step, radius = light.shape[axis], centre[axis], steps[axis], radii[axis]

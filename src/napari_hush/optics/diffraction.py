@@ -30,7 +30,7 @@ LARGEST_RADII = (40, 48, 48)
 
 
 def psf_of(optics: Optics, spacing: Sequence[float], shape: Index | None = None) -> Array:
-    """Along Z, Y and X, with its brightest point at `shape // 2` and a sum of 1. Sizes are in µm."""
+    """Along Z, Y and X, brightest at `shape // 2`, with a sum of 1. Sizes are in µm."""
     depth, height, width = shape = shape or default_shape(optics, spacing)
     step = _wavelength(optics) / _na(optics) / _SAMPLES
     furthest = math.hypot((height / 2 + 1) * spacing[1], (width / 2 + 1) * spacing[2])

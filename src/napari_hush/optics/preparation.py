@@ -121,14 +121,16 @@ def _centred(psf: Array, steps: Array) -> Array:
 
 
 def _peaks_in_the_middle(psf: Array) -> bool:
-    """A computed PSF is centred on its peak, even if more of its light lies to one side."""
+    """A computed PSF is centred on its peak, even if more of its light lies above or below."""
     middle = tuple(length // 2 for length in psf.shape)
     if brightest(psf) != middle or not psf.size % 2:
         return False
-    for axis, (at, width) in enumerate(zip(middle, widths(psf), strict=True)):
+    slacks = _LOPSIDED * max(widths(psf)[0], 4), _NEGLIGIBLE, _NEGLIGIBLE
+    for axis, (at, slack) in enumerate(zip(middle, slacks, strict=True)):
         if at:
             a, b, c = _line(psf, middle, axis)[at - 1 : at + 2]
-            if abs(a - c) > 2 * (2 * b - a - c) * _LOPSIDED * max(width, 4):
+            # A parabola through them peaks at (c - a) / (2 (2b - a - c)).
+            if abs(c - a) > 2 * (2 * b - a - c) * slack:
                 return False
     return True
 
