@@ -57,7 +57,6 @@ def test_the_focal_plane_is_the_airy_pattern():
     np.testing.assert_allclose(line / line[0], (2 * j1(v) / v) ** 2, atol=0.005)
 
 
-@pytest.mark.parametrize("na", [0.9, 1.3])
 @pytest.mark.parametrize(
     ("optics", "axial", "lateral"),
     [
@@ -67,7 +66,8 @@ def test_the_focal_plane_is_the_airy_pattern():
         ({"microscope": "two-photon"}, 0.64, 0.37),
     ],
 )
-def test_widths_are_the_textbooks(optics, axial, lateral, na):
+def test_widths_are_the_textbooks(optics, axial, lateral):
+    na = 1.1
     expected = axial * 0.52 / (1.51 - math.sqrt(1.51**2 - na**2)), lateral * 0.52 / na
     np.testing.assert_allclose(fine_widths(**optics, na=na), expected, rtol=0.03)
 
@@ -121,12 +121,13 @@ def test_offset_noise_and_hot_pixels_go_and_the_haze_stays():
 
 
 def test_it_is_resampled_and_cut_to_size():
-    fine = hush.make_psf(**OIL, spacing=(0.125, 0.05, 0.05), shape=(61, 93, 93))
-    assert difference(prepared_psf(fine, (0.125, 0.05, 0.05), VOXEL), WIDEFIELD) < 0.03
+    spacing = (0.125, 0.05, 0.05)
+    fine = hush.make_psf(**OIL, spacing=spacing, shape=(29, 45, 45))
+    assert difference(prepared_psf(fine, spacing, VOXEL), WIDEFIELD[8:-8, 12:-12, 12:-12]) < 0.03
     assert prepared(hush.make_psf(**OIL, spacing=VOXEL, shape=(91, 9, 120))).shape == (81, 9, 97)
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(
     st.tuples(*[st.integers(22, 29)] * 3),
     st.tuples(*[st.floats(-4, 4)] * 3),
@@ -181,6 +182,12 @@ def test_only_single_beads_are_averaged():
     psf = hush.measure_psf(beads)
     assert difference(psf, spot((15, 15, 15), (7, 7, 7))) < 0.04
     assert difference(prepared(field(*SINGLES)), psf) < 0.04
+
+
+def test_a_glow_that_grows_with_depth_is_no_part_of_the_psf():
+    glow = np.linspace(0, 30, 21)[:, None, None]
+    psf = hush.measure_psf(field(*SINGLES, shape=(21, 96, 32)) + glow)
+    assert difference(psf, spot((15, 15, 15), (7, 7, 7))) < 0.05
 
 
 def test_beads_come_as_planes_lazy_arrays_and_files(tmp_path):

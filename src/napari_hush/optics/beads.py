@@ -7,7 +7,11 @@ from scipy import ndimage
 
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
-from napari_hush.optics.background import background_of, without_hot_pixels, without_noise
+from napari_hush.optics.background import (
+    background_of,
+    without_hot_pixels,
+    without_noise,
+)
 from napari_hush.optics.centring import around, centre_of, resampled
 from napari_hush.optics.diffraction import LARGEST_RADII
 from napari_hush.optics.widths import widths
@@ -54,6 +58,10 @@ def mean_bead(stack: Array) -> Array:
             f"No single bead is fit to use. Spots found: {len(spots.places)} ({counts}). "
             "Image sparse beads below saturation, with room on every side of their focus."
         )
+    if len(spots.places) > 2:
+        # The gaps show the medium's glow and the other beads' haze, which change with the focus.
+        for plane in light:
+            plane -= np.quantile(ndimage.uniform_filter(plane, 15)[::4, ::4], 0.1)
     radii = np.ceil(width * _REACH).clip(0, LARGEST_RADII).clip(0, np.array(stack.shape) - 1)
     total = weights = np.zeros(2 * radii.astype(int) + 1)
     for number in singles[:_MOST_BEADS]:
@@ -61,8 +69,9 @@ def mean_bead(stack: Array) -> Array:
         # Least squares, for beads that differ in brightness only.
         total = total + is_own * spots.heights[number] * bead
         weights = weights + is_own * spots.heights[number] ** 2
-    weights = np.where(weights, weights, np.inf)
-    return without_noise(total / weights, sigma / np.sqrt(weights))
+    (covered,) = ndimage.find_objects((weights > 0).astype(int))
+    weights = np.where(weights, weights, np.inf)[covered]
+    return without_noise(total[covered] / weights, sigma / np.sqrt(weights))
 
 
 def holds_beads(stack: Array) -> bool:

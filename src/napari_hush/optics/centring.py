@@ -70,5 +70,6 @@ def _summed(lines: Array, edges: Array) -> Array:
     if is_positive := lines.min() >= 0:
         # Within these limits the sum never falls, so a sharp peak gets no dark ring.
         slopes = slopes.clip(0, 3 * np.minimum(padded[:-1], padded[1:]))
-    light = np.diff(CubicHermiteSpline(knots, sums, slopes)(edges.clip(*knots[[0, -1]])), axis=0)
+    spline = CubicHermiteSpline(knots, sums, slopes)
+    light: Array = np.diff(spline(edges.clip(knots[0], knots[-1])), axis=0)
     return light.clip(0) if is_positive else light

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
 from napari_hush.optics.background import CERTAIN, background_of, without_hot_pixels, without_noise
 from napari_hush.optics.beads import holds_beads, mean_bead
@@ -135,6 +135,6 @@ def _peaks_in_the_middle(psf: Array) -> bool:
     return True
 
 
-def _line(psf: Array, place: Sequence[int], axis: int) -> Array:
-    line: Array = psf[(*place[:axis], slice(None), *place[axis + 1 :])]
+def _line(psf: Array, place: Index, axis: int) -> Array:
+    line: Array = np.moveaxis(psf, axis, -1)[place[:axis] + place[axis + 1 :]]
     return line
