@@ -42,7 +42,7 @@ def centre_of(light: Array, peak: Index) -> Array:
 
 
 def resampled(light: Array, centre: Array, steps: Array, radii: Sequence[int]) -> Array:
-    """On a grid about `centre` whose steps are in old voxels. Beyond the array there is no light."""
+    """On a grid about `centre`, with steps in old voxels. Beyond the array there is no light."""
     # Z comes last, since only its spline can give negative values.
     for axis in (2, 1, 0):
         length, at, step, radius = light.shape[axis], centre[axis], steps[axis], radii[axis]
@@ -70,5 +70,6 @@ def _summed(lines: Array, edges: Array) -> Array:
     if is_positive := lines.min() >= 0:
         # Within these limits the sum never falls, so a sharp peak gets no dark ring.
         slopes = slopes.clip(0, 3 * np.minimum(padded[:-1], padded[1:]))
-    light = np.diff(CubicHermiteSpline(knots, sums, slopes)(edges.clip(*knots[[0, -1]])), axis=0)
+    spline = CubicHermiteSpline(knots, sums, slopes)
+    light: Array = np.diff(spline(edges.clip(knots[0], knots[-1])), axis=0)
     return light.clip(0) if is_positive else light
