@@ -174,7 +174,7 @@ def _without_shapes_of(courses: Array, cosines: Array) -> Array:
 
 
 def _flashing(cosines: Array, skewness: Array) -> tuple[Array, Array]:
-    """As `_beyond_chance` gives them. A flashing blob has its own test, so its score just passes."""
+    """As `_beyond_chance` gives them. A flashing blob has its own test, so it just passes."""
     courses, is_proven = flashes.flashing(cosines @ _BLOBS, skewness)
     courses *= is_proven[:, None] / (np.linalg.norm(courses, axis=1, keepdims=True) + 1e-9)
     return courses[..., None], np.float32(_STRICT + 1) * is_proven[:, None]

@@ -19,8 +19,9 @@ _BLOBS, _OPENING = {2: 5.2, 5: 4.8}, 0.4
 _DURATIONS = {1: 0, 3: 0.3, 9: 0.6}
 #: In standard errors too, the gate on unrest.
 _UNREST = (5, 7)
-#: And on a component that shows for one frame.
-_BRIEF = (3.5, 4.5)
+#: And on a component that shows for one frame. It must stand out from so many frames on either
+#: side, which no peak of a quick oscillation does.
+_BRIEF, _BESIDE = (2.7, 3.7), 3
 #: Next to an open gate, a blob needs this many fewer.
 _NEARLY = 1.2
 #: Unrest is the power in a block over so many frames.
@@ -57,9 +58,11 @@ def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
 
 def brief(courses: Array) -> Array:
     """Likewise, where a course in σ stands out for one frame. One frame gives only a rough map."""
-    steps = np.diff(np.pad(courses, [(0, 0)] * 3 + [(1, 1)], "reflect"))
-    rises, falls = steps[..., :-1], -steps[..., 1:]
-    heights = np.minimum(np.abs(rises), np.abs(falls)) * (rises * falls > 0)
+    others = np.arange(-_BESIDE, _BESIDE + 1).reshape(1, 1, 1, -1) != 0
+    above, below = (
+        one - maximum_filter(one, footprint=others, mode="mirror") for one in (courses, -courses)
+    )
+    heights = np.maximum(above, below)
     needs: Array = maximum_filter(gate(heights.max(2, initial=0), *_BRIEF), (3, 3, 1))
     return needs
 
