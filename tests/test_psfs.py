@@ -93,7 +93,7 @@ def test_a_mismatch_makes_it_long_and_lopsided_but_leaves_it_centred(microscope)
     ("wrong", "cause"),
     [
         ({"immersion": "air"}, "needs an immersion"),
-        ({"immersion": "honey"}, "no known medium"),
+        ({"immersion": "honey"}, "one of air, water"),
         ({"wavelength": 0.52}, "wavelength must be"),
         ({"na": None}, "needs na"),
         ({"spacing": (250, 100, 100)}, "in µm"),

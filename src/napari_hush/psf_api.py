@@ -11,10 +11,10 @@ from napari_hush.api import image_of
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.optics.beads import mean_bead
-from napari_hush.optics.description import MEDIA, Optics
+from napari_hush.optics.description import Optics
 from napari_hush.optics.diffraction import default_shape, psf_of
 from napari_hush.optics.preparation import prepared_psf
-from napari_hush.parameters import Parameter, spelt_plainly
+from napari_hush.parameters import Parameter
 
 _SIZE = Parameter("spacing", "Spacing", "", float, low=0.001, high=20)
 _LENGTH = Parameter("shape", "Shape", "", int, low=1, high=1025)
@@ -63,7 +63,7 @@ def make_psf(
         they give the spherical aberration of a medium that differs from the immersion.
     """
     given = {"microscope": microscope, "na": na, "wavelength": wavelength, "depth": depth}
-    media = {"immersion": _index(immersion), "sample_index": _index(sample_index)}
+    media = {"immersion": immersion, "sample_index": sample_index}
     optics = Optics.given({**given, **media, "excitation": excitation, "pinhole": pinhole})
     if optics.missing:
         raise HushError(f"make_psf needs {' and '.join(one.name for one in optics.missing)}.")
@@ -108,14 +108,6 @@ def measure_psf(beads: Any, *, axes: str | None = None) -> Array:
     stack = field.reshape(-1, *field.shape[-2:]).astype(np.float32)
     psf = prepared_psf(mean_bead(stack), None, None)
     return psf if stacked else psf[0]
-
-
-def _index(medium: Any) -> Any:
-    if isinstance(medium, str) and spelt_plainly(medium) not in MEDIA:
-        raise HushError(
-            f"{medium!r:.80} is no known medium. Give its index, or one of {', '.join(MEDIA)}."
-        )
-    return MEDIA.get(spelt_plainly(medium), medium)
 
 
 def _along_axes(parameter: Parameter, given: Any, unit: str) -> tuple[Any, ...]:
