@@ -9,6 +9,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array
+from napari_hush.noise.contrast import MODEL_CONTRAST
+from napari_hush.noise.regions import block_means
 from napari_hush.training import exposures, processing, scenes
 from napari_hush.training.cameras import Camera
 from napari_hush.training.exposures import Exposure
@@ -17,10 +19,11 @@ from napari_hush.training.scenes import Random, log_uniform
 from napari_hush.training.textures import texture
 
 Choice = TypeVar("Choice")
-#: Of all frames: photographs, micrographs, drawn cells, textures, and faint objects or none.
-SHARES = (0.4, 0.33, 0.06, 0.13, 0.08)
+#: Of all frames: photographs, micrographs, drawn cells, drawn textures, faint objects or none, and
+#: real textures. Only the noise reader needs the last.
+SHARES = (0.4, 0.33, 0.06, 0.13, 0.08, 0)
 #: A user's images take the place of the first two. The rest keep the network from erasing.
-OWN_SHARES = (0, 0.8, 0.04, 0.08, 0.08)
+OWN_SHARES = (0, 0.8, 0.04, 0.08, 0.08, 0)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class AnyNoise:
                 return np.ascontiguousarray(np.rot90(scaled, turns, (1, 2)), np.float32)
 
     def _processed(self, edge: int, count: int, rng: Random) -> Array:
-        kinds = self._photograph, self._micrograph, _drawn, _texture, _faint
+        kinds = self._photograph, self._micrograph, _drawn, _texture, _faint, self._real_texture
         kind = _pick(list(zip(self.shares, kinds, strict=True)), rng)
         # Photographs mostly serve to show what texture looks like.
         is_plain = kind == self._photograph and rng.random() < 0.85
@@ -52,9 +55,10 @@ class AnyNoise:
         resampling = resample(edge, rng) if resample else None
         scene = kind(resampling.source_edge if resampling else edge, rng)
         exposure = exposures.white if is_plain else _pick(_EXPOSURES, rng)
+        often_bright = {_texture: 0.3, self._photograph: 0.3, self._real_texture: 0.8}
         if kind is _faint:
             exposure = _pick(_EXPOSURES_OF_EVEN_GROUND, rng)
-        elif kind in (_texture, self._photograph) and not is_plain and rng.random() < 0.3:
+        elif not is_plain and rng.random() < often_bright.get(kind, 0):
             exposure = exposures.bright
         planes = exposure(scene, count, rng)
         if resampling:
@@ -75,6 +79,14 @@ class AnyNoise:
         plane = self.photographs[int(rng.integers(len(self.photographs)))]
         scene = scenes.busier_crop(plane, edge, min(rng.uniform(0.45, 1.35), 1), rng).clip(0)
         return scene.max() - scene if rng.random() < 0.3 else scene
+
+    def _real_texture(self, edge: int, rng: Random) -> Array:
+        """The roughest of some crops, as pixels see it that are too large for its detail."""
+        planes = (self.photographs[n] for n in rng.integers(len(self.photographs), size=6))
+        crops = [scenes.crop(plane, 2 * edge, 1, rng) for plane in planes]
+        fine = max(crops, key=lambda one: float(np.median(np.abs(np.diff(one[::4])))))
+        scene = fine[::2, ::2] if rng.random() < 0.4 else block_means(fine, 2, 2)
+        return np.asarray(scene.clip(0) / MODEL_CONTRAST)
 
     def _micrograph(self, edge: int, rng: Random) -> Array:
         plane = self.micrographs[int(rng.integers(len(self.micrographs)))]

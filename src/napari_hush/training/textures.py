@@ -82,7 +82,7 @@ def _tissue(edge: int, rng: Random) -> Array:
 
 def _mottle(edge: int, rng: Random) -> Array:
     """A random field, as of an amorphous film or of aligned fibres."""
-    widths = log_uniform(rng, 0.8, 4) * np.array([1, rng.choice([1, 1, log_uniform(rng, 1, 20)])])
+    widths = log_uniform(rng, 0.65, 3) * np.array([1, rng.choice([1, 1, log_uniform(rng, 1, 20)])])
     field = gaussian_filter(rng.normal(size=(edge, edge)), widths, mode="wrap")
     skewed: Array = np.exp(log_uniform(rng, 0.01, 0.7) * field / field.std())
     return skewed
@@ -159,6 +159,7 @@ _KINDS: Sequence[Callable[[int, Random], Array]] = (
     _binned_spots,
     _tissue,
     _stars,
+    _mottle,
     _mottle,
     _tracks,
     _felt,
