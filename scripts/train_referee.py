@@ -53,6 +53,15 @@ def _nearly_empty(shape: tuple[int, ...], rng: Generator) -> Case:
     return Case(photons, rng.poisson(photons).astype(np.uint16), "ZYX"[-len(shape) :])
 
 
+def _lattice(rng: Generator) -> Case:
+    """Waves far above the noise, which fill the frame."""
+    waves, (y, x) = np.zeros((EDGE, EDGE)), np.indices((EDGE, EDGE))
+    for angle in rng.choice([0, rng.uniform(0, np.pi)]) + np.pi / 2 * np.arange(rng.integers(1, 3)):
+        waves += np.sin(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / rng.uniform(3, 16))
+    photons = 30 * 300 ** rng.random() * (1 + rng.uniform(0.1, 0.5) * waves)
+    return Case(photons, rng.poisson(photons).astype(np.uint16))
+
+
 def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iterator[Case]:
     """One of every kind, with lookalikes, photographs, and nearly or wholly empty fields."""
     rng = np.random.default_rng(seed)
@@ -73,6 +82,7 @@ def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iter
         yield _nearly_empty((EDGE, EDGE), rng)
     for _ in range(3):
         yield _nearly_empty((11, 96, 96), rng)
+        yield _lattice(rng)
 
 
 def examples(case: Case, rng: Generator) -> Iterator[tuple[Array, float]]:

@@ -10,7 +10,7 @@ import psutil
 from napari_hush.deconvolution import blurs, levels
 from napari_hush.deconvolution.filter import Deconvolution
 from napari_hush.deconvolution.given_psfs import stored_psfs
-from napari_hush.deconvolution.network import Finisher
+from napari_hush.deconvolution.network import Drafter, Finisher
 from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open
 from napari_hush.errors import HushError
@@ -160,6 +160,6 @@ DECONVOLVE = Method(
     missing=lambda _setup: "keep",
     adapts=True,
     tile_edge=1024,
-    weights=Finisher.SHIPPED,
+    weights=(Drafter.SHIPPED, Finisher.SHIPPED),
     verb="deconvolved",
 )

@@ -12,6 +12,7 @@ Nesterov's method. Both save steps, and neither changes where they lead.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy import fft
@@ -54,28 +55,32 @@ class Observation:
     @cached_property
     def seen(self) -> Array:
         """w, over `shape`."""
-        return self._filtered(self._padded(~np.isnan(self.light)), self._transfer.conj())
+        return self._spread(~np.isnan(self.light), self._transfer.conj())
 
     def blurred(self, estimate: Array) -> Array:
-        return self._filtered(estimate, self._transfer)[self.frame]
+        """Within the frame. Each axis is cut as soon as it is transformed back."""
+        spectrum, (depth, height, width) = fft.rfftn(estimate), self.light.shape
+        spectrum *= self._transfer
+        spectrum = fft.ifft(spectrum, axis=0, overwrite_x=True)[:depth]
+        spectrum = fft.ifft(spectrum, axis=1, overwrite_x=True)[:, :height]
+        blurred: Array = fft.irfft(spectrum, self.shape[2])[..., :width]
+        return blurred
 
     def first_estimate(self) -> Array:
-        """The data, blurred once more. Far outside the frame it is the noise's level."""
-        spread = self._filtered(self._padded(np.nan_to_num(self.light)), self._transfer.conj())
-        first: Array = _first(spread, self.seen, self.dark_noise / 20, out=(spread,))
-        return first
+        """The data, blurred once more."""
+        spread = self._spread(np.nan_to_num(self.light), self._transfer.conj())
+        return self.lit(spread / np.maximum(self.seen, np.float32(1e-4)))
+
+    def lit(self, estimate: Array) -> Array:
+        """With a trace of light everywhere, since a step can only multiply it."""
+        return np.maximum(estimate, np.float32(self.dark_noise / 20))
 
     def steps(self, estimate: Array, known: Array | None = None) -> Iterator[Array]:
         """Endless further estimates. Within the frame they are `known`, where that is not NaN."""
-        power = self._transfer.real**2 + self._transfer.imag**2
-        back = self._transfer.conj() * np.sqrt((1 + _WEAK) / (power + _WEAK))
-        ahead, misses = estimate.copy(), np.zeros_like(estimate)
-        margin, count = _MARGIN * self.dark_noise, 0
+        ahead, margin, count = estimate.copy(), _MARGIN * self.dark_noise, 0
         while count := count + 1:
-            _misses(
-                self.light, self.blurred(ahead), margin, self.ceiling, out=(misses[self.frame],)
-            )
-            change, push = self._filtered(misses, back), count / (count + 2)
+            misses = _misses(self.light, self.blurred(ahead), margin, self.ceiling)
+            change, push = self._spread(misses, self._back), count / (count + 2)
             _stepped(ahead, estimate, change, self.seen, push, out=(change, ahead))
             if known is not None:
                 for one in (change, ahead):
@@ -85,26 +90,31 @@ class Observation:
     @cached_property
     def _transfer(self) -> Array:
         radii = [-(width // 2) for width in self.psf.shape]
-        transfer: Array = fft.rfftn(np.roll(self._padded(self.psf), radii, (0, 1, 2)))
+        padded = np.pad(self.psf, [(0, more) for more in np.subtract(self.shape, self.psf.shape)])
+        transfer: Array = fft.rfftn(np.roll(padded.astype(np.float32), radii, (0, 1, 2)))
         return transfer
 
-    def _padded(self, values: Array) -> Array:
-        padded = np.zeros(self.shape, np.float32)
-        padded[*map(slice, values.shape)] = values
-        return padded
+    @cached_property
+    def _back(self) -> Array:
+        power = self._transfer.real**2 + self._transfer.imag**2
+        back: Array = self._transfer.conj() * np.sqrt((1 + _WEAK) / (power + _WEAK))
+        return back
 
-    def _filtered(self, values: Array, transfer: Array) -> Array:
-        spectrum = fft.rfftn(values)
+    def _spread(self, values: Array, transfer: Array) -> Array:
+        """From the frame to `shape`. Rows and planes of padding need no transform of their own."""
+        (depth, height, _), spectrum = values.shape, np.zeros_like(transfer)
+        spectrum[:depth, :height] = fft.rfft(np.asarray(values, np.float32), self.shape[2])
+        spectrum[:depth] = fft.fft(spectrum[:depth], axis=1, overwrite_x=True)
+        spectrum = fft.fft(spectrum, axis=0, overwrite_x=True)
         spectrum *= transfer
         # In two parts, since irfftn would copy the spectrum.
         spectrum = fft.ifftn(spectrum, axes=(0, 1), overwrite_x=True)
-        filtered: Array = fft.irfft(spectrum, self.shape[-1])
-        return filtered
+        spread: Array = fft.irfft(spectrum, self.shape[2])
+        return spread
 
 
-@elementwise
-def _first(spread: Vector, seen: Vector, least: Vector) -> Vector:
-    return maximum(least, spread / maximum(seen, 1e-4))
+def after(count: int, steps: Iterator[Array]) -> Array:
+    return next(islice(steps, count - 1, None))
 
 
 @elementwise

@@ -14,7 +14,7 @@ _BLOCK = 8
 _READ_VARIANCE = 2.25
 #: In the mean light above it, the most haze that may lie in the darkest place.
 _MOST_HAZE = 2
-FEWEST_ITERATIONS, MOST_ITERATIONS = 5, 24
+FEWEST_ITERATIONS, MOST_ITERATIONS = 6, 20
 
 
 def found_offset(planes: Iterable[Array], noise: Profile, zero: float = -math.inf) -> float:
@@ -37,11 +37,14 @@ def found_offset(planes: Iterable[Array], noise: Profile, zero: float = -math.in
 def iteration_count(planes: Iterable[Array], noise: Profile, offset: float, psf: Array) -> int:
     """It grows with the signal over the noise, once that is pooled over the PSF.
 
-    The law follows the best counts on simulated stacks. The network allows for its misses.
+    The law was set on simulated stacks. It goes too far for most, since the networks take noise
+    out better than they put detail in.
     """
     brightest = float(np.quantile(_means(planes, 2), 0.9999))
     pooled_noise = float(noise.deviation(np.array(brightest)) * np.linalg.norm(psf))
-    count = 0.6 * math.sqrt(max(brightest - offset, 0) / pooled_noise) if pooled_noise else math.inf
+    count = (
+        0.85 * math.sqrt(max(brightest - offset, 0) / pooled_noise) if pooled_noise else math.inf
+    )
     return round(min(max(count, FEWEST_ITERATIONS), MOST_ITERATIONS))
 
 
@@ -49,7 +52,9 @@ def _means(planes: Iterable[Array], edge: int) -> Array:
     """Of the whole blocks that there are, or else the pixels."""
     planes = list(planes)
     for size in (edge, 1):
-        means: Array = np.concatenate([[], *(block_means(one, size, size).ravel() for one in planes)])
+        means: Array = np.concatenate(
+            [[], *(block_means(one, size, size).ravel() for one in planes)]
+        )
         if len(means := means[~np.isnan(means)]):
             return means
     return np.zeros(1)

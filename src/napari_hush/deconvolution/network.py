@@ -1,18 +1,18 @@
-"""The network that removes the noise and the blur which the iterations leave, plane by plane."""
+"""The two networks that remove the noise and the blur which the iterations leave."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from napari_hush.aliases import Array
-from napari_hush.deconvolution.iterations import Observation
+from napari_hush.aliases import Array, Index
+from napari_hush.deconvolution.iterations import Observation, after
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.models.file import SHIPPED
-from napari_hush.networks.squares import empty_channels, folded, halved
+from napari_hush.networks.forward import forward
+from napari_hush.networks.squares import empty_channels, folded, halved, unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.profile import Profile
 from napari_hush.optics.widths import widths
@@ -21,14 +21,22 @@ from napari_hush.optics.widths import widths
 AROUND = 4
 #: How many planes it sees on either side.
 PLANES = 2
-#: The first of the four inputs that hold the last estimate, which the network corrects.
+#: The first of the four inputs that hold the main estimate.
 SHORTCUT = 0
+#: Between the two networks.
+_REFITS = 4
+
+
+class Drafter(UNet):
+    METHOD = "deconvolve_draft"
+    SHIPPED = SHIPPED / "deconvolve_draft.hush"
+    INPUTS = 32
 
 
 class Finisher(UNet):
     METHOD = "deconvolve"
-    SHIPPED = SHIPPED / "finisher.hush"
-    INPUTS = 32
+    SHIPPED = SHIPPED / "deconvolve.hush"
+    INPUTS = Drafter.INPUTS
 
 
 class Inputs(NamedTuple):
@@ -41,28 +49,49 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """From before the iterations, from half way and from their end.
-
-    Early ones are quiet and late ones sharp, so the network can choose place by place.
-    """
+    """What a network is shown, plane by plane. It corrects `main`, in view of the other two."""
 
     observation: Observation
-    first: Array
-    middle: Array
-    last: Array
+    #: That of the light above the offset.
+    noise: Profile
     iterations: int
+    first: Array
+    other: Array
+    main: Array
 
     @classmethod
-    def of(cls, observation: Observation, iterations: int) -> Self:
+    def of(cls, observation: Observation, noise: Profile, iterations: int) -> Self:
+        """For the drafter. An early estimate is quiet and a late one sharp, so it sees both."""
         first = observation.first_estimate()
-        steps, half = observation.steps(first), iterations // 2
-        middle, last = (next(islice(steps, n - 1, None)) for n in (half, iterations - half))
-        return cls(observation, first, middle, last, iterations)
+        steps, early = observation.steps(first), max(iterations // 3, 1)
+        other, main = (after(count, steps) for count in (early, iterations - early))
+        return cls(observation, noise, iterations, first, other, main)
 
-    def inputs(
-        self, plane: int, rows: Array | slice, columns: Array | slice, noise: Profile
-    ) -> Inputs:
-        """For an even number of rows and columns. The noise is that of the light."""
+    def drafted(self, drafter: Drafter, origin: Index = (0, 0)) -> Self:
+        """For the finisher: the draft, and where the data pull that in a few more iterations."""
+        draft = self.corrected(drafter, self.observation.frame[0], origin)
+        refitted = after(_REFITS, self.observation.steps(self.observation.lit(draft)))
+        return replace(self, other=refitted, main=draft)
+
+    def corrected(self, network: UNet, planes: slice, origin: Index) -> Array:
+        """`main`, with these planes corrected. `origin` is the frame's place in the image."""
+        (_, height, width), cell = self.observation.light.shape, network.architecture.cell
+        # The network's cells lie at the same places of the image in every tile.
+        top, left = (at % cell for at in origin)
+        rows, columns = (
+            np.arange(-before, length + -(before + length) % cell).clip(0, length - 1)
+            for before, length in ((top, height), (left, width))
+        )
+        light = self.main.copy()
+        for plane in range(planes.start, planes.stop):
+            channels, base, unit = self.inputs(plane, rows, columns)
+            found = forward(network, channels, (0, 0, len(rows), len(columns)))
+            pixels = unfolded(base[..., None] + unit[..., None] * found)
+            light[plane, :height, :width] = pixels[top : top + height, left : left + width].clip(0)
+        return light
+
+    def inputs(self, plane: int, rows: Array | slice, columns: Array | slice) -> Inputs:
+        """For an even number of rows and columns."""
 
         def cut(volume: Array, lag: int = 0) -> Array:
             # Beyond the frame's ends lie the planes that were solved for outside it.
@@ -70,15 +99,15 @@ class Estimates:
             part: Array = volume[number][rows][:, columns]
             return part
 
-        middle, first = cut(self.middle), cut(self.first)
-        base, blurred = triangle_mean(halved(middle), AROUND), triangle_mean(halved(first), AROUND)
-        deviation = noise.deviation(blurred)
-        whole = [cut(self.last), cut(self.last, -1), cut(self.last, 1), middle, first]
+        other, first = cut(self.other), cut(self.first)
+        base, blurred = triangle_mean(halved(other), AROUND), triangle_mean(halved(first), AROUND)
+        deviation = self.noise.deviation(blurred)
+        whole = [cut(self.main), cut(self.main, -1), cut(self.main, 1), other, first]
         channels = empty_channels(base.shape, Finisher.INPUTS)
         for n, one in enumerate(whole):
             folded(one, channels[..., 4 * n : 4 * n + 4])
         for n, lag in enumerate((-PLANES, -1, 1, PLANES), 20):
-            channels[..., n] = halved(cut(self.middle, lag))
+            channels[..., n] = halved(cut(self.other, lag))
         light = np.moveaxis(channels, -1, 0)[:24]
         light -= base
         unit = triangle_mean(np.abs(light).mean(0), AROUND) + deviation / 8

@@ -148,8 +148,8 @@ class Method:
     tile_edge: int = EDGE
     #: The tiles that suit it in 3D, if the usual shallow ones do not.
     volume_tile: Callable[[Image], TileShape] | None = None
-    #: Its built-in network, if no `model` can take that one's place.
-    weights: Path | None = None
+    #: Its built-in networks, if no `model` can take their place.
+    weights: tuple[Path, ...] = ()
     #: What it does to an image. Only denoising means the same on a coarser level of a pyramid.
     verb: Literal["denoised", "restored", "deconvolved"] = "denoised"
 

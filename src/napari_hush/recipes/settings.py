@@ -1,6 +1,8 @@
 """The settings that every method takes, beside its own parameters."""
 
+from collections.abc import Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,13 +63,16 @@ def find_declaration(name: str) -> Method:
 def shipped_hash(method: Method) -> str | None:
     """Of the built-in model's file, if the method has one."""
     model = method_options(method, {}).get("model")
-    path = model.SHIPPED if model else method.weights
-    return file_hash(path) if path else None
+    return file_hash(model.SHIPPED) if model else _joint_hash(method.weights)
 
 
 def shipped_stack_hash(method: Method) -> str | None:
     """Of the built-in models for neighbouring planes together, if the method has any."""
-    hashes = "".join(map(file_hash, method.stack_model))
+    return _joint_hash(method.stack_model)
+
+
+def _joint_hash(paths: Sequence[Path]) -> str | None:
+    hashes = "".join(map(file_hash, paths))
     return sha256(hashes.encode()).hexdigest() if hashes else None
 
 

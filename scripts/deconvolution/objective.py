@@ -7,15 +7,16 @@ import numpy as np
 import tensorflow as tf
 
 from napari_hush.deconvolution.levels import MOST_ITERATIONS, iteration_count
-from napari_hush.deconvolution.network import Estimates, Finisher
+from napari_hush.deconvolution.network import Drafter, Estimates, Finisher
 from napari_hush.networks.architecture import SQUARE
 from napari_hush.networks.squares import folded
+from napari_hush.networks.unet import UNet
 from napari_hush.training.keras_unet import Objective
 from napari_hush.training.pool import Example, Pool, held_out_batches
 from napari_hush.training.scenes import Random
-from scripts.finisher.stacks import Stacks
+from scripts.deconvolution.stacks import Stacks
 
-_CROP, _BATCH, _PLANES, _INTERVAL = 28, 16, 8, 6
+_CROP, _BATCH, _PLANES, _INTERVAL = 28, 16, 12, 8
 #: In the noise's σ, an error so small that halving it is no longer worth as much as elsewhere.
 _SMALL_ERROR = 0.03
 #: What errors count for in local units, which keeps dim places right beside bright ones, and
@@ -23,22 +24,23 @@ _SMALL_ERROR = 0.03
 _LOCAL, _SUMS = 0.3, 0.2
 
 
-def objective(training: Stacks, validation: Stacks, batches: int) -> Objective[Finisher]:
-    """So many batches are held out."""
-    pool = Pool(partial(examples, training), _INTERVAL)
-    held_out = held_out_batches(lambda rng: examples(validation, rng)[0], _BATCH, batches)
-    return Objective(Finisher, loss, partial(pool.batch, _BATCH), held_out)
+def objective(training: Stacks, validation: Stacks, drafter: Drafter | None) -> Objective[UNet]:
+    """That of the finisher behind this drafter, or else the drafter's own."""
+    pool = Pool(partial(examples, training, drafter), _INTERVAL)
+    held_out = held_out_batches(lambda rng: examples(validation, drafter, rng)[0], _BATCH, 12)
+    return Objective(Finisher if drafter else Drafter, loss, partial(pool.batch, _BATCH), held_out)
 
 
-def examples(stacks: Stacks, rng: Random) -> list[Example]:
+def examples(stacks: Stacks, drafter: Drafter | None, rng: Random) -> list[Example]:
     """Some planes of one stack. Beside the truth stands each square's unit, in the noise's σ."""
     observation, noise, truth = stacks.draw(rng)
     count = iteration_count([observation.light], noise, 0, observation.psf)
-    count = round(min(max(count * rng.lognormal(0, 0.25), 3), 1.25 * MOST_ITERATIONS))
-    estimates, found = Estimates.of(observation, count), []
+    count = round(min(max(count * rng.lognormal(0, 0.25), 4), 1.25 * MOST_ITERATIONS))
+    estimates, found = Estimates.of(observation, noise, count), []
+    estimates = estimates.drafted(drafter) if drafter else estimates
     sigma = noise.deviation(np.nanmean(observation.light))
     for plane in rng.permutation(len(truth))[:_PLANES]:
-        channels, base, unit = estimates.inputs(plane, *observation.frame[1:], noise)
+        channels, base, unit = estimates.inputs(plane, *observation.frame[1:])
         wanted = (folded(truth[plane]) - base[..., None]) / unit[..., None]
         targets = np.dstack([wanted, unit / sigma]).clip(-6e4, 6e4)
         corner = rng.integers(len(base) - _CROP + 1, size=2)

@@ -1,24 +1,25 @@
-"""Retrain the network behind deconvolution: python -m scripts.train_finisher DATA"""
+"""Retrain a network of deconvolution: python -m scripts.train_deconvolution DATA [--draft]"""
 
 from pathlib import Path
 
 import cyclopts
 
-from napari_hush.deconvolution.network import SHORTCUT, Finisher
+from napari_hush.deconvolution.network import SHORTCUT, Drafter
 from napari_hush.networks.architecture import Architecture
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
 from scripts.datasets import any_noise, clean_volumes
-from scripts.finisher.objective import objective
-from scripts.finisher.stacks import Stacks
+from scripts.deconvolution.objective import objective
+from scripts.deconvolution.stacks import Stacks
 
-ARCHITECTURE = Architecture(Finisher.INPUTS, (32, 64), bottom_blocks=2, shortcut=SHORTCUT)
+ARCHITECTURE = Architecture(Drafter.INPUTS, (32, 64), bottom_blocks=2, shortcut=SHORTCUT)
 
 
 def main(
     data: Path,
-    output: Path = Finisher.SHIPPED,
+    output: Path | None = None,
     *,
+    draft: bool = False,
     start: Path | None = None,
     epochs: int = 40,
     learning_rate: float = 1.5e-3,
@@ -28,19 +29,23 @@ def main(
 ) -> None:
     """Train on DATA/train, and save after every epoch of 1,000 steps.
 
-    --start begins a new run from a model's weights, and --resume goes on with the output's run.
+    --draft trains the first network. The second learns behind the shipped first, and begins with
+    its weights. --start begins from another model's, and --resume goes on with the output's run.
     --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
     sources = (
         Stacks(clean_volumes(data, validation=v), any_noise(data, validation=v).micrographs)
         for v in (False, True)
     )
+    drafter = None if draft else Drafter.load()
+    wanted = objective(next(sources), next(sources), drafter)
+    output = output or wanted.kind.SHIPPED
     train_and_save(
-        objective(*sources, batches=12),
+        wanted,
         output,
         UNetSettings(epochs, 1000, learning_rate, seed),
-        start=Finisher.load(start) if start else ARCHITECTURE,
-        resumed=Finisher.load(output) if resume else None,
+        start=wanted.kind.load(start) if start else drafter or ARCHITECTURE,
+        resumed=wanted.kind.load(output) if resume else None,
         bfloat16=bfloat16,
     )
 

@@ -1,1 +1,0 @@
-"""What the network behind deconvolution learns from."""
