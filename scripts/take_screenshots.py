@@ -17,6 +17,7 @@ from scipy.ndimage import gaussian_filter
 from skimage.color import rgb2hed
 
 import napari_hush as hush
+from benchmarks.blurred_stacks import fibres_and_spots, photographed
 from napari_hush.kernels.compiled import is_compiling
 from napari_hush.widgets.docking import open_panel
 
@@ -106,6 +107,25 @@ def channels() -> None:
     viewer.close()
 
 
+def deconvolution() -> None:
+    viewer = napari.Viewer()
+    viewer.window.set_geometry(0, 0, 1280, 760)
+    optics = {"microscope": "widefield", "na": 1.3, "wavelength": 520, "immersion": 1.51}
+    rng = np.random.default_rng(0)
+    stack = photographed("", fibres_and_spots((32, 200, 200), rng), "widefield", 200, rng).noisy
+    viewer.add_image(
+        stack, name="cell", axis_labels=tuple("zyx"), scale=(0.25, 0.1, 0.1), units="µm"
+    )
+    panel = open_panel(viewer, "Deconvolve")
+    for name, value in optics.items():
+        panel.settings.form.fields[name].value = str(value)
+    panel.preview.switch.value, panel.preview.wipe.value = True, 50
+    wait(lambda: panel.preview.layer is not None)
+    shoot("deconvolve.png")
+    viewer.close()
+
+
 if __name__ == "__main__":
+    deconvolution()
     single_image()
     channels()

@@ -8,6 +8,7 @@ from pathlib import Path
 import napari_hush as hush
 from napari_hush import training
 from napari_hush.cli import app
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.noise import synthesis
 from napari_hush.parameters import Parameter
 from napari_hush.restoration import RESTORE
@@ -47,7 +48,9 @@ def described(name: str) -> str:
 
 def command(name: str) -> str:
     arguments = app[name].assemble_argument_collection(parse_docstring=True)
-    declared = {p.name for m in (*hush.methods().values(), RESTORE) for p in m.parameters}
+    declared = {
+        p.name for m in (*hush.methods().values(), RESTORE, DECONVOLVE) for p in m.parameters
+    }
     declared -= {"psf", "mask"}
     declared |= {
         p.name for t in TRAINERS.values() for p in (*t.parameters, *training.IMAGE_PARAMETERS)
@@ -72,6 +75,7 @@ def reference() -> str:
             section(f"`{m.name}`", f"{m.description}\n\nSource: {m.citation}", m.parameters)
             for m in hush.methods().values()
         ),
+        section("`deconvolve`", DECONVOLVE.description, DECONVOLVE.parameters),
         section("`restore`", RESTORE.description, RESTORE.parameters),
         section("`train`", "These choose the images for any model.", training.IMAGE_PARAMETERS),
         *(

@@ -16,6 +16,7 @@ import tifffile
 import zarr
 from distributed import LocalCluster
 from napari.components import ViewerModel
+from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from napari_hush import training
@@ -70,6 +71,11 @@ def names(tmp_path, monkeypatch):
         tifffile.imwrite(name, IMAGE)
     for name in ("movie_1.tif", "movie_2.tif"):
         tifffile.imwrite(name, np.stack([IMAGE] * 2))
+    z_stack = noisy(np.stack([IMAGE] * 5))
+    sizes = {f"PhysicalSize{axis}": size for axis, size in zip("ZYX", (0.3, 0.1, 0.1), strict=True)}
+    tifffile.imwrite("z.ome.tif", z_stack, metadata={"axes": "ZYX", **sizes})
+    beads = noisy(gaussian_filter(np.pad([[[1e5]]], 12), 1.2) + 100, 2)
+    tifffile.imwrite("beads.tif", beads)
     tifffile.imwrite("clean/a.tif", stripes(64, 0))
     imagecodecs.imwrite("truth.png", photo(48).astype(np.uint8))
     zarr.create_array("slide.zarr", data=IMAGE)
@@ -81,6 +87,8 @@ def names(tmp_path, monkeypatch):
     return {
         **dict.fromkeys(("image", "control", "treated"), IMAGE),
         **dict.fromkeys(("stack", "other_stack"), stack),
+        "z_stack": z_stack,
+        "beads": beads,
         "hush": hush,
         "viewer": viewer,
         "layer": viewer.add_image(stripes(64, 1)),

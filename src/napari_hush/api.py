@@ -195,7 +195,7 @@ def check(
     outlines = None if labels is None else _outlines(labels, noisy, source)
     inspection = Inspection(source, used, given_noise(sigma, noise), progress, outlines)
     seen = as_seen(source, pixels, used, progress)
-    comparison = Comparison(inspection.stats, seen, outlines=outlines)
+    comparison = Comparison(inspection.stats, seen, None, outlines, is_reblurred=seen is not pixels)
     verdict, curves = comparison.verdict(progress), inspection.named_curves()
     maps = comparison.maps()
     if not isinstance(noisy, CalibratedImage):

@@ -149,7 +149,7 @@ DECONVOLVE = Method(
     title="Deconvolve",
     description="Undoes the microscope's blur, in 3D or in planes, and removes the noise.",
     citation=citations.together(citations.RICHARDSON, citations.LUCY, citations.RONNEBERGER),
-    parameters=(PSF, *_OPTICS, SPACING, STRENGTH, OFFSET, SIGMA),
+    parameters=(PSF, *_OPTICS, SPACING, STRENGTH, OFFSET, replace(SIGMA, advanced=True)),
     halo=_halo,
     build=deconvolution_for,
     derive=_derive,

@@ -101,7 +101,7 @@ def new_layer(source: Snapshot, result: Result) -> ImageLayer:
     if result.label == DECONVOLVE.verb and not is_lazy(data):
         # The light that it gathers would saturate the display.
         low, high = layer.contrast_limits
-        layer.contrast_limits = low, np.fmax(high, np.nanpercentile(data, 99.99))
+        layer.contrast_limits = low, np.fmax(high, np.nanpercentile(data, 99.9))
     return layer
 
 

@@ -105,6 +105,8 @@ class Comparison:
         result: AnyArray,
         within: Window | None = None,
         outlines: Outlines | None = None,
+        *,
+        is_reblurred: bool = False,
     ) -> None:
         self._whole = whole = stats.image
         self._noisy = whole if within is None else replace(whole, data=whole.data[within])
@@ -117,7 +119,7 @@ class Comparison:
         self._first_group = [span.start for span in whole.group_spans(within)]
         self._plans = Plans(partial(_noise_of, stats, self._first_group))
         self._is_lazy = is_lazy(whole.data) or is_lazy(result)
-        self._outlines = outlines
+        self._outlines, self._is_reblurred = outlines, is_reblurred
         #: What the last verdicts found of regions.
         self.tracing = Tracing()
 
@@ -136,7 +138,7 @@ class Comparison:
             found += self._gaps_in(list(islice(cells, _MOST_LAZY_WINDOWS)), progress)
         name, worst = min(found, key=lambda one: _WORST_FIRST.index(one[1].word))
         if worst.word == LOOKS_RIGHT:
-            return worst if len(found) == 1 else SOUND
+            return worst if len(found) == 1 or self._is_reblurred else SOUND
         return worst._replace(reason=f"in channel {name}, {worst.reason}") if name else worst
 
     def verdicts(self, groups: Sequence[Index], progress: Progress | None) -> list[list[Verdict]]:
@@ -163,6 +165,7 @@ class Comparison:
                     missed[n],
                     self.tracing.reasons.get((group, n), ""),
                     channels,
+                    is_reblurred=self._is_reblurred,
                 )
                 for n, noise in enumerate(self._plans(group))
             ]

@@ -11,6 +11,7 @@ from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality import floor, leftovers, motion, neighbours, objects, placement, referee
 from napari_hush.quality.completeness import Gaps
 from napari_hush.quality.evidence import Evidence
+from napari_hush.quality.refit import Refit
 from napari_hush.quality.shares import Shares
 from napari_hush.quality.slabs import Slab
 
@@ -37,13 +38,18 @@ def judge(
     gaps: Gaps,
     untrue: str,
     channels: int,
+    *,
+    is_reblurred: bool = False,
 ) -> Verdict:
     """`pairs` are slabs of both images with their axis. `channels` are judged in all.
 
-    `untrue` is the reason that the channel's regions or its dark frames give, if any.
+    `untrue` is the reason that the channel's regions or its dark frames give, if any. A result
+    that `is_reblurred` was deconvolved, and is given as the camera would have seen it.
     """
     if gaps.lost:
         return of_loss(gaps)
+    if is_reblurred and not noise.line.typical:
+        return Verdict(LOOKS_RIGHT, "the image has no noise to judge the result by")
     if not noise.line.typical:
         return _without_noise(pairs)
     if gaps.unchanged:
@@ -51,12 +57,20 @@ def judge(
     slabs = [slab for pair in pairs if (slab := Slab.of(*pair, noise)).live.any()]
     if not slabs:
         return Verdict(DETAIL_REMOVED, untrue) if untrue else SOUND
-    findings = _findings(Evidence(slabs, noise), untrue, channels)
+    evidence = Evidence(slabs, noise)
+    findings = _refit(evidence, untrue) if is_reblurred else _findings(evidence, untrue, channels)
     return next((Verdict(word, reason) for word, reason in findings if reason), SOUND)
 
 
 def of_loss(gaps: Gaps) -> Verdict:
     return Verdict(DETAIL_REMOVED, f"the result is missing or blank in {_part(gaps.lost)}")
+
+
+def _refit(evidence: Evidence, untrue: str) -> Iterator[tuple[str, str]]:
+    refit = Refit.of(evidence)
+    yield DETAIL_REMOVED, refit.unexplained() or untrue
+    yield NOISE_REMAINS, refit.fitted_noise()
+    yield LOOKS_RIGHT, "blurred again, the result explains the image"
 
 
 def _findings(evidence: Evidence, untrue: str, channels: int) -> Iterator[tuple[str, str]]:

@@ -64,7 +64,7 @@ def assess(
     inspection = Inspection(noisy, recipe, None, progress, outlines)
     result = noisy.no_data.as_nan(result)
     seen = as_seen(noisy, result, recipe, progress)
-    comparison = Comparison(inspection.stats, seen, outlines=outlines)
+    comparison = Comparison(inspection.stats, seen, None, outlines, is_reblurred=seen is not result)
     groups = inspection.groups(math.prod(noisy.group_shape) if outlines else _MOST_GROUPS)
     found = [
         assessment

@@ -65,13 +65,16 @@ class Case:
         mapped = _nested(shown, self._within)
         inspection = Inspection(self._noisy, self._recipe, None, progress, self._outlines)
         stats = inspection.stats
-        seen = as_seen(self._noisy, self.result.image.data, self._recipe, progress)
-        comparison = Comparison(stats, seen, self._within, self._outlines)
+        result, within = self.result.image.data, self._within
+        seen = as_seen(self._noisy, result, self._recipe, progress)
+        comparison = Comparison(
+            stats, seen, within, self._outlines, is_reblurred=seen is not result
+        )
         verdict = comparison.verdict(progress)
         maps = Comparison(stats, seen[shown or ...], mapped).maps()
         channels = (one for group in stats.image.groups(mapped) for one in stats.group(group))
         estimates = [one.estimate for one in islice(channels, MOST_CURVES)]
-        curves = inspection.named_curves(self._within)
+        curves = inspection.named_curves(within)
         maps = compute(maps, progress)
         return Outcome(verdict, maps, estimates, curves, comparison.tracing, stats.image.axes)
 

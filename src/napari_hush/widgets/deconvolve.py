@@ -25,19 +25,20 @@ class DeconvolvePanel(RecipePanel):
     settings: DeconvolveSettings
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        inputs = InputFields(napari_viewer)
+        inputs = InputFields(napari_viewer, offers_one_plane=False)
         inputs.image.tooltip = tooltip("The raw layer to deconvolve. It is never changed.")
         inputs.all_selected.tooltip = tooltip("Deconvolve each, with its own file's optics.")
         settings = DeconvolveSettings(napari_viewer, inputs)
         self.optics_line, self.psf_view = note(), PsfView()
         #: What the PSF in view was made from.
         self._shown: Any = None
-        head = rows(inputs.image, inputs.all_selected, inputs.axes, *settings.fields)
+        head = rows(*inputs.fields, *settings.fields)
         fields = [head, settings.form, self.optics_line]
         title, steps = DECONVOLVE.title, ("Check", "Save", "Batch")
         super().__init__(napari_viewer, title, title, settings, fields, steps)
         layout = self.native.layout()
         layout.insertWidget(layout.indexOf(self.optics_line.native), self.psf_view.canvas)
+        self.scroll_above(self.preview_row.native)
         inputs.refresh()
         settings.show_fields()
         # A form and a layer can change in more ways than they have events for.

@@ -1,7 +1,6 @@
 """The Deconvolve panel's settings, as a recipe and back."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from magicgui import widgets
@@ -60,12 +59,16 @@ class DeconvolveSettings(SettingsFields):
             stated[SPACING.name] = " × ".join(f"{size:.3g}" for size in sizes)
         needed = (*description.NEEDED, SPACING) if self.source.value == COMPUTED else ()
         for one in (*description.PARAMETERS, SPACING):
-            value, native = stated.get(one.name), self.form.fields[one.name].native
+            value, field = stated.get(one.name), self.form.fields[one.name]
             text = f"{value:.4g}" if isinstance(value, float) else value
-            text = f"{text}, from the file" if value else _NEEDED if one in needed else "optional"
+            text = f"{text} (file)" if value else _NEEDED if one in needed else "optional"
             if one is SPACING and text == _NEEDED:
                 text += f": {' '.join(axes)}"
-            (partial(native.setItemText, 0) if one.choices else native.setPlaceholderText)(text)
+            if one.choices:
+                field.null_string = text
+                field.reset_choices()
+            else:
+                field.native.setPlaceholderText(text)
 
     def layers(self) -> list[Layer]:
         """Those that the settings are read from."""

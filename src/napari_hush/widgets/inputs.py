@@ -21,8 +21,8 @@ _AXIS_WORDS = {"T": "time", "C": "channel", "S": "RGB", "?": "unnamed"}
 
 
 class InputFields:
-    def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
+    def __init__(self, viewer: Viewer, *, offers_one_plane: bool = True) -> None:
+        self._viewer, self._offers_one_plane = viewer, offers_one_plane
         self.image = LayerBox(viewer, "Image", "The layer to denoise. It is never changed.")
         self.all_selected = widgets.CheckBox(
             tooltip=tooltip("Denoise each of the layers that are selected in the layer list.")
@@ -104,7 +104,7 @@ class InputFields:
         self.read_image()
 
     def read_image(self) -> None:
-        self.planes.visible = self.is_stack
+        self.planes.visible = self.is_stack and self._offers_one_plane
         self.axes.native.setPlaceholderText("")
         # A layer that cannot be used says why when it is run.
         with suppress(HushError):

@@ -8,8 +8,8 @@ from typing import Any
 from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
-from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QProgressBar, QWidget
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QProgressBar, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hush.errors import HushError
 from napari_hush.kernels.compiled import COMPILING, is_compiling
@@ -22,6 +22,7 @@ from napari_hush.widgets.task import Task
 
 _POLL_MS = 40
 _COMPILING_POLL_MS = 150
+_HIDDEN_ON_PURPOSE = Qt.WidgetAttribute.WA_WState_ExplicitShowHide
 _log = logging.getLogger(__name__)
 
 
@@ -183,6 +184,23 @@ class Panel(widgets.Container[Any]):
         """Put a Qt widget below the status."""
         layout = self.native.layout()
         layout.insertWidget(layout.count() - 1, widget, stretch)
+
+    def scroll_above(self, fixed: QWidget) -> None:
+        """What stands above this widget scrolls if the dock is too low for it."""
+        layout, area, content = self.native.layout(), QScrollArea(), QWidget()
+        inner = QVBoxLayout(content)
+        inner.setContentsMargins(0, 0, 0, 0)
+        for _ in range(layout.indexOf(fixed)):
+            widget = layout.takeAt(0).widget()
+            is_hidden = widget.isHidden() and widget.testAttribute(_HIDDEN_ON_PURPOSE)
+            inner.addWidget(widget)
+            widget.setHidden(is_hidden)
+        inner.addStretch()
+        area.setWidget(content)
+        area.setWidgetResizable(True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        layout.insertWidget(0, area, 1)
 
     def _show_running(self, running: bool) -> None:
         self.run_button.enabled = not running

@@ -68,8 +68,8 @@ class RecipePanel(LayerPanel):
         super().__init__(viewer, action, self.inputs.image, [*fields, *found])
         self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_record)
         layout = self.native.layout()
-        self._preview_row = beside(self.preview.switch, self.preview.wipe)
-        for widget in (self._preview_row, self.preview.status):
+        self.preview_row = beside(self.preview.switch, self.preview.wipe)
+        for widget in (self.preview_row, self.preview.status):
             layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
         self.switch = SwitchButton(viewer, self.connections)
         layout.insertWidget(layout.indexOf(self.status.native), self.switch.native)
