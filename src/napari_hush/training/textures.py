@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.fft import ifft2, irfft2, rfft2
@@ -55,9 +56,9 @@ def _stars(edge: int, rng: Random) -> Array:
     return _through_optics(field, rng, 3)
 
 
-def _binned_spots(edge: int, rng: Random) -> Array:
+def _binned_spots(edge: int, rng: Random, sparsest: float = 0.0005) -> Array:
     """Narrower than a pixel: few, like a camera's hot ones, or crowded like smeared photons."""
-    density = log_uniform(rng, 0.0005, 0.3)
+    density = log_uniform(rng, sparsest, 0.3)
     width = rng.uniform(0.22 if density < 0.02 else 0.35, 0.8)
     fine = gaussian_filter(_emitters(3 * edge, density / 9, rng), 3 * width, mode="wrap")
     return block_means(fine, 3, 3)
@@ -156,6 +157,7 @@ def _felt(edge: int, rng: Random) -> Array:
 
 _KINDS: Sequence[Callable[[int, Random], Array]] = (
     *(_beads, _tissue, _lattice, _array, _binned_spots, _interference) * 2,
+    *[partial(_binned_spots, sparsest=0.015)] * 3,
     _binned_spots,
     _tissue,
     _stars,
