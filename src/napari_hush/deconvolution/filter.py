@@ -31,14 +31,11 @@ class Deconvolution:
 
     def __call__(self, tile: Tile) -> Array:
         volume = _as_volume(tile)
-        observation = self._observation(volume.pixels)
-        origin, planes = volume.origin[1:], volume.core[0]
-        estimates = Estimates.of(observation, self.noise, self.iterations).drafted(
-            _drafter(), origin
-        )
-        if self.strength != 1:
-            planes = observation.frame[0]
-        light = self._at_strength(estimates.corrected(_finisher(), planes, origin), observation)
+        observation, origin = self._observation(volume.pixels), volume.origin[1:]
+        estimates = Estimates.of(observation, self.noise, self.iterations)
+        estimates = estimates.drafted(_drafter(), origin)
+        light = observation.conserved(estimates.corrected(_finisher(), origin))
+        light = self._at_strength(light, observation)
         return (light[volume.core] + np.float32(self.offset)).reshape(tile.core_shape)
 
     def blurred_again(self, tile: Tile, result: Array) -> Array:

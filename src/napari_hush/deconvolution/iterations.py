@@ -19,6 +19,7 @@ from scipy import fft
 
 from napari_hush.aliases import Array, Index, Window
 from napari_hush.kernels.vectors import Vector, elementwise, maximum, minimum, where
+from napari_hush.optics.widths import widths
 
 #: In the noise of the dark, the margin c.
 _MARGIN = 1.5
@@ -28,6 +29,8 @@ _WEAK = 0.15
 _LEAST_SEEN = 0.01
 #: The most by which one step, or the start ahead of it, multiplies or divides a voxel.
 _LONGEST = 3.0
+#: In the PSF's widths along Z, Y and X, the σ of the window in which light is conserved.
+_SUMMED = 0.6, 1.2, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,22 @@ class Observation:
                 for one in (change, ahead):
                     np.copyto(one[self.frame], known, where=~np.isnan(known))
             yield (estimate := change)
+
+    def conserved(self, estimate: Array) -> Array:
+        """Scaled place by place to the light that the camera saw, over a few widths of the PSF."""
+        lengths = zip(self.shape, (fft.fftfreq, fft.fftfreq, fft.rfftfreq), strict=True)
+        axes = np.meshgrid(*(along(n) for n, along in lengths), indexing="ij", sparse=True)
+        transfer = self._transfer.conj()
+        for frequencies, width in zip(axes, np.multiply(widths(self.psf), _SUMMED), strict=True):
+            transfer *= np.exp(-2 * (np.pi * width * frequencies) ** 2).astype(np.float32)
+        expected = self.blurred(estimate).clip(0)
+        misses = np.nan_to_num(self.light - expected)
+        misses[(self.light >= self.ceiling) & (misses < 0)] = 0
+        expected[np.isnan(self.light)] = 0
+        ratios = self._spread(misses, transfer)
+        ratios /= self._spread(expected, transfer) + np.float32(self.dark_noise / 20)
+        scaled: Array = estimate * (1 + ratios).clip(1 / _LONGEST, _LONGEST)
+        return scaled
 
     @cached_property
     def _transfer(self) -> Array:

@@ -69,13 +69,13 @@ class Estimates:
 
     def drafted(self, drafter: Drafter, origin: Index = (0, 0)) -> Self:
         """For the finisher: the draft, and where the data pull that in a few more iterations."""
-        draft = self.corrected(drafter, self.observation.frame[0], origin)
+        draft = self.corrected(drafter, origin)
         refitted = after(_REFITS, self.observation.steps(self.observation.lit(draft)))
         return replace(self, other=refitted, main=draft)
 
-    def corrected(self, network: UNet, planes: slice, origin: Index) -> Array:
-        """`main`, with these planes corrected. `origin` is the frame's place in the image."""
-        (_, height, width), cell = self.observation.light.shape, network.architecture.cell
+    def corrected(self, network: UNet, origin: Index) -> Array:
+        """`main`, with the frame corrected. `origin` is the frame's place in the image."""
+        (depth, height, width), cell = self.observation.light.shape, network.architecture.cell
         # The network's cells lie at the same places of the image in every tile.
         top, left = (at % cell for at in origin)
         rows, columns = (
@@ -83,7 +83,7 @@ class Estimates:
             for before, length in ((top, height), (left, width))
         )
         light = self.main.copy()
-        for plane in range(planes.start, planes.stop):
+        for plane in range(depth):
             channels, base, unit = self.inputs(plane, rows, columns)
             found = forward(network, channels, (0, 0, len(rows), len(columns)))
             pixels = unfolded(base[..., None] + unit[..., None] * found)
