@@ -60,6 +60,12 @@ def test_a_step_is_the_formulas():
     assert rms(exact.blurred(after(30, exact.steps(exact.first_estimate()))) - exact.light) < 0.01
 
 
+def test_the_light_outside_a_bright_frame_stays_bounded():
+    case = photographed("", SCENE[:, :40, :40], "confocal", 50_000, np.random.default_rng(0))
+    seen = Observation(case.noisy, protocol_psf("confocal"), 1.5)
+    assert after(60, seen.steps(seen.first_estimate())).max() < 5 * case.truth.max()
+
+
 @pytest.mark.parametrize("microscope", ["widefield", "confocal"])
 def test_it_beats_richardson_lucy_at_its_best(microscope):
     rng = np.random.default_rng(2)

@@ -6,7 +6,7 @@ With the blur H, the light y above the offset, and a margin c for the read noise
 
 where w is the share of each voxel's light that falls on known pixels. B is H's transpose with its
 weak frequencies raised, after Guo et al. (2020), and each step starts ahead of the last, as in
-Nesterov's method. Both save steps, and neither changes where they lead.
+Nesterov's method. Both save steps.
 """
 
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ from napari_hush.optics.widths import widths
 _MARGIN = 1.5
 #: Frequencies with less of their power than this are raised no further. Less made steps too coarse.
 _WEAK = 0.15
+#: So often B is the plain transpose, which also moves the voxels that the other cannot.
+_PLAIN_EVERY = 3
 #: Added to w, so that voxels which the camera hardly sees hardly move.
 _LEAST_SEEN = 0.01
 #: The most by which one step, or the start ahead of it, multiplies or divides a voxel.
@@ -83,8 +85,10 @@ class Observation:
         ahead, margin, count = estimate.copy(), _MARGIN * self.dark_noise, 0
         while count := count + 1:
             misses = _misses(self.light, self.blurred(ahead), margin, self.ceiling)
-            change, push = self._spread(misses, self._back), count / (count + 2)
-            _stepped(ahead, estimate, change, self.seen, push, out=(change, ahead))
+            is_plain = count % _PLAIN_EVERY == 0
+            change = self._spread(misses, self._transfer.conj() if is_plain else self._back)
+            seen, push = self.seen if is_plain else self._seen_by_back, count / (count + 2)
+            _stepped(ahead, estimate, change, seen, push, out=(change, ahead))
             if known is not None:
                 for one in (change, ahead):
                     np.copyto(one[self.frame], known, where=~np.isnan(known))
@@ -118,6 +122,12 @@ class Observation:
         power = self._transfer.real**2 + self._transfer.imag**2
         back: Array = self._transfer.conj() * np.sqrt((1 + _WEAK) / (power + _WEAK))
         return back
+
+    @cached_property
+    def _seen_by_back(self) -> Array:
+        """Infinite where the camera sees mostly B's negative lobes, under which steps diverge."""
+        by_back = self._spread(~np.isnan(self.light), self._back)
+        return np.where(by_back > self.seen / 2, self.seen, np.float32(np.inf))
 
     def _spread(self, values: Array, transfer: Array) -> Array:
         """From the frame to `shape`. Rows and planes of padding need no transform of their own."""
