@@ -20,7 +20,7 @@ _MOST_MISSED, _MOST_MISSED_THERE = 0.15, 0.5
 #: In standard errors. Skewed noise does not get so far in a billion pixels.
 _CERTAIN = 8
 #: Of the noise's power in the local means, the least that an honest fit leaves over.
-_LEAST_LEFT = 0.5
+_LEAST_LEFT = 0.8
 
 
 class Refit(NamedTuple):
