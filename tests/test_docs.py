@@ -65,11 +65,11 @@ def fit_nothing(_inputs, trainer, *_):
 def names(tmp_path, monkeypatch):
     """What the examples take for granted. Training has tests of its own."""
     monkeypatch.chdir(tmp_path)
-    for folder in ("plate", "clean", "planes"):
+    for folder in ("plate", "clean", "planes", "repeats", "low", "high"):
         Path(folder).mkdir()
     for name in ("cells.tif", "noisy.tif", "plate/a.tif", "planes/z1.tif", "planes/z2.tif"):
         tifffile.imwrite(name, IMAGE)
-    for name in ("movie_1.tif", "movie_2.tif"):
+    for name in ("movie_1.tif", "movie_2.tif", "repeats/a.tif", "low/a.tif", "high/a.tif"):
         tifffile.imwrite(name, np.stack([IMAGE] * 2))
     z_stack = noisy(np.stack([IMAGE] * 5))
     sizes = {f"PhysicalSize{axis}": size for axis, size in zip("ZYX", (0.3, 0.1, 0.1), strict=True)}
@@ -86,7 +86,7 @@ def names(tmp_path, monkeypatch):
     stack = noisy(np.broadcast_to(IMAGE, (3, 2, 48, 48)))
     return {
         **dict.fromkeys(("image", "control", "treated"), IMAGE),
-        **dict.fromkeys(("stack", "other_stack"), stack),
+        **dict.fromkeys(("stack", "other_stack", "stacks"), stack),
         "z_stack": z_stack,
         "beads": beads,
         "hush": hush,

@@ -140,8 +140,8 @@ def test_a_copy_of_the_built_in_network_is_as_good_as_it_on_mapped_noise(tmp_pat
 
 def test_a_trial_gives_all_models_the_same_noise():
     trial, shipped = Trial("learned_nlm", [UNSEEN], 0, lambda: None), Network.load()
-    assert trial.gain_db(shipped) == 0
-    assert trial.gain_db(replace(shipped, shortcut=1.3 * shipped.shortcut)) < -0.1
+    assert trial.gain(shipped).db == 0
+    assert trial.gain(replace(shipped, shortcut=1.3 * shipped.shortcut)).db < -0.1
 
 
 def fit_with_gains(monkeypatch, gains, stop_after=None, **options):

@@ -1,10 +1,11 @@
-"""Fitting models to clean images."""
+"""Fitting models to clean images, to repeats, or to pairs of exposures."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 from napari_hush.errors import HushError
 from napari_hush.models import Model
@@ -19,11 +20,24 @@ from napari_hush.parameters import (
 from napari_hush.training.held_out import hold_out
 from napari_hush.training.images import TrainingInput, collect, list_inputs
 from napari_hush.training.output import ModelOutput
+from napari_hush.training.pair_images import collect_pairs, pairs_of
+from napari_hush.training.pair_trial import PairTrial
 from napari_hush.training.report import DivergedError, Listener, Report
 from napari_hush.training.selection import Selection
 from napari_hush.training.trainers import KEEP, TRAINERS, Trainer
 from napari_hush.training.trial import Trial
 
+#: Without a truth a gain is less certain, so one scene in this many is held out. The training
+#: stops after so many epochs in which the gain did not rise.
+_ONE_SCENE_IN, _PATIENCE = 4, 3
+REPEATS = Parameter(
+    "repeats",
+    "Repeats",
+    "The images are noisy stacks that each show one scene several times, such as a fixed sample or "
+    "a slow time-lapse. One frame is then another's target.",
+    bool,
+    default=False,
+)
 IMAGE_PARAMETERS = (
     Parameter(
         "average",
@@ -57,33 +71,63 @@ class Outcome:
     remarks: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Data:
+    """What is learnt from. No pixel is read yet."""
+
+    inputs: Sequence[TrainingInput]
+    repeats: bool = False
+    targets: Sequence[TrainingInput] | None = None
+
+    @classmethod
+    def of(
+        cls, images: Any, axes: str | None, *, repeats: Any = False, targets: Any = None
+    ) -> Self:
+        if (repeats := REPEATS.check(repeats)) and targets is not None:
+            raise HushError("repeats and targets both say what to learn from. Give only one.")
+        brighter = None if targets is None else list_inputs(targets, axes)
+        return cls(list_inputs(images, axes), repeats, brighter)
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.repeats and self.targets is None
+
+
 class _EnoughError(Exception):
-    """The user wants the best model so far."""
+    """The best model so far will do."""
 
 
 def train(
     images: Any,
-    method: str = "epll",
+    method: str | None = None,
     *,
+    repeats: bool = False,
+    targets: Any = None,
     output: str | PathLike[str] | None = None,
     overwrite: bool = False,
     axes: str | None = None,
     progress: Listener | None = None,
     **parameters: Any,
 ) -> Model:
-    """Fit a model to clean images. It, or its file, is what the method's `model` takes.
+    """Fit a model to your images. It, or its file, is what the method's `model` takes.
 
-    Noisy images are left out with a warning, since they would teach a model to keep the noise.
-    Some of the images are held out. If the training does not beat the built-in model on those, it
-    warns, and returns and writes the built-in weights. The model's `training["gain_db"]` is its
-    lead in dB.
+    The images are clean, unless you pass `repeats` or `targets`. Those that do not suit are left
+    out with a warning. Some of the rest are held out. If the training does not beat the built-in
+    model on those, it warns, and returns and writes the built-in weights. The model's
+    `training["gain_db"]` is its lead in dB, and `training["gain_error_db"]` its uncertainty.
 
     Parameters
     ----------
     images
         An array, an image from `read`, a layer, a file or a folder, or a list of them.
     method
-        "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters.
+        "epll", "learned_nlm" or "deep". Further keywords are its trainer's parameters. The
+        default is "deep" with `repeats` or `targets`, and otherwise "epll".
+    repeats
+        Each image is a noisy stack that shows one scene several times.
+    targets
+        For each noisy image, a brighter exposure of the same scene. Files are paired by their
+        names if those are the same, and all else by its order.
     output
         The .hush file to write. It is checked before the training starts.
     average
@@ -95,7 +139,8 @@ def train(
     overwrite = checked_flag(overwrite, "overwrite")
     target = None if output is None else ModelOutput.checked(output, overwrite=overwrite)
     listener = checked_progress(progress) or (lambda _: None)
-    outcome = fit(list_inputs(images, axes), find_trainer(method), parameters, listener)
+    data = Data.of(images, axes, repeats=repeats, targets=targets)
+    outcome = fit(data, find_trainer(method, data), parameters, listener)
     remarks = list(outcome.remarks)
     if outcome.kept_built_in:
         remarks.append(outcome.verdict)
@@ -106,14 +151,18 @@ def train(
     return outcome.model
 
 
-def find_trainer(method: str) -> Trainer:
+def find_trainer(method: str | None, data: Data) -> Trainer:
+    if method is None:
+        return TRAINERS["epll" if data.is_clean else "deep"]
+    if not data.is_clean and spelt_plainly(method) != "deep":
+        raise HushError(f"Only deep learns from repeats or targets, and {method!r} was named.")
     if spelt_plainly(method) not in TRAINERS:
         raise HushError(f"{method!r} cannot be trained. Choose one of {', '.join(TRAINERS)}.")
     return TRAINERS[spelt_plainly(method)]
 
 
 def fit(
-    inputs: Sequence[TrainingInput],
+    data: Data,
     trainer: Trainer,
     parameters: Options,
     listener: Listener,
@@ -132,18 +181,29 @@ def fit(
     def tick() -> None:
         listener(progress)
 
-    images = collect(inputs, tick=tick, **choosing)
+    if data.is_clean:
+        images = collect(data.inputs, tick=tick, **choosing)
+    elif choosing["average"]:
+        raise HushError("average makes clean images, so leave it out with repeats or targets.")
+    else:
+        images = collect_pairs(data.inputs, data.targets, tick)
     images.require(trainer.needed_pixels(options), trainer.remedy)
-    split = hold_out(images.pieces)
-    trial = Trial(trainer.name, split.held_out, options["seed"], tick)
+    trial: Trial | PairTrial
+    if data.is_clean:
+        split = hold_out(images.pieces)
+        trial = Trial(trainer.name, split.held_out, options["seed"], tick)
+    else:
+        split = hold_out(images.pieces, _ONE_SCENE_IN)
+        trial = PairTrial(pairs_of(split.held_out_pieces), tick)
     built_in = trainer.model.load(trainer.model.SHIPPED)
-    selection = Selection(trial, built_in if keep == "better" else None, trainer.step)
+    selection = Selection(trial.gain, built_in if keep == "better" else None, trainer.step)
+    patience = _PATIENCE if keep == "better" and not data.is_clean else math.inf
 
     def judge(report: Report) -> None:
         nonlocal progress
         listener(selection.judged(report))
         progress = Report(report.done, report.total)
-        if selection.best and is_enough():
+        if selection.best and (is_enough() or selection.steps_without_rise >= patience):
             raise _EnoughError
 
     remarks = images.refusals()

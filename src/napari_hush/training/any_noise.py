@@ -24,6 +24,7 @@ Choice = TypeVar("Choice")
 SHARES = (0.4, 0.33, 0.06, 0.13, 0.08, 0)
 #: A user's images take the place of the first two. The rest keep the network from erasing.
 OWN_SHARES = (0, 0.8, 0.04, 0.08, 0.08, 0)
+DRAWN_SHARES = (0, 0, 0.3, 0.4, 0.3, 0)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """The deep network's training examples. It is told the noise as Hush measures it, right or not."""
 
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 from scipy.ndimage import maximum_filter
 
@@ -16,9 +19,10 @@ from napari_hush.noise.profile import Profile
 from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import live_pixels
-from napari_hush.noise.traits import Traits
+from napari_hush.noise.traits import ChannelNoise, Traits
 from napari_hush.tiling.tile import Tile
 from napari_hush.training.any_noise import AnyNoise
+from napari_hush.training.pairs import Pair
 from napari_hush.training.pool import Example
 from napari_hush.training.scenes import Random, log_uniform, smooth_field
 
@@ -41,17 +45,44 @@ def examples(source: AnyNoise, rng: Random) -> list[Example]:
             break
     if line.gain < 0:
         truth, noisy, line = -truth, -noisy, line.rescaled(-1)
-    missing = _missing(noisy, line, traits, rng)
-    seen = noisy if missing is None else bridged(noisy, missing, SHORT_BRIDGE)
-    noise = NoiseMap.read(Tile.whole(seen), Area(0, 0, _FRAME, _FRAME), line, traits, missing)
-    inputs = network_inputs(seen, noise, missing)
-    both = inputs, _targets(truth, noisy, noise, missing)
-    quarters = (
-        one.clip(-6e4, 6e4).astype(np.float16).reshape(2, _FRAME // 4, 2, _FRAME // 4, -1)
-        for one in both
+    return _cut(truth, noisy, _missing(noisy, line, traits, rng), ChannelNoise(line, traits))
+
+
+def pair_examples(pairs: Sequence[Pair], rng: Random) -> list[Example]:
+    """A crop of one pair is flipped but not turned, as a scan's noise has a direction."""
+    pair = pairs[int(rng.integers(len(pairs)))]
+    sizes = [min(length, _FRAME) for length in pair.noisy.shape]
+    starts = (rng.integers(n - size + 1) for n, size in zip(pair.noisy.shape, sizes, strict=True))
+    pair = pair.cut(tuple(slice(at, at + size) for at, size in zip(starts, sizes, strict=True)))
+    flips, lacking = rng.choice([-1, 1], 2), [(0, -size % (_FRAME // 2)) for size in sizes]
+    # In about the noise's σ, as the simulator's frames are.
+    unit = np.float32(pair.noise.line.typical or 1)
+    noisy, target = (
+        np.pad(one[:: flips[0], :: flips[1]] / unit, lacking, constant_values=np.nan)
+        for one in (pair.noisy, pair.target)
     )
-    inputs, targets = quarters
-    return [Example(inputs[y, :, x], targets[y, :, x]) for y, x in np.ndindex(2, 2)]
+    noise = ChannelNoise(pair.noise.line.rescaled(1 / unit), pair.noise.traits.rescaled(1 / unit))
+    missing = np.isnan(noisy)
+    found = _cut(target, noisy, missing if missing.any() else None, noise)
+    return [one for one in found if one.targets[..., WEIGHT].any()]
+
+
+def _cut(
+    truth: Array, noisy: Array, missing: Array | None, measured: ChannelNoise
+) -> list[Example]:
+    """An example for each square of half a frame's edge. The truth is NaN where it is not known."""
+    seen = noisy if missing is None else bridged(noisy, missing, SHORT_BRIDGE)
+    area = Area(0, 0, *noisy.shape)
+    noise = NoiseMap.read(Tile.whole(seen), area, measured.line, measured.traits, missing)
+    unknown = np.isnan(truth) if missing is None else np.isnan(truth) | missing
+    targets = _targets(np.where(np.isnan(truth), seen, truth), seen, noise, unknown)
+    both = [
+        one.clip(-6e4, 6e4).astype(np.float16)
+        for one in (network_inputs(seen, noise, missing), targets)
+    ]
+    edge = _FRAME // 4
+    corners = product(*(range(0, length, edge) for length in targets.shape[:2]))
+    return [Example(*(one[y : y + edge, x : x + edge] for one in both)) for y, x in corners]
 
 
 def _measured(noisy: Array) -> tuple[Profile, Traits]:
@@ -74,8 +105,8 @@ def _missing(noisy: Array, line: Profile, traits: Traits, rng: Random) -> Array 
     return holes
 
 
-def _targets(truth: Array, noisy: Array, noise: NoiseMap, missing: Array | None) -> Array:
-    known = np.ones_like(truth) if missing is None else 1 - missing.astype(np.float32)
+def _targets(truth: Array, noisy: Array, noise: NoiseMap, unknown: Array) -> Array:
+    known = 1 - unknown.astype(np.float32)
     # From the truth, since weights that follow the noise would favour the darker draws.
     deviation = noise.deviation(triangle_mean(truth, 2))
     is_whole, by_squares = halved(known) == 1, halved(deviation)

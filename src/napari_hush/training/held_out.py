@@ -12,7 +12,6 @@ from skimage.transform import resize_local_mean
 from napari_hush.aliases import Array
 from napari_hush.training.pieces import Piece
 
-_ONE_IN = 8
 #: Fewer held-out pixels than this tell little, unless the images are hardly more.
 _FEWEST_PIXELS = 64 * 128
 #: A single field of view is cut into this many regions, if they can keep this side.
@@ -27,20 +26,28 @@ _STACK_PLANES = 8
 
 @dataclass(frozen=True)
 class Split:
-    training: list[Array]
-    held_out: list[Array]
+    training_pieces: list[Piece]
+    held_out_pieces: list[Piece]
     #: A sentence on what was held out.
     description: str
 
+    @property
+    def training(self) -> list[Array]:
+        return [one.pixels for one in self.training_pieces]
 
-def hold_out(pieces: Sequence[Piece]) -> Split:
+    @property
+    def held_out(self) -> list[Array]:
+        return [one.pixels for one in self.held_out_pieces]
+
+
+def hold_out(pieces: Sequence[Piece], one_in: int = 8) -> Split:
     """Whole fields of view if there are several, and otherwise one region through all planes."""
-    return _by_field(pieces) or _by_region(pieces)
+    return _by_field(pieces, one_in) or _by_region(pieces, one_in)
 
 
-def _by_field(pieces: Sequence[Piece]) -> Split | None:
+def _by_field(pieces: Sequence[Piece], one_in: int) -> Split | None:
     total, fields = _pixels(pieces), _grouped(pieces, _fields(pieces))
-    chosen = _one_in_eight([field for field in fields if _pixels(field) <= total / 2])
+    chosen = _spread([field for field in fields if _pixels(field) <= total / 2], one_in)
     held_out = [piece for field in chosen for piece in field]
     if not min(_FEWEST_PIXELS, total / 16) <= _pixels(held_out) <= total / 2:
         return None
@@ -52,7 +59,7 @@ def _by_field(pieces: Sequence[Piece]) -> Split | None:
     return _split(pieces, held_out, description)
 
 
-def _by_region(pieces: Sequence[Piece]) -> Split:
+def _by_region(pieces: Sequence[Piece], one_in: int) -> Split:
     regions = _regions(pieces)
     while len(regions) < _REGIONS:
         side = 2 * _REGION_SIDE if len(regions) > 1 else 2
@@ -62,7 +69,7 @@ def _by_region(pieces: Sequence[Piece]) -> Split:
         pieces, regions = halved, _regions(halved)
     # A small image among larger ones has regions of its own, which would tell little.
     ample = [one for one in regions if _pixels(one) >= _pixels(pieces) / len(regions) / 4]
-    held_out = [piece for region in _one_in_eight(ample) for piece in region]
+    held_out = [piece for region in _spread(ample, one_in) for piece in region]
     description = (
         "No other field of view could be spared, so a region of every plane was held out. "
         "Other specimens may gain less."
@@ -81,14 +88,14 @@ def _halves_from(piece: Piece, side: int) -> Sequence[Piece]:
 def _split(pieces: Sequence[Piece], held_out: Sequence[Piece], description: str) -> Split:
     apart = set(held_out)
     training = sorted((one for one in pieces if one not in apart), key=lambda one: one.detail)
-    return Split([one.pixels for one in training], [one.pixels for one in held_out], description)
+    return Split(training, list(held_out), description)
 
 
-def _one_in_eight(groups: list[list[Piece]]) -> list[list[Piece]]:
+def _spread(groups: list[list[Piece]], one_in: int) -> list[list[Piece]]:
     """Chance could hold out nothing but background, so they come from all levels of detail."""
     ranked = sorted(groups, key=_detail)
     ranked = [group for group in ranked if _detail(group)] or ranked
-    return ranked[min(_ONE_IN, len(ranked)) // 2 :: _ONE_IN]
+    return ranked[min(one_in, len(ranked)) // 2 :: one_in]
 
 
 def _fields(pieces: Sequence[Piece]) -> list[int]:

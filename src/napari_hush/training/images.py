@@ -32,10 +32,11 @@ _EDGE = 512
 _MOST_PIECES = 512
 _MOST_MISSING = 0.05
 #: An unnamed axis that is longer than this holds images or planes, and not channels.
-_MOST_CHANNELS = 7
+MOST_CHANNELS = 7
 _NAMED_REFUSALS = 4
-_STACKS_NEED_NO_TRAINING = (
-    "Noisy stacks need no training: Denoise already uses their neighbouring frames or planes."
+_FOR_NOISY_STACKS = (
+    "To learn from noisy stacks that show one scene several times, choose repeats. Denoise needs "
+    "no training, and already uses their neighbouring frames or planes."
 )
 
 
@@ -52,6 +53,8 @@ class TrainingImages:
     #: Why images were left out, by their names.
     refused: dict[str, str] = field(default_factory=dict)
     has_noisy_stack: bool = False
+    #: What the user gave.
+    kind: str = "clean images"
 
     def refusals(self) -> list[str]:
         named = islice(self.refused.items(), _NAMED_REFUSALS)
@@ -59,7 +62,7 @@ class TrainingImages:
         if more := len(self.refused) - len(lines):
             lines.append(f"Left out {more} more.")
         if self.has_noisy_stack:
-            lines.append(_STACKS_NEED_NO_TRAINING)
+            lines.append(_FOR_NOISY_STACKS)
         return lines
 
     def require(self, needed: int, remedy: str) -> None:
@@ -68,11 +71,11 @@ class TrainingImages:
             return
         side = int(np.ceil(np.sqrt(needed)))
         lack = (
-            f"Too little clean data: {pixels:,} pixels, where {needed:,} are needed (one image "
+            f"Too little usable data: {pixels:,} pixels, where {needed:,} are needed (one image "
             f"of {side} × {side}). {remedy}"
         )
         if self.refused and not pixels:
-            lack = "Training needs clean images, and none of these can be used."
+            lack = f"None of these can be used as {self.kind}."
         raise HushError("\n".join([lack, *self.refusals()]))
 
 
@@ -180,7 +183,7 @@ def _place_in_collection(image: Image, group: Index) -> Index:
     return tuple(
         index
         for index, axis in zip(group, image.group_axes, strict=True)
-        if image.axes[axis] == UNNAMED and image.shape[axis] > _MOST_CHANNELS
+        if image.axes[axis] == UNNAMED and image.shape[axis] > MOST_CHANNELS
     )
 
 

@@ -107,7 +107,8 @@ def fit(
         kernels = {n.name: model.get_layer(n.name).get_weights()[0] for n in architecture.layers}
         record = {**asdict(settings), "epochs_done": epoch + 1}
         network = objective.kind(architecture, kernels, record)
-        held_out_loss = float(np.mean([score(*batch) for batch in objective.held_out]))
+        scores = [score(*batch) for batch in objective.held_out]
+        held_out_loss = float(np.mean(scores)) if scores else None
         listener(Report(epoch + 1, settings.epochs, loss, held_out_loss, network, network))
     return network
 

@@ -1,8 +1,8 @@
-"""A piece of a clean plane, with where it came from."""
+"""A piece of a plane, with where it came from."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from napari_hush.aliases import Array
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    #: Of contrast 255.
+    #: Of contrast 255, if it is clean.
     pixels: Array
     #: Of its image, for the user.
     name: str
@@ -19,6 +19,8 @@ class Piece:
     field: Hashable
     #: Its first row and column in the plane.
     corner: tuple[int, int]
+    #: What is learnt from in its place, if that is not the pixels themselves.
+    scene: Any = None
 
     @property
     def detail(self) -> float:

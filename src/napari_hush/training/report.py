@@ -2,10 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from napari_hush.errors import HushError
 from napari_hush.models import Model
+
+
+class Gain(NamedTuple):
+    """A model's lead over the built-in one, with its standard error where there is no truth."""
+
+    db: float
+    error_db: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.db:+.2f}{f' ± {self.error_db:.2f}' if self.error_db else ''} dB"
 
 
 @dataclass(frozen=True)
@@ -22,11 +32,12 @@ class Report:
     latest: Model | None = field(default=None, repr=False)
     #: By how much the latest model beats the built-in one on the held-out images.
     gain_db: float | None = None
+    gain_error_db: float = 0
 
     def __str__(self) -> str:
         steps = f"{self.done} of {self.total}"
         if self.gain_db is not None:
-            return f"{steps}: {self.gain_db:+.2f} dB against the built-in model"
+            return f"{steps}: {Gain(self.gain_db, self.gain_error_db)} against the built-in model"
         losses = {"loss": self.loss, "held out": self.validation_loss}
         known = (f", {name} {loss:.5g}" for name, loss in losses.items() if loss is not None)
         return steps + "".join(known)

@@ -13,6 +13,7 @@ from napari_hush.errors import HushError
 from napari_hush.models import Model
 from napari_hush.parameters import SEED, Options, Parameter
 from napari_hush.training.held_out import Split
+from napari_hush.training.pair_images import pairs_of
 from napari_hush.training.report import Listener
 
 _PIXELS_PER_COMPONENT = 2048
@@ -108,10 +109,13 @@ def _fit_network(split: Split, options: Options, listener: Listener) -> Network:
 
 def _fit_unet(split: Split, options: Options, listener: Listener) -> PlaneNetwork:
     from napari_hush.training.any_noise import OWN_SHARES, AnyNoise
-    from napari_hush.training.keras_deep import objective
+    from napari_hush.training.keras_deep import objective, pair_objective
     from napari_hush.training.keras_unet import UNetSettings, fit
 
     settings = UNetSettings(**options)
+    if split.training_pieces[0].scene:
+        pairs = [pair for scene in pairs_of(split.training_pieces) for pair in scene]
+        return fit(pair_objective(pairs), settings, listener, PlaneNetwork.load())
     sources = (AnyNoise([], planes, OWN_SHARES) for planes in (split.training, split.held_out))
     batches = min(
         math.ceil(settings.steps_per_epoch / _STEPS_PER_HELD_OUT_BATCH), _HELD_OUT_BATCHES

@@ -11,6 +11,7 @@ from napari_hush.aliases import Array
 from napari_hush.models import Model
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import spread_windows
+from napari_hush.training.report import Gain
 
 #: σ and the grey levels per photon, at a contrast of 255: two cameras, and two even noises.
 #: All are well above the noise that a clean image may have.
@@ -41,11 +42,11 @@ class Trial:
             self._shots.append(_Shot(clean, noisy, api.estimate_noise(noisy)))
         self._built_in = self._errors(None)
 
-    def gain_db(self, model: Model) -> float:
+    def gain(self, model: Model) -> Gain:
         """How much higher its PSNR is than the built-in model's, on average over the noises."""
         # A network that has run wild overflows, and then has no finite score.
         with np.errstate(all="ignore"):
-            return float(np.mean(10 * np.log10(self._built_in / self._errors(model))))
+            return Gain(float(np.mean(10 * np.log10(self._built_in / self._errors(model)))))
 
     def _errors(self, model: Model | None) -> Array:
         """The sum of the squared errors under each noise."""
