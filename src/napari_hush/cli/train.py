@@ -9,7 +9,6 @@ from napari_hush import training
 from napari_hush.cli.display import progress_bars
 from napari_hush.cli.images import Output
 from napari_hush.cli.options import with_options
-from napari_hush.training.images import list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
 from napari_hush.training.trainers import TRAINERS
@@ -21,27 +20,34 @@ def train(
     /,
     *,
     output: Output,
-    method: str = "epll",
+    method: str | None = None,
+    repeats: bool = False,
+    targets: list[Path] | None = None,
     axes: str | None = None,
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    """Fit a model to clean images, for denoise --model. Ctrl-C cancels and writes nothing.
+    """Fit a model to your images, for denoise --model. Ctrl-C cancels and writes nothing.
 
-    Noisy images are left out. Progress is in dB against the built-in model on held-out images. If
+    Unfit images are left out. Progress is in dB against the built-in model on held-out images. If
     the training cannot beat it, the file holds the built-in weights.
 
     Parameters
     ----------
     images
-        Clean image files, or folders of them.
+        Image files, or folders of them. They are clean, unless you give --repeats or --targets.
     output
         The .hush file to write.
     method
-        epll, learned_nlm or deep.
+        epll, learned_nlm or deep. The default is deep with --repeats or --targets, or else epll.
+    repeats
+        Each image is a noisy stack that shows one scene several times.
+    targets
+        A folder with a brighter exposure of each image, under the same name or in the same order.
     """
-    trainer = training.find_trainer(method)
     target = ModelOutput.checked(output, overwrite=overwrite)
+    data = training.Data.of(images, axes, repeats=repeats, targets=targets)
+    trainer = training.find_trainer(method, data)
     with progress_bars() as bars:
         bar = bars.add_task(trainer.title, total=None)
 
@@ -50,7 +56,7 @@ def train(
             if report.gain_db is not None:
                 print(trainer.step.capitalize(), report, flush=True)
 
-        outcome = training.fit(list_inputs(images, axes), trainer, options, show)
+        outcome = training.fit(data, trainer, options, show)
     path = target.save(outcome.model)
     for remark in outcome.remarks:
         print(remark, file=sys.stderr)

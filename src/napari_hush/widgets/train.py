@@ -1,6 +1,7 @@
 """The Train panel."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 from magicgui import widgets
@@ -32,10 +33,13 @@ from napari_hush.widgets.layer_choice import LayerList
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.task import Task
 
-_PURPOSE = (
-    "Training needs clean images of your kind of specimen, such as long exposures or averaged "
-    "frames. If you have only noisy ones, use Denoise: it needs no training."
-)
+CLEAN, REPEATS, PAIRS = "clean images", "repeats of each scene", "low and high exposures"
+_PURPOSES = {
+    CLEAN: "Long exposures or averaged frames of your kind of specimen.",
+    REPEATS: "Noisy stacks that each show one scene several times, such as a fixed sample.",
+    PAIRS: "Noisy images and a brighter exposure of each, with the same names or order.",
+}
+_SELDOM_NEEDED = "Denoise works without training, which gains little on ordinary cameras."
 _OVERWRITE = Parameter(
     "overwrite",
     "Overwrite the file",
@@ -54,20 +58,25 @@ class TrainPanel(Panel):
             value=DEFAULT_METHOD,
             tooltip=tooltip("Which method's model to fit to your images."),
         )
-        self.layers = LayerList(
-            napari_viewer, "Clean layers", "Clean layers to learn from. Select any number."
+        self.kind = widgets.ComboBox(
+            label="Learn from", choices=tuple(_PURPOSES), tooltip=tooltip("What your images are.")
         )
-        self.folder = folder_field(
-            "Clean folder", "A folder of clean images to learn from, in any format that Hush reads."
+        self._purpose = note()
+        self.layers = LayerList(napari_viewer, "Layers", "Layers to learn from. Select any number.")
+        self.folder = folder_field("Folder", "A folder of images to learn from, in any format.")
+        self.target_layers = LayerList(
+            napari_viewer, "Bright layers", "The brighter exposures, in the same order."
         )
+        self.target_folder = folder_field("Bright folder", "The folder of the brighter exposures.")
         self.output = save_as_field(f"*{SUFFIX}", "The model file to write.")
         extras = (*training.IMAGE_PARAMETERS, AXES, _OVERWRITE)
         self.forms = FormSwitch(
             self.method, {name: Form([*t.parameters, *extras]) for name, t in TRAINERS.items()}
         )
-        head = rows(self.method, self.layers, self.folder, self.output)
+        sources = self.layers, self.folder, self.target_layers, self.target_folder
+        head = rows(self.kind, self.method, *sources, self.output)
         self.finish_button = button("Finish now", "Stop, and save the best model so far.")
-        super().__init__(napari_viewer, "Train", [note(_PURPOSE), head, *self.forms.values()])
+        super().__init__(napari_viewer, "Train", [head, self._purpose, *self.forms.values()])
         self.curve = GainCurve()
         self.use_button = button("Denoise with this model", "Open Denoise with this model chosen.")
         layout = self.native.layout()
@@ -85,19 +94,34 @@ class TrainPanel(Panel):
         self._trained: tuple[str, Path | None] = (DEFAULT_METHOD, None)
         self.finish_button.changed.connect(self._finish_now)
         self.use_button.changed.connect(lambda: self.attempt(self._use_model))
+        self.kind.changed.connect(self._show_kind)
+        self._show_kind()
+
+    def _show_kind(self) -> None:
+        kind = self.kind.value
+        self._purpose.value = f"{_PURPOSES[kind]} {_SELDOM_NEEDED}"
+        self.target_layers.visible = self.target_folder.visible = kind == PAIRS
+        self.method.enabled = kind == CLEAN
+        if kind != CLEAN:
+            self.method.value = DEFAULT_METHOD
+            self.forms[DEFAULT_METHOD].fields["average"].value = False
+        for one in training.IMAGE_PARAMETERS:
+            self.forms[DEFAULT_METHOD].fields[one.name].visible = kind == CLEAN
 
     def prepare(self) -> Run:
         trainer = TRAINERS[self.method.value]
         options, folder = self.forms[trainer.name].values(), self.folder.value
         if not (self.layers.value or folder):
-            raise HushError(
-                "Open clean images and select their layers, or choose a folder of them."
-            )
+            raise HushError(f"Open {self.kind.value} and select their layers, or choose a folder.")
+        kind, bright_folder = self.kind.value, self.target_folder.value
+        if kind == PAIRS and not (self.target_layers.value or bright_folder):
+            raise HushError("Select the layers of the brighter exposures, or choose their folder.")
         if not isinstance(output := self.output.value, Path):
             raise HushError("Choose a file for the model under Save as.")
         target = ModelOutput.checked(output, overwrite=options.pop("overwrite", False))
         axes = options.pop("axes", None)
         layers = list_inputs(list(self.layers.value), axes)
+        bright_layers = list_inputs(list(self.target_layers.value), axes) if kind == PAIRS else []
         self._start_afresh(trainer.step)
 
         def work(task: Task) -> training.Outcome:
@@ -105,10 +129,16 @@ class TrainPanel(Panel):
                 task.progress(report.done, report.total)
                 if report.gain_db is not None:
                     # Without its models, which a long training would pile up.
-                    self._reports.append(Report(report.done, report.total, gain_db=report.gain_db))
+                    self._reports.append(replace(report, best=None, latest=None))
 
             files = list_inputs(folder, axes) if folder else []
-            return training.fit(layers + files, trainer, options, listen, self._enough.is_set)
+            targets = None
+            if kind == PAIRS:
+                targets = bright_layers + (
+                    list_inputs(bright_folder, axes) if bright_folder else []
+                )
+            data = training.Data(layers + files, kind == REPEATS, targets)
+            return training.fit(data, trainer, options, listen, self._enough.is_set)
 
         def finish(outcome: training.Outcome) -> str:
             path = target.save(outcome.model)
