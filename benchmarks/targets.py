@@ -18,6 +18,7 @@ from benchmarks import (
     trust,
     viewer,
 )
+from benchmarks.adapting import adapting
 from benchmarks.any_noise import noise_kinds, processed_fmd
 from benchmarks.deconvolution import deconvolution, deconvolution_cost, deconvolved_light
 from benchmarks.error_bars import error_bars, error_cost
@@ -25,6 +26,7 @@ from benchmarks.events import events
 from benchmarks.harm import even_light, lookalike_verdicts, lookalikes
 from benchmarks.many_files import many_files
 from benchmarks.movie_verdicts import movie_verdicts
+from benchmarks.noise2void import noise2void
 from benchmarks.objects import dim_objects, objects, pure_noise, spots_in_stacks
 from benchmarks.protocol import Figure, processor, table
 from benchmarks.restoration import restoration
@@ -39,6 +41,7 @@ PARTS = {
         *(time_lapses.traces, time_lapses.long_recordings, time_lapses.real_repeats),
         *(time_lapses.four_dimensions, time_lapses.recording_cost),
         *(deconvolution, deconvolved_light, deconvolution_cost),
+        *(adapting, noise2void),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
         *(trust.noise_level, verdicts, movie_verdicts, error_bars, error_cost),
         *(speed.fast_peers, speed.peers, speed.threads, speed.volume, kernels.kernels),
