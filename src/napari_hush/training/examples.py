@@ -56,7 +56,7 @@ def pair_examples(pairs: Sequence[Pair], rng: Random) -> list[Example]:
     pair = pair.cut(tuple(slice(at, at + size) for at, size in zip(starts, sizes, strict=True)))
     flips, lacking = rng.choice([-1, 1], 2), [(0, -size % (_FRAME // 2)) for size in sizes]
     # In about the noise's σ, as the simulator's frames are.
-    unit = np.float32(pair.noise.line.typical or 1)
+    unit = float(pair.noise.line.typical or 1)
     noisy, target = (
         np.pad(one[:: flips[0], :: flips[1]] / unit, lacking, constant_values=np.nan)
         for one in (pair.noisy, pair.target)

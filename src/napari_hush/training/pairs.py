@@ -59,7 +59,8 @@ class Pair:
         """An unbiased estimate at each pixel."""
         if isinstance(self.target_noise, np.ndarray):
             return self.target_noise
-        return self.target_noise * np.square(self.noisy - self.target)
+        variance: Array = self.target_noise * np.square(self.noisy - self.target)
+        return variance
 
 
 def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
