@@ -94,7 +94,7 @@ def _pieces(
     area = min(image.length("Y"), _EDGE) * min(image.length("X"), _EDGE)
     most = max(room // (area * (1 if target else _INPUTS)), 1)
     windows: list[Any] = list(islice(spread_windows(views[0].shape, _EDGE), most))
-    pieces = []
+    pieces, reason = [], ""
     for window in windows:
         tick()
         frames = np.array(read_now(*(view[window] for view in views)), float)
@@ -110,15 +110,17 @@ def _pieces(
                 pairs.of_exposures(*frames) if target else pairs.of_repeats(frames, _INPUTS)
             )
         except HushError as error:
-            whose = f" (its target is {target.name!r})" if target else ""
-            part = "in some of its planes or places, " * (len(windows) > 1)
-            found.refused[source.name] = f"{part}{str(error).rstrip('.')}{whose}."
+            reason = str(error)
             continue
         if made:
             shape, corner = made[0].noisy.shape, (rows.start, columns.start)
             scene = Scene([one for one in made if one.noisy.shape == shape], corner)
             shown = np.nan_to_num(made[0].target)
             pieces.append(Piece(shown, source.name, field, corner, scene))
+    if reason:
+        part = "in some of its planes or places, " if pieces else ""
+        whose = f" Its target is {target.name!r}." if target else ""
+        found.refused[source.name] = part + reason + whose
     return pieces
 
 
