@@ -230,3 +230,12 @@ def test_the_check_condemns_a_flat_result_whatever_the_noise_is_taken_for(truth,
     assert hush.check(image, flat).verdict == "detail was removed"
     belief = hush.NoiseModel(image.std(), correlation_y=0.4, correlation_x=0.4)
     assert word in hush.check(image, flat, noise=belief).sentence
+
+
+@pytest.mark.parametrize("width", [0.7, 0.8])
+def test_a_bright_random_texture_that_fills_the_frame_stays(width):
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.normal(size=(160, 160)), width)
+    truth = 10_000 * (1 + 0.2 * field / field.std())
+    image = rng.poisson(truth)
+    assert gain_db(truth, image, hush.denoise(image)) > -0.5

@@ -7,8 +7,10 @@ import numpy as np
 from napari_hush.noise.line import Estimate, fit_line, rough_line, trust_in, typical_grain
 from napari_hush.noise.map import log_ratios
 from napari_hush.noise.readings import Readings
+from napari_hush.noise.profile import Profile
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.scale import FAINTEST_NOISE
+from napari_hush.noise.spectra import band_filter
 from napari_hush.noise.traits import Traits
 
 #: In logarithms of σ, the root mean square of a map from which it does better than the line.
@@ -22,6 +24,8 @@ _IN_DOUBT = 1.5
 #: As the grain's variance falls from the first of these shares of the coarse structure's to the
 #: second, this much more doubt is borne. A colour camera's real noise needs that much.
 _AT_STAKE, _LEEWAY = (0.5, 0.15), 1.2
+#: Neighbours correlate by this under a blur of 0.65 pixels, about the sharpest that optics give.
+_THROUGH_A_LENS = 0.55
 
 
 class RandomNoise(NamedTuple):
@@ -42,6 +46,9 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     line = estimate.noise
     if line.typical <= FAINTEST_NOISE or len(reading.deviation) < _FEWEST_CELLS:
         return RandomNoise(estimate)
+    if not remove_doubtful and _may_all_be_specimen(readings, line):
+        floor = Profile(float(np.sqrt(np.median(readings.finest))) / 2, level=line.level)
+        return RandomNoise(Estimate(floor), Traits(), readings, is_in_doubt=True)
     variances, trust = line.deviation(readings.brightness) ** 2, trust_in(readings)
     squares = log_ratios(reading, readings.brightness, line) ** 2
     is_mapped = (
@@ -52,6 +59,18 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     traits = Traits(mapped=bool(is_mapped), finest_share=float(finest_share))
     doubt = float(np.median(reading.generous / proven))
     return RandomNoise(estimate, traits, readings, not remove_doubtful and doubt > _IN_DOUBT)
+
+
+def _may_all_be_specimen(readings: Readings, line: Profile) -> bool:
+    """Whether there is nothing but grain, and a lens could have drawn it. No cell can tell alone.
+
+    If it is noise the image is blank, and keeping it costs little.
+    """
+    if min(line.correlation_y, line.correlation_x) < _THROUGH_A_LENS:
+        return False
+    taps = band_filter(0)
+    by_grain = line.sigma**2 * line.filtered_variance(taps / taps.sum())
+    return bool(readings.brightness.var() < 1.5 * by_grain)
 
 
 def _leeway(readings: Readings) -> float:
