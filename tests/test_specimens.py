@@ -235,7 +235,7 @@ def test_the_check_condemns_a_flat_result_whatever_the_noise_is_taken_for(truth,
 @pytest.mark.parametrize("width", [0.7, 0.8])
 def test_a_bright_random_texture_that_fills_the_frame_stays(width):
     rng = np.random.default_rng(0)
-    field = ndimage.gaussian_filter(rng.normal(size=(160, 160)), width)
+    field = gaussian_filter(rng.normal(size=(160, 160)), width)
     truth = 10_000 * (1 + 0.2 * field / field.std())
     image = rng.poisson(truth)
     assert gain_db(truth, image, hush.denoise(image)) > -0.5
