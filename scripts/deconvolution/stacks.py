@@ -113,8 +113,8 @@ def _balls(shape: Index, rng: Random) -> Array:
 
 
 def _softened(scene: Array, rng: Random) -> Array:
-    width = rng.uniform(0.2, 1.4)
-    soft: Array = gaussian_filter(scene, (width * rng.uniform(0.4, 1), width, width))
+    width = rng.uniform(0.65, 1.4) if rng.random() < 0.85 else rng.uniform(0.25, 0.65)
+    soft: Array = gaussian_filter(scene, (width * rng.uniform(0.55, 1), width, width))
     return soft
 
 
@@ -134,8 +134,9 @@ def _psf_pair(seed: int) -> tuple[Array, Array]:
     shape = np.minimum(default_shape(optics, voxel.tolist()), _LARGEST_PSF).tolist()
     shape = (1 if rng.random() < 0.12 else shape[0], *shape[1:])
     assumed = psf_of(optics, voxel.tolist(), shape)
-    if rng.random() < 0.55:
+    if rng.random() < 0.4:
         return assumed, assumed
     if rng.random() < 0.3:
         optics = replace(optics, sample_index=1.4, depth=rng.uniform(0, 3))
-    return psf_of(optics, (voxel * rng.lognormal(0, 0.09)).tolist(), shape), assumed
+    # A PSF that is taken to be too wide does the most harm, so that case is a little commoner.
+    return psf_of(optics, (voxel * rng.lognormal(0.03, 0.11)).tolist(), shape), assumed
