@@ -10,7 +10,6 @@ from napari_hush.noise.readings import Readings
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.scale import FAINTEST_NOISE
-from napari_hush.noise.spectra import band_filter
 from napari_hush.noise.traits import Traits
 
 #: In logarithms of σ, the root mean square of a map from which it does better than the line.
@@ -68,9 +67,9 @@ def _may_all_be_specimen(readings: Readings, line: Profile) -> bool:
     """
     if min(line.correlation_y, line.correlation_x) < _THROUGH_A_LENS:
         return False
-    taps = band_filter(0)
-    by_grain = line.sigma**2 * line.filtered_variance(taps / taps.sum())
-    return bool(readings.brightness.var() < 1.5 * by_grain)
+    # Neighbouring cells share none of a grain, but most of any larger structure.
+    means = readings.brightness.mean(0)
+    return bool(np.mean(np.diff(means) ** 2) / 2 > 0.7 * means.var())
 
 
 def _leeway(readings: Readings) -> float:
