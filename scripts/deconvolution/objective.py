@@ -19,9 +19,10 @@ from scripts.deconvolution.stacks import Stacks
 _CROP, _BATCH, _PLANES, _INTERVAL = 28, 16, 12, 8
 #: In the noise's σ, an error so small that halving it is no longer worth as much as elsewhere.
 _SMALL_ERROR = 0.03
-#: What errors count for in local units, which keeps dim places right beside bright ones, and
+#: What absolute errors count for in local units, which keeps the dark clean beside objects, and
 #: what those of local sums count for.
-_LOCAL, _SUMS = 0.3, 0.2
+_LOCAL, _SUMS = 0.7, 0.1
+_LEAK = 0.1
 
 
 def objective(training: Stacks, validation: Stacks, drafter: Drafter | None) -> Objective[UNet]:
@@ -32,7 +33,7 @@ def objective(training: Stacks, validation: Stacks, drafter: Drafter | None) -> 
 
 
 def examples(stacks: Stacks, drafter: Drafter | None, rng: Random) -> list[Example]:
-    """Some planes of one stack. Beside the truth stands each square's unit, in the noise's σ."""
+    """Some planes of one stack. Beside the truth stand each square's unit in σ, and its zero."""
     observation, noise, truth = stacks.draw(rng)
     count = iteration_count([observation.light], noise, 0, observation.psf)
     count = round(min(max(count * rng.lognormal(0, 0.25), 4), 1.25 * MOST_ITERATIONS))
@@ -42,7 +43,7 @@ def examples(stacks: Stacks, drafter: Drafter | None, rng: Random) -> list[Examp
     for plane in rng.permutation(len(truth))[:_PLANES]:
         channels, base, unit = estimates.inputs(plane, *observation.frame[1:])
         wanted = (folded(truth[plane]) - base[..., None]) / unit[..., None]
-        targets = np.dstack([wanted, unit / sigma]).clip(-6e4, 6e4)
+        targets = np.dstack([wanted, unit / sigma, -base / unit]).clip(-6e4, 6e4)
         corner = rng.integers(len(base) - _CROP + 1, size=2)
         crop = tuple(slice(at, at + _CROP) for at in corner)
         found.append(Example(channels[crop].astype(np.float16), targets[crop].astype(np.float16)))
@@ -51,13 +52,18 @@ def examples(stacks: Stacks, drafter: Drafter | None, rng: Random) -> list[Examp
 
 def loss(model: Any, inputs: Any, targets: Any) -> Any:
     """Each example's error in dB, so that easy and hard ones count alike."""
-    local = model(inputs) - targets[..., :SQUARE]
-    errors = local * targets[..., SQUARE:]
+    truth, unit, zero = tf.split(targets, [SQUARE, 1, 1], -1)
+    found = model(inputs)
+    # The result is clipped at zero, so the dark beside a bright object need not be hit exactly.
+    local = tf.maximum(found, zero) + _LEAK * tf.minimum(found - zero, 0) - truth
+    errors = local * unit
     sums = tf.nn.avg_pool2d(tf.reduce_mean(errors, -1, keepdims=True), 4, 2, "VALID")
 
     def level(values: Any, small: float) -> Any:
         return tf.reduce_mean(tf.math.log(tf.reduce_mean(values**2, (1, 2, 3)) + small**2))
 
     return (
-        level(errors, _SMALL_ERROR) + _LOCAL * level(local, 0.1) + _SUMS * level(sums, _SMALL_ERROR)
+        level(errors, _SMALL_ERROR)
+        + _LOCAL * level(tf.sqrt(tf.abs(local) + 1e-4), 0.2)
+        + _SUMS * level(sums, _SMALL_ERROR)
     )
