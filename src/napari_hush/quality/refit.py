@@ -7,6 +7,7 @@ light the miss is.
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import triangle_mean, triangle_taps
@@ -14,8 +15,10 @@ from napari_hush.quality.evidence import Evidence, joined
 
 #: The radius of the local means, which is about a spot's.
 _RADIUS = 2
-#: Of the image's contrast, and of the light at one place. The real stacks with their own optics
-#: stay under these, and a PSF that is half as wide again does not.
+#: In planes and pixels, the box within which an inexact PSF leaves rings around an object.
+_NEARBY = 5, 17, 17
+#: Of the image's contrast, and of the light near one place. Simulated stacks miss up to half of
+#: these, and real ones whose PSF fits stay under them.
 _MOST_MISSED, _MOST_MISSED_THERE = 0.15, 0.5
 #: In standard errors. Skewed noise does not get so far in a billion pixels.
 _CERTAIN = 8
@@ -29,17 +32,17 @@ class Refit(NamedTuple):
     noisy: Array
     misses: Array
     variances: Array
+    #: The highest of either image nearby.
+    brightest: Array
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
-        left = evidence.noise.line.filtered_variance(triangle_taps(_RADIUS))
-        by_slab = [
-            [
-                triangle_mean(one, _RADIUS)[slab.inner]
-                for one in (slab.plain, slab.residual, left * slab.variance)
-            ]
-            for slab in evidence.slabs
-        ]
+        left, by_slab = evidence.noise.line.filtered_variance(triangle_taps(_RADIUS)), []
+        for slab in evidence.slabs:
+            planes = slab.plain, slab.residual, left * slab.variance
+            noisy, misses, variances = (triangle_mean(one, _RADIUS) for one in planes)
+            brightest = maximum_filter(np.maximum(noisy, noisy - misses), _NEARBY)
+            by_slab.append([one[slab.inner] for one in (noisy, misses, variances, brightest)])
         return cls(*map(joined, zip(*by_slab, strict=True)))
 
     def unexplained(self) -> str:
@@ -51,8 +54,7 @@ class Refit(NamedTuple):
                 f"blurred again, the result misses {share:.0%} of the image's contrast, so the PSF "
                 "does not fit or the strength is too low"
             )
-        fitted = self.noisy - self.misses
-        light = np.maximum(self.noisy, fitted) - np.quantile(fitted, 0.01)
+        light = self.brightest - np.quantile(self.noisy, 0.01)
         least = np.maximum(_CERTAIN * np.sqrt(self.variances), _MOST_MISSED_THERE * light)
         if np.any(self.misses > least):
             return "blurred again, the result lacks an object that the noisy image shows"
