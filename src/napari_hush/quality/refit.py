@@ -32,6 +32,8 @@ class Refit(NamedTuple):
     noisy: Array
     misses: Array
     variances: Array
+    #: Of the misses, what stands out from those around it.
+    spots: Array
     #: The highest of either image nearby.
     brightest: Array
 
@@ -42,7 +44,10 @@ class Refit(NamedTuple):
             planes = slab.plain, slab.residual, left * slab.variance
             noisy, misses, variances = (triangle_mean(one, _RADIUS) for one in planes)
             brightest = maximum_filter(np.maximum(noisy, noisy - misses), _NEARBY)
-            by_slab.append([one[slab.inner] for one in (noisy, misses, variances, brightest)])
+            spots = misses - triangle_mean(misses, _NEARBY[-1] // 2)
+            by_slab.append(
+                [one[slab.inner] for one in (noisy, misses, variances, spots, brightest)]
+            )
         return cls(*map(joined, zip(*by_slab, strict=True)))
 
     def unexplained(self) -> str:
@@ -56,9 +61,9 @@ class Refit(NamedTuple):
             )
         light = self.brightest - np.quantile(self.noisy, 0.01)
         least = np.maximum(_CERTAIN * np.sqrt(self.variances), _MOST_MISSED_THERE * light)
-        if np.any(self.misses > least):
+        if np.any(self.spots > least):
             return "blurred again, the result lacks an object that the noisy image shows"
-        if np.any(-self.misses > least):
+        if np.any(-self.spots > least):
             return "blurred again, the result shows an object that the noisy image does not"
         return ""
 
