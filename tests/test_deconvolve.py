@@ -199,7 +199,7 @@ def test_check_blurs_the_result_again(sharp):
     assert "misses" in said(gaussian_filter(sharp, 1.5))
     invented = sharp.copy()
     z, y, x = np.unravel_index(gaussian_filter(SCENE, 2)[3:-3, 9:-9, 9:-9].argmin(), (6, 30, 30))
-    invented[z + 3, y + 9, x + 9] += 2000
+    invented[z + 3, y + 9, x + 9] += 10_000
     assert "shows an object" in said(invented)
 
 

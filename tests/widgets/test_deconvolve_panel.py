@@ -10,7 +10,7 @@ def test_it_asks_for_what_is_missing_and_takes_a_psf_layer(viewer, open_panel, c
     panel = open_panel("Deconvolve")
     fields = panel.settings.form.fields
     assert panel.optics_line.value.endswith("Fill in: Microscope; NA; Wavelength, nm; Immersion.")
-    assert fields["spacing"].native.placeholderText() == "0.2 × 0.08 × 0.08, from the file"
+    assert fields["spacing"].native.placeholderText() == "0.2 × 0.08 × 0.08 (file)"
     for name, value in OPTICS.items():
         fields[name].value = str(value)
     qtbot.waitUntil(lambda: not panel.psf_view.canvas.isHidden())
