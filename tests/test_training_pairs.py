@@ -29,7 +29,7 @@ def scene(seed, edge=128):
 
 
 def frames(truth, count, seed=0, sigma=12):
-    return np.random.default_rng(seed).normal(truth, sigma, (count, *truth.shape))
+    return np.random.default_rng([1, seed]).normal(truth, sigma, (count, *truth.shape))
 
 
 def collected(images, targets=None):
@@ -138,3 +138,20 @@ def test_it_stops_when_the_gain_stops_rising(monkeypatch):
     with pytest.warns(UserWarning, match="built-in weights were kept"):
         hush.train(frames(scene(0, 256), 2), repeats=True, progress=reports.append)
     assert max(report.done for report in reports) == 3
+
+
+def test_pictures_that_would_mislead_are_refused():
+    truth = scene(0)
+    patterned = frames(frames(truth, 1, 5, 7)[0], 3)
+    assert "share much of their noise" in collected([patterned]).refused["image 1"]
+    (low,), (high,) = frames(truth, 1), frames(truth, 1, 1, 2)
+    found = collected([low, low, high, low], [low, high**2.2, low, 0 * low]).refused
+    for reason, cause in zip(found.values(), ["share", "gamma", "swapped", "blank"], strict=True):
+        assert cause in reason
+
+
+def test_frames_without_detail_are_not_shifted():
+    y, x = np.indices((256, 256)) - 128
+    stack = frames(100 + 60 * np.exp(-(y**2 + x**2) / 5000), 3)
+    stack[:, np.random.default_rng(1).random((256, 256)) < 0.05] = np.nan
+    assert all(np.isnan(pair.target).mean() < 0.08 for pair in pairs.of_repeats(stack, 3))

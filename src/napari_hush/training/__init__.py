@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self
 
+import numpy as np
+
 from napari_hush.errors import HushError
 from napari_hush.models import Model
 from napari_hush.parameters import (
@@ -85,7 +87,7 @@ class Data:
     ) -> Self:
         if (repeats := REPEATS.check(repeats)) and targets is not None:
             raise HushError("repeats and targets both say what to learn from. Give only one.")
-        brighter = None if targets is None else list_inputs(targets, axes)
+        brighter = None if targets is None else list_inputs(targets, axes, "target")
         return cls(list_inputs(images, axes), repeats, brighter)
 
     @property
@@ -194,6 +196,9 @@ def fit(
         trial = Trial(trainer.name, split.held_out, options["seed"], tick)
     else:
         split = hold_out(images.pieces, _ONE_SCENE_IN)
+        for side in (split.training_pieces, split.held_out_pieces):
+            if all(np.isnan(pair.target).all() for scene in pairs_of(side) for pair in scene):
+                raise HushError("Too little is usable to both learn and judge. Add more scenes.")
         trial = PairTrial(pairs_of(split.held_out_pieces), tick)
     built_in = trainer.model.load(trainer.model.SHIPPED)
     selection = Selection(trial.gain, built_in if keep == "better" else None, trainer.step)

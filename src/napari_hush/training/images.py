@@ -79,7 +79,7 @@ class TrainingImages:
         raise HushError("\n".join([lack, *self.refusals()]))
 
 
-def list_inputs(images: Any, axes: str | None) -> list[TrainingInput]:
+def list_inputs(images: Any, axes: str | None, noun: str = "image") -> list[TrainingInput]:
     """Name each of the arrays, layers, files or folders' files given. No pixel is read yet."""
     inputs: list[TrainingInput] = []
     for number, image in enumerate(images if isinstance(images, list | tuple) else [images], 1):
@@ -94,7 +94,7 @@ def list_inputs(images: Any, axes: str | None) -> list[TrainingInput]:
         elif is_layer(image):
             inputs.append(_layer_input(image, axes))
         else:
-            inputs.append(TrainingInput(f"image {number}", image_of(image, axes).checked, number))
+            inputs.append(TrainingInput(f"{noun} {number}", image_of(image, axes).checked, number))
     return inputs
 
 

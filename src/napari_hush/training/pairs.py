@@ -35,6 +35,11 @@ _MOST_UNDERRATED = 4
 #: Of a pair that matches: the least share of its pixels that stood still, and the least correlation
 #: of its blocks' means.
 _LEAST_STILL, _LEAST_LIKENESS = 0.5, 0.5
+#: Of the measured noise's variance, the least that is new in each picture. The measurement is
+#: seldom a tenth too high.
+_LEAST_NEW = 0.85
+#: In σ, how far the brightness of two exposures may bend from a straight line.
+_MOST_BEND = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +70,10 @@ class Pair:
 
 def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
     """The first so many frames, each with the mean of all others as its target."""
-    for planes, noise in _prepared(frames):
+    prepared, noise = _prepared(frames)
+    for planes in _phases(prepared, noise.traits.mosaic):
         shifts = [np.zeros(2), *(_shift(planes[0], other) for other in planes[1:])]
+        _require_new_noise(planes[0], planes[1], noise.line, copies=2)
         for number, noisy in enumerate(planes[:count]):
             others = [
                 _fitted(noisy, _shifted(other, shift - shifts[number]), noise.line, like=1)[0]
@@ -74,32 +81,76 @@ def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
                 if n != number
             ]
             target = _where_still(noisy, np.mean(others, 0), noise.line)
-            yield Pair(noisy, target, noise, 1 / len(planes))
+            yield Pair(noisy, target, _of_a_phase(noise), 1 / len(planes))
 
 
 def of_exposures(low: Array, high: Array) -> Iterator[Pair]:
-    for ((noisy,), noise), ((bright,), own) in zip(
-        *map(_prepared, (low[None], high[None])), strict=False
-    ):
+    (lows, noise), (highs, own) = _prepared(low[None]), _prepared(high[None])
+    for noisy, bright in _phases([*lows, *highs], noise.traits.mosaic):
         bright = _shifted(bright, _shift(noisy, bright))
         target, gain = _fitted(noisy, bright, own.line, like=None)
         variance = gain**2 * own.line.variance(bright)
-        yield Pair(noisy, _where_still(noisy, target, noise.line), noise, variance)
+        _require_new_noise(noisy, target, noise.line, copies=1)
+        _require_proportion(noisy, target, noise.line)
+        if np.nanmean(variance) > 2 * np.nanmean(noise.line.variance(target)):
+            raise HushError("it is far cleaner than its target. Are the two swapped?")
+        yield Pair(noisy, _where_still(noisy, target, noise.line), _of_a_phase(noise), variance)
 
 
-def _prepared(frames: Array) -> Iterator[tuple[list[Array], ChannelNoise]]:
-    """As the network sees them: without proven patterns, and a mosaic phase by phase."""
+def _prepared(frames: Array) -> tuple[list[Array], ChannelNoise]:
+    """As the network sees them, without proven patterns. What is saturated is missing."""
+    if not np.any(np.abs(np.diff(frames[0])) > 0):
+        raise HushError("it holds a blank picture.")
     (stats,) = ImageStats(Image.of(frames[0], "YX")).group(())
-    if not stats.noise.typical and not np.nanstd(frames[0]):
-        return
     plan = ChannelPlan(stats.scale, stats.description, {})
     prepare, _ = DEEP.preparation(Setup(method_options(DEEP, {})), plan)
-    planes = [prepare(Tile.whole(stats.scale.normalise(frame))) for frame in frames]
-    noise = ChannelNoise(stats.noise, stats.traits.rescaled(1 / stats.scale.step))
-    step = 2 if stats.traits.mosaic else 1
-    noise = noise._replace(traits=replace(noise.traits, mosaic=False))
-    for y, x in np.ndindex(step, step):
-        yield [plane[y::step, x::step] for plane in planes], noise
+    unsaturated = np.where(frames < stats.samples.ceiling, frames, np.nan)
+    planes = [prepare(Tile.whole(stats.scale.normalise(frame))) for frame in unsaturated]
+    return planes, ChannelNoise(stats.noise, stats.traits.rescaled(1 / stats.scale.step))
+
+
+def _phases(planes: list[Array], is_mosaic: bool) -> list[list[Array]]:
+    step = 1 + is_mosaic
+    return [[plane[y::step, x::step] for plane in planes] for y, x in np.ndindex(step, step)]
+
+
+def _of_a_phase(noise: ChannelNoise) -> ChannelNoise:
+    return noise._replace(traits=replace(noise.traits, mosaic=False))
+
+
+def _require_new_noise(noisy: Array, other: Array, noise: Profile, copies: int) -> None:
+    """Noise that both share would be learnt as specimen, and keeping it would count as a gain."""
+    is_known = ~np.isnan(noisy + other)
+    expected = copies * noise.variance(triangle_mean(_filled(other), _RADIUS))[is_known].sum()
+    if np.square(noisy - other)[is_known].sum() < _LEAST_NEW * expected:
+        raise HushError(
+            "its pictures share much of their noise, as copies, running averages and a camera's "
+            "fixed pattern do."
+        )
+
+
+def _require_proportion(noisy: Array, target: Array, noise: Profile) -> None:
+    first, second = _block_means(noisy, target)
+    bend = np.polyval(np.polyfit(second, first, 2), second) - np.polyval(
+        np.polyfit(second, first, 1), second
+    )
+    by_chance = 5 * np.std(first - second) / np.sqrt(len(first))
+    if bend.std() > max(_MOST_BEND * noise.typical, by_chance):
+        raise HushError(
+            "its target's values do not grow in proportion to its own, as after a gamma."
+        )
+
+
+def _block_means(noisy: Array, other: Array) -> tuple[Array, Array]:
+    """Over the pixels that both know, of the blocks that have at least half."""
+    is_known = ~np.isnan(noisy + other)
+    shares, first, second = (
+        block_means(np.where(is_known, one, 0), _BLOCK, _BLOCK).ravel()
+        for one in (1.0, noisy, other)
+    )
+    if (is_used := shares >= 0.5).sum() < _BLOCK:
+        raise HushError("too few of its pixels are known.")
+    return first[is_used] / shares[is_used], second[is_used] / shares[is_used]
 
 
 def _filled(plane: Array) -> Array:
@@ -119,8 +170,11 @@ def _shift(fixed: Array, moving: Array) -> Array:
         whole = shift.round().astype(int)
         both = taper * first, taper * np.roll(second, whole, (0, 1))
         shift = whole + phase_cross_correlation(*both, upsample_factor=20, normalization=None)[0]
-    # Frames that show nothing agree best at any shift.
-    return shift if (np.abs(shift) < np.array(fixed.shape) / 4).all() else np.zeros(2)
+    # Frames without fine detail agree best at any shift. About seven of these pixels share a noise.
+    laid = np.roll(second, shift.round().astype(int), (0, 1))
+    likeness = np.vdot(first, laid) / (np.linalg.norm(first) * np.linalg.norm(laid) + 1e-30)
+    is_proven = likeness > 7 * np.sqrt(7 / first.size)
+    return shift if is_proven and (np.abs(shift) < np.array(fixed.shape) / 4).all() else np.zeros(2)
 
 
 def _shifted(plane: Array, shift: Array) -> Array:
@@ -139,11 +193,7 @@ def _fitted(noisy: Array, other: Array, noise: Profile, like: float | None) -> t
 
     Where the planes show little, the gain stays `like` this. Without it they must be alike.
     """
-    first, second = (block_means(one, _BLOCK, _BLOCK).ravel() for one in (noisy, other))
-    is_known = ~np.isnan(first + second)
-    if is_known.sum() < _BLOCK:
-        raise HushError("too few of its pixels are known.")
-    first, second = first[is_known], second[is_known]
+    first, second = _block_means(noisy, other)
     (own, shared), (_, variance) = np.cov(first, second)
     by_noise = float(noise.variance(second).mean()) * noise.filtered_variance(
         np.ones(_BLOCK) / _BLOCK
