@@ -18,10 +18,10 @@ from scripts.deconvolution.stacks import Stacks
 
 _CROP, _BATCH, _PLANES, _INTERVAL = 28, 16, 12, 8
 #: In the noise's σ, an error so small that halving it is no longer worth as much as elsewhere.
-_SMALL_ERROR = 0.03
+_SMALL_ERROR = 0.1
 #: What absolute errors count for in local units, which keeps the dark clean beside objects, and
 #: what those of local sums count for.
-_LOCAL, _SUMS = 0.7, 0.1
+_LOCAL, _SUMS = 0.25, 0.1
 _LEAK = 0.1
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -33,7 +33,7 @@ class Stacks:
         """As Hush would see it, with its noise and its truth, above the offset that it finds."""
         true_psf, assumed = _psf_pair(int(rng.integers(_PSFS)))
         scene = self._scene((int(rng.integers(12, 34)), *[_EDGE + 2 * _OUTSIDE] * 2), rng)
-        ends = min(int(rng.choice([0, 2, 4, 4])), (len(scene) - 2) // 2)
+        ends = min(int(rng.choice([0, 2, 4, 4, 4, 6])), (len(scene) - 2) // 2)
         frame = np.s_[ends : len(scene) - ends, _OUTSIDE:-_OUTSIDE, _OUTSIDE:-_OUTSIDE]
         blurred = fftconvolve(scene, true_psf, "same")[frame].clip(0)
         photons = log_uniform(rng, 3, 5000) if rng.random() < 0.5 else log_uniform(rng, 15, 600)
@@ -55,14 +55,33 @@ class Stacks:
         return observation, noise, gain * scene[frame] + background - offset
 
     def _scene(self, shape: Index, rng: Random) -> Array:
-        real = partial(sequences.from_volume, self.volumes)
-        kinds = real, sequences.drawn_volume, _points, _threads, _balls, self._layer
-        shares = 0.34, 0.2, 0.14, 0.12, 0.06, 0.14
-        chosen = rng.choice(len(kinds), rng.choice([1, 1, 2]), p=shares)
+        kinds = self._real, sequences.drawn_volume, _points, _threads, _balls, self._layer
+        shares = 0.46, 0.14, 0.11, 0.12, 0.05, 0.12
+        chosen = rng.choice(len(kinds), rng.choice([1, 1, 1, 2]), p=shares)
         parts = [kinds[kind](shape, rng) for kind in chosen]
         depth = min(len(part) for part in parts)
         scaled = (part[:depth] * log_uniform(rng, 0.25, 1) / (part.max() + 1e-9) for part in parts)
-        return np.asarray(sum(scaled), np.float32)
+        scene = np.asarray(sum(scaled), np.float32)
+        if kinds[chosen[0]] in (sequences.drawn_volume, self._layer) and rng.random() < 0.6:
+            grain = gaussian_filter(rng.normal(size=scene.shape), log_uniform(rng, 0.6, 2))
+            scene *= np.exp(log_uniform(rng, 0.03, 0.3) * grain / grain.std())
+        return scene
+
+    def _real(self, shape: Index, rng: Random) -> Array:
+        """Mostly at its own sampling, since resampling would smooth its finest texture."""
+        if rng.random() < 0.3:
+            return sequences.from_volume(self.volumes, shape, rng)
+        volume = self.volumes[int(rng.integers(len(self.volumes)))]
+        volume = volume.transpose(rng.permutation(3) if min(volume.shape) > 40 else (0, 2, 1))
+        sizes = np.minimum(shape, volume.shape)
+        starts = rng.integers(volume.shape - sizes + 1)
+        piece = volume[*map(slice, starts, starts + sizes)]
+        piece = np.pad(piece, [(0, 0), *((0, n) for n in shape[1:] - sizes[1:])], "reflect")
+        piece = gaussian_filter(
+            np.flip(piece, np.flatnonzero(rng.random(3) < 0.5)), rng.uniform(0.5, 0.8)
+        )
+        real: Array = (piece - rng.uniform(0.5, 1) * np.percentile(piece, 1)).clip(0)
+        return real ** rng.uniform(0.8, 1.4)
 
     def _layer(self, shape: Index, rng: Random) -> Array:
         """A micrograph on a sheet that rises and falls, as a flat cell does."""

@@ -68,10 +68,10 @@ class Estimates:
         return cls(observation, noise, iterations, first, other, main)
 
     def drafted(self, drafter: Drafter, origin: Index = (0, 0)) -> Self:
-        """For the finisher: the draft, and where the data pull that in a few more iterations."""
+        """For the finisher: the draft, where more iterations pull that, and the early estimate."""
         draft = self.corrected(drafter, origin)
         refitted = after(_REFITS, self.observation.steps(self.observation.lit(draft)))
-        return replace(self, other=refitted, main=draft)
+        return replace(self, first=self.other, other=refitted, main=draft)
 
     def corrected(self, network: UNet, origin: Index) -> Array:
         """`main`, with the frame corrected. `origin` is the frame's place in the image."""
