@@ -222,3 +222,37 @@ def test_bad_settings_are_explained(arguments, cause):
 def test_restore_points_here():
     with pytest.raises(HushError, match="use deconvolve"):
         hush.restore(STACK, psf=PSF)
+
+
+def test_a_background_of_zeros_is_no_light():
+    scene = np.pad(np.full((4, 14, 14), 200.0), ((4, 4), (25, 25), (25, 25)))
+    counts = camera(scene) - 100
+    result = hush.deconvolve(counts, psf=PSF)
+    assert (result.min(), result.sum()) == pytest.approx((0, counts.sum()), rel=0.05, abs=0.05)
+
+
+def test_a_lock_keeps_a_darker_image_and_lends_no_optics():
+    recipe = hush.make_recipe(STACK, "deconvolve", **OPTICS, spacing=VOXEL).lock()
+    darker = hush.deconvolve(STACK - 60, recipe=recipe)
+    assert darker.mean() == pytest.approx(hush.deconvolve(STACK, recipe=recipe).mean() - 60, abs=6)
+    assert "NA" not in hush.make_recipe(STACK, recipe=recipe, psf=PSF).methods_sentence()
+    calibrated = Image(STACK, axis_labels=tuple("zyx"), scale=VOXEL, units="µm")
+    with pytest.raises(HushError, match="Give spacing"):
+        hush.deconvolve(STACK[1:], recipe=hush.make_recipe(calibrated, "deconvolve", **OPTICS))
+
+
+def test_an_xz_scan_gets_the_psf_from_the_side(tmp_path):
+    sizes = {f"PhysicalSize{axis}": size for axis, size in zip("ZYX", VOXEL, strict=True)}
+    scan = np.tile(STACK[:, 20:21], (3, 1, 1))
+    tifffile.imwrite(tmp_path / "a.ome.tif", scan, metadata={"axes": "ZYX", **sizes})
+    optics = [text for name, value in OPTICS.items() for text in (f"--{name}", str(value))]
+    main(["deconvolve", str(tmp_path / "a.ome.tif"), "-o", str(tmp_path / "b.tif"), *optics])
+    expected = hush.deconvolve(scan[:, 0], psf=PSF[:, PSF.shape[1] // 2])
+    assert rms(tifffile.imread(tmp_path / "b.tif").squeeze() - expected) < 1
+
+
+def test_a_picture_is_not_clipped_and_a_padded_psf_loses_its_offset(sharp):
+    picture = np.dstack([(STACK[6] // 4).clip(max=255).astype(np.uint8)] * 3)
+    assert hush.deconvolve(picture, psf=PSF).dtype == np.float32
+    padded = np.pad(5000 * PSF / PSF.max() + 100, ((0, 0), (0, 2), (0, 2)))
+    assert hush.deconvolve(STACK, psf=padded).max() == pytest.approx(sharp.max(), rel=0.1)

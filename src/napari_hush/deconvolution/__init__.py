@@ -12,7 +12,7 @@ from napari_hush.deconvolution.filter import Deconvolution
 from napari_hush.deconvolution.given_psfs import stored_psfs
 from napari_hush.deconvolution.network import Drafter, Finisher
 from napari_hush.denoisers import citations
-from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open
+from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.noise.channel_stats import ChannelStats
@@ -31,7 +31,7 @@ _LEAST_NOISE = 1e-3
 #: For each voxel of a tile's core, with its halo and the iterations' dozen arrays.
 _BYTES = 110
 _DEEPEST_TILE, _EDGES = 96, (192, 1024)
-_SIZE = Parameter("spacing", "Spacing", "", float, low=1e-4, high=1e4)
+_SIZE = Parameter("spacing", "Spacing", "", float, low=0.001, high=20)
 
 
 def _load_spacing(given: Any) -> list[float] | None:
@@ -71,8 +71,8 @@ SPACING = Parameter(
 OFFSET = Parameter(
     "offset",
     "Camera's offset",
-    "The value of a pixel without light, below which the result never goes. Left alone, it is "
-    "found from the noise and from the darkest places.",
+    "The value of a pixel without light, below which the result never goes. It is found from the "
+    "noise and the darkest places if it is left alone, or if it lies above those.",
     float,
     low=-1e100,
     high=1e100,
@@ -80,6 +80,9 @@ OFFSET = Parameter(
     per_channel=True,
 )
 _ITERATIONS = Parameter("iterations", "iterations", "Of Richardson-Lucy.", int, low=2, high=1000)
+_IS_PADDED = Parameter(
+    "is_padded", "is_padded", "Whether blank areas are padding, and not most of the scene.", bool
+)
 _CEILING = Parameter("ceiling", "ceiling", "The value of saturated pixels.", float, low=-1e100)
 
 
@@ -110,18 +113,25 @@ def _tile_shape(image: Image) -> TileShape:
 
 
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
-    scale, planes, noise = stats.scale, stats.regions.stacks(), _with_least(stats.noise)
-    if (offset := setup.options["offset"]) is None:
+    scale, options, noise = stats.scale, setup.options, _with_least(stats.noise)
+    # With what looks like padding, since a photon counter's background does too.
+    planes = list(map(scale.normalise, stats.samples.regions.stacks()))
+    offset, darkest = options["offset"], levels.darkest_level(planes, noise)
+    level = math.inf if offset is None else (offset - scale.level) / scale.step
+    # An offset above the darkest places, as from a lock on a brighter image, would erase them.
+    if level > darkest + levels.coarse_deviation(noise, darkest) / 2:
         zero = -math.inf if scale.inverts else -scale.level / scale.unit
-        seen = planes or map(scale.normalise, stats.samples.regions)
-        found = levels.found_offset(seen, noise, zero)
-        offset = 0.0 if found == zero else float(scale.denormalise(np.array(found)))
-    (level,) = scale.normalise(np.array([offset]))
-    count = levels.iteration_count(planes, noise, float(level), blurs.psf_for(setup.options))
+        level = levels.found_offset(planes, noise, zero)
+        offset = 0.0 if level == zero else float(scale.denormalise(np.array(level)))
+    count = levels.iteration_count(planes, noise, level, blurs.psf_for(options))
     # The highest value of an inverted image is its darkness, where no detector saturates.
     ceiling = math.inf if scale.inverts else stats.samples.ceiling
-    saturation = {"ceiling": ceiling} if math.isfinite(ceiling) else {}
-    return {**left_open(setup.options, offset=offset), "iterations": count, **saturation}
+    return {
+        "offset": offset,
+        "is_padded": not stats.samples.mostly_blank,
+        "iterations": options.get("iterations") or count,
+        "ceiling": ceiling if math.isfinite(ceiling) else None,
+    }
 
 
 def _with_least(noise: Profile) -> Profile:
@@ -130,7 +140,7 @@ def _with_least(noise: Profile) -> Profile:
 
 def deconvolution_for(setup: Setup, noise: Profile, scale: Scale) -> Deconvolution:
     options = setup.options
-    offset, ceiling = scale.normalise(np.array([options["offset"], options.get("ceiling", np.nan)]))
+    offset, ceiling = scale.normalise(np.array([options["offset"], options["ceiling"]], float))
     if np.isnan(offset):
         raise HushError(f"The offset, {options['offset']:g}, is nowhere near the image's values.")
     # Rounding must not take the result below the offset.
@@ -153,11 +163,20 @@ DECONVOLVE = Method(
     halo=_halo,
     build=deconvolution_for,
     derive=_derive,
-    hidden=(_ITERATIONS, _CEILING, *blurs.VOXEL, blurs.IN_3D, blurs.PSF_NUMBER),
+    hidden=(
+        _ITERATIONS,
+        _CEILING,
+        _IS_PADDED,
+        *blurs.VOXEL,
+        blurs.IN_3D,
+        blurs.SIDEWAYS,
+        blurs.PSF_NUMBER,
+    ),
     accept=_accept,
     states=blurs.stated_values,
     volume_tile=_tile_shape,
     missing=lambda _setup: "keep",
+    hidden_blanks=lambda setup: "dark" if setup.options.get("is_padded", True) else "none",
     adapts=True,
     tile_edge=1024,
     weights=(Drafter.SHIPPED, Finisher.SHIPPED),

@@ -11,6 +11,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.deconvolution.given_psfs import values_of
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
+from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.image.image import Image
 from napari_hush.optics import description
 from napari_hush.optics.description import Optics
@@ -25,6 +26,7 @@ VOXEL = tuple(
     for name in ("z_step", "pixel_height", "pixel_width")
 )
 IN_3D = Parameter("in_3d", "in_3d", "Whether the blur is undone across planes too.", bool)
+SIDEWAYS = Parameter("sideways", "sideways", "Whether its rows lie along the optical axis.", bool)
 PSF_NUMBER = Parameter("psf_number", "psf_number", "Which of the given PSFs it takes.", int)
 #: By how much a voxel may be larger than Nyquist's before that is worth saying.
 _TOLERANCE = 1.25
@@ -65,7 +67,9 @@ def stated_values(image: Image, options: Options, recorded: Sequence[Options]) -
     for number, before in enumerate(recorded):
         own = {name: _of_channel(options, name, number, count) for name in ("offset", "psf")}
         voxel = _voxel(image, options["spacing"], before)
-        values = {one.name: size for one, size in zip(VOXEL, voxel, strict=True)}
+        values: dict[str, Any] = {one.name: size for one, size in zip(VOXEL, voxel, strict=True)}
+        # Optics that are not used must not linger from a lock.
+        values |= dict.fromkeys(one.name for one in description.PARAMETERS)
         in_3d = image.length("Z") > 1
         if own["psf"]:
             values[PSF_NUMBER.name] = number % len(options["psf"])
@@ -74,7 +78,7 @@ def stated_values(image: Image, options: Options, recorded: Sequence[Options]) -
             optics = channel_optics(image, options, number).overriding(Optics.given(before))
             in_3d &= len(options["spacing"] or "ZYX") == 3
             _require_all(optics, voxel[not in_3d :], f" of channel {number + 1}" * (count > 1))
-            values |= optics.known
+            values |= {**optics.known, SIDEWAYS.name: _is_sideways(image)}
         offset = {} if own["offset"] is None else {"offset": own["offset"]}
         found.append({**values, IN_3D.name: in_3d, **offset})
     if len({one[IN_3D.name] for one in found}) > 1:
@@ -96,7 +100,8 @@ def psf_for(options: Options) -> Array:
     """From the settings, with a channel's `stated_values` in their place."""
     voxel, in_3d = tuple(options[one.name] for one in VOXEL), options[IN_3D.name]
     if not options["psf"]:
-        return _computed(Optics.given(options), voxel, in_3d)
+        compute = _computed_sideways if options[SIDEWAYS.name] else _computed
+        return compute(Optics.given(options), voxel, in_3d)
     stored = options["psf"][options[PSF_NUMBER.name]]
     psf = values_of(stored)
     if any(own and new and own != new for own, new in zip(stored["spacing"], voxel, strict=True)):
@@ -108,7 +113,7 @@ def psf_for(options: Options) -> Array:
 def undersampling(values: Options) -> str:
     """A sentence if a channel's voxels are too large for its optics."""
     optics = Optics.given(values)
-    if optics.missing:
+    if optics.missing or values[SIDEWAYS.name]:
         return ""
     step, pixel = nyquist_spacing(optics)
     sides = [("pixels", max(values[one.name] for one in VOXEL[1:]), pixel)]
@@ -140,6 +145,12 @@ def _voxel(image: Image, spacing: list[float] | None, recorded: Options) -> list
     ]
 
 
+def _is_sideways(image: Image) -> bool:
+    if (rows := image.calibration.values.get(Y_STANDS_FOR)) == "T":
+        raise HushError("The rows of a line scan follow each other in time. Use denoise for it.")
+    return bool(rows == "Z")
+
+
 def _require_all(optics: Optics, voxel: Sequence[float], whose: str) -> None:
     lacking = [one.name for one in optics.missing] + ["spacing"] * (not all(voxel))
     if lacking:
@@ -153,6 +164,14 @@ def _computed(optics: Optics, voxel: tuple[float, ...], in_3d: bool) -> Array:
         return psf_of(optics, voxel)
     voxel = (1, *voxel[1:])
     return psf_of(optics, voxel, (1, *default_shape(optics, voxel)[1:]))
+
+
+def _computed_sideways(optics: Optics, voxel: tuple[float, ...], in_3d: bool) -> Array:
+    """For an XZ scan, whose Y and Z have each other's names."""
+    across, deep, wide = voxel
+    psf = _computed(optics, (deep, across if in_3d else wide, wide), True).swapaxes(0, 1)
+    middle = psf[len(psf) // 2][None]
+    return psf if in_3d else middle / middle.sum()
 
 
 @lru_cache(maxsize=8)

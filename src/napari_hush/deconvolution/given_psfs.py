@@ -23,6 +23,8 @@ StoredPsf: TypeAlias = Mapping[str, Any]
 #: The brightest value. Half precision then reaches down to a trillionth of it.
 _PEAK = 2**15
 _MOST_VOXELS, _MOST_CHANNELS = 2**27, 64
+#: More channels than this, without another axis, are the planes of one PSF.
+_MOST_COLOURS = 4
 
 
 def stored_psfs(given: Any) -> list[StoredPsf] | None:
@@ -63,6 +65,8 @@ def _channels(image: Image) -> Array:
     leading = [length for length in values.shape[:-2] if length > 1]
     if len(leading) > 2 or math.prod(leading[:-1]) > _MOST_CHANNELS:
         raise HushError(f"The PSF has the shape {values.shape}. Give one stack for each channel.")
+    if leading == [image.length("C")] and leading[0] <= _MOST_COLOURS:
+        leading.append(1)
     return values.reshape(-1, *(leading or [1])[-1:], *values.shape[-2:])
 
 

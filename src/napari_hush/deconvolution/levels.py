@@ -1,7 +1,7 @@
 """What is chosen once for a channel: the level of no light, and how many iterations it bears."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,21 +17,28 @@ _MOST_HAZE = 2
 FEWEST_ITERATIONS, MOST_ITERATIONS = 6, 20
 
 
-def found_offset(planes: Iterable[Array], noise: Profile, zero: float = -math.inf) -> float:
+def darkest_level(planes: Iterable[Array], noise: Profile) -> float:
+    means = _means(planes, _BLOCK)
+    lowest = float(np.quantile(means, 0.01))
+    # Noise alone takes the darkest hundredth this far down.
+    return min(lowest + 2.3 * coarse_deviation(noise, lowest) / _BLOCK, float(np.median(means)))
+
+
+def coarse_deviation(noise: Profile, level: float) -> float:
+    return float(noise.deviation(np.array(level))) * math.sqrt(noise.grain_area)
+
+
+def found_offset(planes: Sequence[Array], noise: Profile, zero: float = -math.inf) -> float:
     """Where the noise line says that the light ends, as far as the darkest place agrees.
 
     It is below `zero` only if the image clearly is.
     """
-    means = _means(planes, _BLOCK)
-    darkest = float(np.quantile(means, 0.01))
-    # Noise alone takes the darkest hundredth this far down.
-    deviation = float(noise.deviation(np.array(darkest))) * math.sqrt(noise.grain_area)
-    darkest = min(darkest + 2.3 * deviation / _BLOCK, float(np.median(means)))
+    means, darkest = _means(planes, _BLOCK), darkest_level(planes, noise)
     offset = darkest - _MOST_HAZE * max(float(means.mean()) - darkest, 0)
     if noise.gain > 0:
         by_noise = noise.level - noise.sigma**2 / noise.gain + _READ_VARIANCE * noise.gain
         offset = min(max(by_noise, offset), darkest)
-    return max(offset, zero) if darkest > zero - deviation / 2 else offset
+    return max(offset, zero) if darkest > zero - coarse_deviation(noise, darkest) / 2 else offset
 
 
 def iteration_count(planes: Iterable[Array], noise: Profile, offset: float, psf: Array) -> int:

@@ -124,7 +124,8 @@ class Method:
     accept: Callable[[Image, Options], Image] = lambda image, _options: image
     #: Gives each channel's values that follow from the image's metadata, where the user and a
     #: recipe's recorded channels fill in. It reads no pixel, so the halo may depend on them.
-    #: If "in_3d" is among them and true, the filter sees neighbours along Z.
+    #: If "in_3d" is among them and true, the filter sees neighbours along Z. Such a method's
+    #: `derive` is shown what a lock fixes, and has the last word.
     states: Callable[[Image, Options, Sequence[Options]], list[Options]] | None = None
     #: Makes what learns from a channel's frames in one part of a time-lapse, before any tile.
     learns: Callable[[Setup, Profile], Callable[[Array], Any] | None] | None = None
@@ -132,6 +133,8 @@ class Method:
     #: Whether it can also give each pixel's standard error.
     gives_error: bool = False
     missing: Callable[[Setup], Missing] = lambda _setup: "bridge"
+    #: Which constant areas count as missing too, for a method that `adapts` and keeps those.
+    hidden_blanks: Callable[[Setup], Literal["all", "dark", "none"]] = lambda _setup: "all"
     #: Whether the filter needs noise that is equally strong everywhere.
     stabilised: bool = False
     #: Whether it follows a channel's `Traits`. Patterns, hot pixels and mosaics are dealt with
@@ -163,11 +166,12 @@ class Method:
         traits, share = setup.traits, self.share(setup)
         # After the stabilising transform, the noise no longer follows the brightness.
         even = replace(noise, sigma=noise.typical, gain=0)
-        takes_holes = self.adapts and self.missing(setup) == "keep"
+        blanks = self.hidden_blanks(setup)
+        takes_holes = self.adapts and self.missing(setup) == "keep" and blanks != "none"
         possible: list[tuple[object, Stage]] = [
             (share < 1, stages.Partly(share)),
             (traits.mosaic, stages.ByPhase()),
-            (takes_holes, stages.BlanksAsMissing(noise, traits.sparse, self.verb == "denoised")),
+            (takes_holes, stages.BlanksAsMissing(noise, traits.sparse, blanks == "all")),
             (traits.patterns, stages.WithoutPatterns(traits.patterns)),
             (traits.hot_pixels, stages.WithoutHotPixels(noise)),
             (self.stabilised and noise.gain, stages.Stabilised(noise)),

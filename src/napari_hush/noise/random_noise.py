@@ -6,8 +6,8 @@ import numpy as np
 
 from napari_hush.noise.line import Estimate, fit_line, rough_line, trust_in, typical_grain
 from napari_hush.noise.map import log_ratios
-from napari_hush.noise.readings import Readings
 from napari_hush.noise.profile import Profile
+from napari_hush.noise.readings import Readings
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.scale import FAINTEST_NOISE
 from napari_hush.noise.traits import Traits

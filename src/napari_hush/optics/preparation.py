@@ -78,6 +78,10 @@ def _steps(own_spacing: Sequence[float], spacing: Sequence[float]) -> Array:
 
 def _light(psf: Array, steps: Array) -> Array:
     """The point's own light, as far out as it can be used."""
+    lit = psf[*(slice(at.min(), at.max() + 1) for at in psf.nonzero())]
+    if lit.all() and lit.min() < lit.max() and background_of(lit)[2]:
+        # A border of zeros would hide the offset.
+        psf = lit
     level, sigma, is_even = background_of(psf)
     has_noise = -psf[psf < 0].sum() > 1e-3 * psf.sum()
     if is_measured := is_even or has_noise:

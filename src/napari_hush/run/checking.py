@@ -20,6 +20,7 @@ from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import derived_of, steps_of
 from napari_hush.run.faint import faint_curves
 from napari_hush.run.job import Job
+from napari_hush.run.reblurring import deconvolving_step
 from napari_hush.run.volume import name_for
 
 #: The groups of planes in which a check plants spots, and whose measurements it keeps.
@@ -49,7 +50,7 @@ class Inspection:
         )
         self.image = self.stats.image
         self._recipe, self._progress = None, progress
-        if recipe and recipe.declaration.verb == "denoised":
+        if recipe and recipe.declaration.verb == "denoised" and not deconvolving_step(recipe):
             self._recipe = recipe.overridden({"axes": self.image.axes})
 
     def groups(self, most: int, within: Window | None = None) -> list[Index]:

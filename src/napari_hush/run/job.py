@@ -65,7 +65,9 @@ class Job:
         self._before = _job_before(image, recipe)
         if self._before:
             image = replace(image, data=self._before.tiles(browsed=is_lazy(image.data)))
-        self._dtype = result_type(image.data.dtype, rgb=image.rgb, asked=settings.get("dtype"))
+        # The peaks of a deconvolved picture would not fit its 8 bits.
+        is_picture = image.rgb and self._method.verb != "deconvolved"
+        self._dtype = result_type(image.data.dtype, rgb=is_picture, asked=settings.get("dtype"))
         self._options = method_options(self._method, settings)
         accepted = self._method.accept(image.masked, self._options)
         # Tiles are cut from the stored pixels, so that missing ones can come out as they went in.
@@ -74,7 +76,11 @@ class Job:
         self._fixed = recipe.fixed_channels() or [{}]
         if self._method.states:
             self._require_fitting_channels(image)
-            recorded = recipe.derived.channels if recipe.derived else []
+            # Only a bare array of the recipe's own shape is taken for the recipe's image.
+            is_same = (
+                recipe.derived and recipe.derived.shape == list(image.shape) and not image.paths
+            )
+            recorded = recipe.derived.channels if recipe.derived and is_same else []
             stated = self._method.states(image, self._options, recorded)
             self._fixed = [{**a, **b} for a, b in zip(cycle(self._fixed), stated)]
         color, remove_doubtful = (settings.get(one.name, False) for one in (COLOR, REMOVE_DOUBTFUL))
@@ -161,7 +167,8 @@ class Job:
         if recipe.locked and recipe.derived and (locked := recipe.derived.noise):
             # A lock that serves any number of channels must go on doing so.
             fixed = recipe.derived.channels or derived.channels[: math.prod(locked.shape)]
-            derived = replace(derived, noise=locked, channels=fixed)
+            is_own = self._method.states is not None
+            derived = replace(derived, noise=locked, channels=derived.channels if is_own else fixed)
         return replace(recipe, derived=derived, earlier=earlier)
 
     def measure(self, progress: Progress, within: Window | None = None) -> list[ChannelPlan]:
@@ -292,7 +299,8 @@ def _plan_group(
     plans = []
     for number, channel in enumerate(stats.group(group), first):
         own = fixed[number % len(fixed)]
-        derived = {**method.derive(setup.with_values(own), channel), **own}
+        found = method.derive(setup.with_values(own), channel)
+        derived = {**own, **found} if method.states else {**found, **own}
         is_alpha = stats.image.is_alpha(group)
         plans.append(ChannelPlan(channel.scale, channel.description, derived, is_alpha))
     return plans

@@ -22,9 +22,16 @@ from napari_hush.tiling.tile import Tile
 _MOST_KEPT = 2**26
 
 
+def deconvolving_step(recipe: Recipe | None) -> Recipe | None:
+    while recipe and recipe.declaration is not DECONVOLVE:
+        steps = (step.get("method") for step in recipe.earlier)
+        recipe = recipe.previous() if DECONVOLVE.name in steps else None
+    return recipe
+
+
 def as_seen(noisy: Image, result: AnyArray, recipe: Recipe | None, progress: Progress) -> AnyArray:
     """Any other result is given back as it is."""
-    if recipe is None or recipe.declaration is not DECONVOLVE:
+    if (recipe := deconvolving_step(recipe)) is None:
         return result
     if noisy.shape != result.shape:
         raise HushError(
@@ -44,7 +51,8 @@ def _blurred(contract: ContractFilter, plans: Sequence[ChannelPlan], tile: Tile)
             continue
         before, after = (contract.normalised(one, index, plan) for one in (noisy, result))
         noise = plan.scale.normalise_noise(plan.noise.line)
-        if (is_blank := blank_areas(before, noise, sparse=plan.traits.sparse)) is not None:
+        is_blank = blank_areas(before, noise, sparse=plan.traits.sparse)
+        if is_blank is not None and plan.derived["is_padded"]:
             is_padding = is_blank & (before <= 0)
             before[is_padding] = after[is_padding] = np.nan
         blur = deconvolution_for(contract.setup.with_values(plan.derived), noise, plan.scale)
