@@ -16,7 +16,7 @@ from benchmarks.specimens import busy_window
 from napari_hush.aliases import Array
 from scripts.datasets import image_files, read_grey, split
 
-_SCENES, _UNSEEN, _EDGE, _FRAMES = 20, 8, 256, 4
+_SCENES, _UNSEEN, _EDGE, _FRAMES = 20, 60, 256, 4
 
 
 def fmd_fields(data: Path) -> Iterator[tuple[Array, Array]]:

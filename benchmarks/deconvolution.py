@@ -52,7 +52,7 @@ def deconvolution(data: Path) -> Iterator[Figure]:
 
 
 def deconvolved_light(_data: Path, *, seed: int = 25) -> Iterator[Figure]:
-    """Sixteen like objects on a background, each summed over a ball that is 8 pixels wider."""
+    """Sixteen like objects, each summed over a ball 8 pixels wider, less the shell around that."""
     z, y, x = np.indices((40, 4 * _SPACING + 16, 4 * _SPACING + 16))
     rows, columns = ((one - 8) % _SPACING - _SPACING // 2 for one in (y, x))
     distances = np.sqrt((1.5 * (z - 20)) ** 2 + rows**2 + columns**2)
@@ -63,7 +63,7 @@ def deconvolved_light(_data: Path, *, seed: int = 25) -> Iterator[Figure]:
         case = photographed("", scene, microscope, photons, np.random.default_rng(seed))
         near = distances[4:-4, 8:-8, 8:-8]
         found, true = (
-            np.sum(one[near < radius + 8] - one[near > radius + 10].mean())
+            np.sum(one[near < radius + 8] - one[np.abs(near - radius - 9.5) < 1.5].mean())
             for one in (deconvolved(case), case.truth)
         )
         name = f"light of objects of radius {radius}, {microscope}, {photons} photons, %"

@@ -142,7 +142,7 @@ def test_it_stops_when_the_gain_stops_rising(monkeypatch):
 
 def test_pictures_that_would_mislead_are_refused():
     truth = scene(0)
-    patterned = frames(frames(truth, 1, 5, 7)[0], 3)
+    patterned = frames(frames(truth, 1, 5, 12)[0], 3)
     assert "share much of their noise" in collected([patterned]).refused["image 1"]
     (low,), (high,) = frames(truth, 1), frames(truth, 1, 1, 2)
     found = collected([low, low, high, low], [low, high**2.2, low, 0 * low]).refused

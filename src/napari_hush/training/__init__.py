@@ -19,7 +19,7 @@ from napari_hush.parameters import (
     checked_progress,
     spelt_plainly,
 )
-from napari_hush.training.held_out import hold_out
+from napari_hush.training.held_out import hold_out, hold_out_widely
 from napari_hush.training.images import TrainingInput, collect, list_inputs
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.pair_images import collect_pairs, pairs_of
@@ -29,9 +29,8 @@ from napari_hush.training.selection import Selection
 from napari_hush.training.trainers import KEEP, TRAINERS, Trainer
 from napari_hush.training.trial import Trial
 
-#: Without a truth a gain is less certain, so one scene in this many is held out. The training
-#: stops after so many epochs in which the gain did not rise.
-_ONE_SCENE_IN, _PATIENCE = 4, 3
+#: Without clean images, a training stops after so many epochs in which the gain did not rise.
+_PATIENCE = 3
 REPEATS = Parameter(
     "repeats",
     "Repeats",
@@ -195,7 +194,7 @@ def fit(
         split = hold_out(images.pieces)
         trial = Trial(trainer.name, split.held_out, options["seed"], tick)
     else:
-        split = hold_out(images.pieces, _ONE_SCENE_IN)
+        split = hold_out_widely(images.pieces)
         for side in (split.training_pieces, split.held_out_pieces):
             if all(np.isnan(pair.target).all() for scene in pairs_of(side) for pair in scene):
                 raise HushError("Too little is usable to both learn and judge. Add more scenes.")

@@ -12,6 +12,7 @@ from skimage.transform import resize_local_mean
 from napari_hush.aliases import Array
 from napari_hush.training.pieces import Piece
 
+_ONE_IN = 8
 #: Fewer held-out pixels than this tell little, unless the images are hardly more.
 _FEWEST_PIXELS = 64 * 128
 #: A single field of view is cut into this many regions, if they can keep this side.
@@ -40,14 +41,33 @@ class Split:
         return [one.pixels for one in self.held_out_pieces]
 
 
-def hold_out(pieces: Sequence[Piece], one_in: int = 8) -> Split:
+def hold_out(pieces: Sequence[Piece]) -> Split:
     """Whole fields of view if there are several, and otherwise one region through all planes."""
-    return _by_field(pieces, one_in) or _by_region(pieces, one_in)
+    return _by_field(pieces) or _by_region(pieces)
 
 
-def _by_field(pieces: Sequence[Piece], one_in: int) -> Split | None:
+def hold_out_widely(pieces: Sequence[Piece]) -> Split:
+    """With a quarter of each other field, since a few fields misstate a gain that varies."""
+    if (split := _by_field(pieces)) is None:
+        return _by_region(pieces)
+    training, held_out = [], list(split.held_out_pieces)
+    for piece in split.training_pieces:
+        if min(piece.pixels.shape) < 2 * _REGION_SIDE:
+            training.append(piece)
+            continue
+        first, second = piece.halves()
+        third, last = second.halves()
+        training += [first, third]
+        held_out.append(last)
+    is_wider = len(held_out) > len(split.held_out_pieces)
+    return Split(
+        training, held_out, split.description + " So was a quarter of each other." * is_wider
+    )
+
+
+def _by_field(pieces: Sequence[Piece]) -> Split | None:
     total, fields = _pixels(pieces), _grouped(pieces, _fields(pieces))
-    chosen = _spread([field for field in fields if _pixels(field) <= total / 2], one_in)
+    chosen = _one_in_eight([field for field in fields if _pixels(field) <= total / 2])
     held_out = [piece for field in chosen for piece in field]
     if not min(_FEWEST_PIXELS, total / 16) <= _pixels(held_out) <= total / 2:
         return None
@@ -59,7 +79,7 @@ def _by_field(pieces: Sequence[Piece], one_in: int) -> Split | None:
     return _split(pieces, held_out, description)
 
 
-def _by_region(pieces: Sequence[Piece], one_in: int) -> Split:
+def _by_region(pieces: Sequence[Piece]) -> Split:
     regions = _regions(pieces)
     while len(regions) < _REGIONS:
         side = 2 * _REGION_SIDE if len(regions) > 1 else 2
@@ -69,7 +89,7 @@ def _by_region(pieces: Sequence[Piece], one_in: int) -> Split:
         pieces, regions = halved, _regions(halved)
     # A small image among larger ones has regions of its own, which would tell little.
     ample = [one for one in regions if _pixels(one) >= _pixels(pieces) / len(regions) / 4]
-    held_out = [piece for region in _spread(ample, one_in) for piece in region]
+    held_out = [piece for region in _one_in_eight(ample) for piece in region]
     description = (
         "No other field of view could be spared, so a region of every plane was held out. "
         "Other specimens may gain less."
@@ -91,11 +111,11 @@ def _split(pieces: Sequence[Piece], held_out: Sequence[Piece], description: str)
     return Split(training, list(held_out), description)
 
 
-def _spread(groups: list[list[Piece]], one_in: int) -> list[list[Piece]]:
+def _one_in_eight(groups: list[list[Piece]]) -> list[list[Piece]]:
     """Chance could hold out nothing but background, so they come from all levels of detail."""
     ranked = sorted(groups, key=_detail)
     ranked = [group for group in ranked if _detail(group)] or ranked
-    return ranked[min(one_in, len(ranked)) // 2 :: one_in]
+    return ranked[min(_ONE_IN, len(ranked)) // 2 :: _ONE_IN]
 
 
 def _fields(pieces: Sequence[Piece]) -> list[int]:

@@ -35,9 +35,9 @@ _MOST_UNDERRATED = 4
 #: Of a pair that matches: the least share of its pixels that stood still, and the least correlation
 #: of its blocks' means.
 _LEAST_STILL, _LEAST_LIKENESS = 0.5, 0.5
-#: Of the measured noise's variance, the least that is new in each picture. The measurement is
-#: seldom a tenth too high.
-_LEAST_NEW = 0.85
+#: Of the measured noise's variance, the least that is new in each picture. Real wide-field
+#: cameras come near it.
+_LEAST_NEW = 0.7
 #: In σ, how far the brightness of two exposures may bend from a straight line.
 _MOST_BEND = 0.15
 
