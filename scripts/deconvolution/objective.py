@@ -41,7 +41,7 @@ def examples(stacks: Stacks, drafter: Drafter | None, rng: Random) -> list[Examp
     estimates = estimates.drafted(drafter) if drafter else estimates
     sigma = noise.deviation(np.nanmean(observation.light))
     for plane in rng.permutation(len(truth))[:_PLANES]:
-        channels, base, unit = estimates.inputs(plane, *observation.frame[1:])
+        channels, base, unit = estimates.inputs(plane, *map(np.arange, truth.shape[1:]))
         wanted = (folded(truth[plane]) - base[..., None]) / unit[..., None]
         targets = np.dstack([wanted, unit / sigma, -base / unit]).clip(-6e4, 6e4)
         corner = rng.integers(len(base) - _CROP + 1, size=2)

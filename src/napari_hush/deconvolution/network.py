@@ -1,6 +1,7 @@
 """The two networks that remove the noise and the blur which the iterations leave."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -74,29 +75,39 @@ class Estimates:
         return replace(self, first=self.other, other=refitted, main=draft)
 
     def corrected(self, network: UNet, origin: Index) -> Array:
-        """`main`, with the frame corrected. `origin` is the frame's place in the image."""
+        """`main`, with the frame corrected. `origin` is the frame's place in the image.
+
+        It is the mean of two views, the second upside down and one pixel on, so that the
+        network's squares do not show.
+        """
+        light, frame = self.main.copy(), self.observation.frame
+        light[frame] = 0
+        for shift, step in (0, 1), (1, -1):
+            for plane, found in enumerate(self._view(network, np.add(origin, shift), step)):
+                light[frame][plane] += found.clip(0) / 2
+        return light
+
+    def _view(self, network: UNet, origin: Array, step: int) -> Iterator[Array]:
         (depth, height, width), cell = self.observation.light.shape, network.architecture.cell
         # The network's cells lie at the same places of the image in every tile.
-        top, left = (at % cell for at in origin)
+        top, left = origin % cell
         rows, columns = (
-            np.arange(-before, length + -(before + length) % cell).clip(0, length - 1)
+            np.arange(-before, length + -(before + length) % cell).clip(0, length - 1)[::step]
             for before, length in ((top, height), (left, width))
         )
-        light = self.main.copy()
         for plane in range(depth):
             channels, base, unit = self.inputs(plane, rows, columns)
             found = forward(network, channels, (0, 0, len(rows), len(columns)))
-            pixels = unfolded(base[..., None] + unit[..., None] * found)
-            light[plane, :height, :width] = pixels[top : top + height, left : left + width].clip(0)
-        return light
+            pixels = unfolded(base[..., None] + unit[..., None] * found)[::step, ::step]
+            yield pixels[top : top + height, left : left + width]
 
-    def inputs(self, plane: int, rows: Array | slice, columns: Array | slice) -> Inputs:
+    def inputs(self, plane: int, rows: Array, columns: Array) -> Inputs:
         """For an even number of rows and columns."""
 
         def cut(volume: Array, lag: int = 0) -> Array:
             # Beyond the frame's ends lie the planes that were solved for outside it.
             number = (plane + lag) % len(volume) if len(self.observation.psf) > 1 else plane
-            part: Array = volume[number][rows][:, columns]
+            part: Array = volume[number][rows].take(columns, 1)
             return part
 
         other, first = cut(self.other), cut(self.first)
