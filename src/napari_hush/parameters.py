@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from numbers import Integral, Real
 from pathlib import Path
@@ -63,8 +63,10 @@ class Parameter:
         return f"{kind} from {self.low:.10g} to {self.high:.10g}{words}"
 
     def check(self, value: Any) -> Any:
-        if self.per_channel and isinstance(value, list | tuple | np.ndarray) and np.size(value):
-            each = [self.check(one) for one in np.array(value, object).ravel()]
+        listed = value.tolist() if self.per_channel and isinstance(value, np.ndarray) else value
+        if self.per_channel and isinstance(listed, list | tuple) and listed:
+            alone = replace(self, per_channel=False)
+            each = [alone.check("None" if one is None else one) for one in listed]
             return each if len(each) > 1 else each[0]
         value = dict(self.names).get(spelt_plainly(value), value)
         if value is None:

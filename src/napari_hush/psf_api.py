@@ -65,6 +65,8 @@ def make_psf(
     given = {"microscope": microscope, "na": na, "wavelength": wavelength, "depth": depth}
     media = {"immersion": immersion, "sample_index": sample_index}
     optics = Optics.given({**given, **media, "excitation": excitation, "pinhole": pinhole})
+    if any(isinstance(value, list) for value in optics.known.values()):
+        raise HushError("make_psf gives one PSF. Call it once for each wavelength.")
     if optics.missing:
         raise HushError(f"make_psf needs {' and '.join(one.name for one in optics.missing)}.")
     optics.require_possible()
