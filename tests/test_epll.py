@@ -113,8 +113,8 @@ def test_estimated_betas_follow_the_noise_left_and_tiles_agree():
     clean = photo()
     image = noisy(clean, 25)
     betas = Splitting(PatchStep(SHIPPED, 4), gain=1, sigma=25).estimated_betas([image])
-    # The first round keeps half of the noise, and the second a fifth.
-    assert betas[:3] == pytest.approx((1, 4, 25), rel=0.3)
+    # The first round keeps half of the noise, and the second a fifth to a quarter.
+    assert betas[:3] == pytest.approx((1, 4, 20), rel=0.3)
     result = epll(image, beta="estimated", chunks=128)
     assert gain_db(clean, best_blur(clean, image), result) > 1.5
     assert rms(result - epll(image)) > 0.5

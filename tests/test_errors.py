@@ -45,6 +45,10 @@ CALLS = {
     "ssim": ({"reference": photo(24), "image": IMAGE}, ("data_range", "axes")),
     "read": ({"path": Path(__file__).parent / "stored/result-1.tif"}, ("scene", "axes")),
     "save": ({"image": IMAGE, "path": "a.tif"}, ("axes", "recipe", "overwrite", "progress")),
+    "deconvolve": (
+        {"image": IMAGE[:9, :9], "psf": np.outer([1, 4, 1], [1, 4, 1]), "sigma": 1},
+        ("psf", "strength", "spacing", "offset", "wavelength", "recipe", "axes"),
+    ),
     "make_psf": (
         {"microscope": "confocal", "na": 0.9, "wavelength": 520, "immersion": 1.33}
         | {"spacing": (0.3, 0.1, 0.1), "shape": (3, 5, 5)},

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import napari_hush as hush
+from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.recipes import settings_text
 from napari_hush.recipes.derived import HUSH_VERSION, Derived
 from napari_hush.recipes.steps import steps_of
@@ -31,8 +32,9 @@ def text_of(recipe):
 
 
 def test_every_numeric_parameter_has_its_wording():
-    declared = (p for method in (*hush.methods().values(), RESTORE) for p in method.parameters)
-    assert {p.name for p in declared if p.type in (int, float)} == {*settings_text.NUMBERS, "sigma"}
+    methods = *hush.methods().values(), RESTORE, DECONVOLVE
+    numeric = {p.name for method in methods for p in method.parameters if p.type in (int, float)}
+    assert numeric | {"microscope", "iterations"} == {*settings_text.NUMBERS, "sigma"}
 
 
 def test_every_switch_has_its_wording():

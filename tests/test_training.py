@@ -20,7 +20,7 @@ from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.training import trainers
 from napari_hush.training.blocks import draw_blocks
 from napari_hush.training.images import list_inputs
-from napari_hush.training.report import DivergedError, Report
+from napari_hush.training.report import DivergedError, Gain, Report
 from napari_hush.training.trial import Trial
 from tests.images import best_blur, cells, gain_db, noisy, photo, rms, stripes
 
@@ -123,7 +123,7 @@ def test_a_prior_that_loses_gives_way_to_the_built_in_one_unless_it_is_asked_for
         model = hush.train(scene, output=tmp_path / "a.hush", **QUICKEST)
     for kept in (model, Prior.load(tmp_path / "a.hush")):
         np.testing.assert_array_equal(kept.covariances, Prior.load().covariances)
-        assert kept.training == {"best_epoch": 0, "gain_db": 0}
+        assert kept.training == {"best_epoch": 0, "gain_db": 0, "gain_error_db": 0}
     for asked in ({"keep": "trained"}, {"order": "serpentine"}):
         own = hush.train(scene, **asked, **QUICKEST)
         assert len(own.weights) == 4
@@ -157,10 +157,10 @@ def fit_with_gains(monkeypatch, gains, stop_after=None, **options):
     def is_enough():
         return bool(reports) and reports[-1].done == stop_after
 
-    monkeypatch.setattr(Trial, "gain_db", lambda *_: next(scores))
+    monkeypatch.setattr(Trial, "gain", lambda *_: Gain(next(scores)))
     trainer = replace(trainers.TRAINERS["learned_nlm"], fit=epochs, needs_tensorflow=False)
     trainer = replace(trainer, needed_pixels=lambda _: 1)
-    return training.fit(list_inputs(UNSEEN, None), trainer, options, reports.append, is_enough)
+    return training.fit(training.Data.of(UNSEEN, None), trainer, options, reports.append, is_enough)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_too_little_data_says_how_much_is_needed(method):
 
 
 def test_noisy_images_are_refused_and_have_no_effect():
-    with pytest.raises(HushError, match=r"needs clean images.*\n.*too noisy") as refusal:
+    with pytest.raises(HushError, match=r"used as clean images.*\n.*too noisy") as refusal:
         hush.train(noisy(CLEAN, 10), **QUICKEST)
     assert "Denoise already" not in str(refusal.value)
     with pytest.warns(UserWarning, match="'image 2': it is too noisy"):
@@ -229,14 +229,14 @@ def test_noisy_images_are_refused_and_have_no_effect():
 @pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
 def test_averaging_is_offered_for_repeated_frames(wrap):
     frames = wrap(noisy(np.broadcast_to(CLEAN, (30, 256, 256)), 7))
-    with pytest.raises(HushError, match=r"its 30 frames .* 'average'.*\n.*Denoise already uses"):
+    with pytest.raises(HushError, match=r"its 30 frames .* 'average'.*\n.*choose repeats"):
         hush.train(frames, axes="TYX", **QUICK)
     assert gain_over(hush.denoise, "epll", hush.train(frames, average=True, **QUICK)) > 0.2
 
 
 def test_different_scenes_are_not_averaged():
     scenes = gaussian_filter(noisy(np.zeros((9, 256, 256))), (0, 4, 4))
-    with pytest.raises(HushError, match=r"differ by more than noise.*\n.*Denoise already uses"):
+    with pytest.raises(HushError, match=r"differ by more than noise.*\n.*choose repeats"):
         hush.train(scenes, average=True, **QUICK)
 
 

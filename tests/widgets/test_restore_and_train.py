@@ -55,7 +55,7 @@ def test_inpainting_painted_and_nan_pixels(viewer, open_panel, click):
 def trainer(viewer, open_panel, tmp_path):
     panel = open_panel("Train")
     assert panel.method.value == "deep"
-    assert "needs clean images" in words_on(panel)
+    assert "Long exposures" in words_on(panel)
     pick(panel.method, "EPLL prior")
     panel.layers.value = [viewer.add_image(noisy(np.stack([stripes(128, 0)] * 20), 6), name="raw")]
     panel.output.value = tmp_path / "mine.hush"
@@ -68,7 +68,7 @@ def trainer(viewer, open_panel, tmp_path):
 def test_training_offers_to_average_plots_its_gain_and_leads_to_denoise(viewer, trainer, click):
     assert "'raw': a plane or channel of it is too noisy" in click(trainer)
     assert "average" in trainer.status.value
-    assert "Denoise already uses their neighbouring frames" in trainer.status.value
+    assert "choose repeats" in trainer.status.value
     assert not trainer.use_button.native.isVisibleTo(trainer.native)
     trainer.forms["epll"].fields["average"].value = True
     assert "Saved" in click(trainer)

@@ -155,10 +155,10 @@ def test_a_locked_recipe_stays_locked(viewer, panel, labels, from_menu, choose_f
 
 def test_each_kind_of_recipe_is_sent_to_its_panel(panel, open_panel, from_menu, choose_file):
     hush.Recipe("median").save(choose_file("recipe.json"))
-    assert "Load it in Denoise" in from_menu(panel, "Load recipe…")
+    assert "Load it in the Denoise" in from_menu(panel, "Load recipe…")
     assert panel.settings.form.fields["width"].value == "1.2"
     hush.make_recipe(BLURRED, "restore", mask=BLURRED > 0).save(choose_file("other.json"))
-    assert "Load it in Deblur and inpaint" in from_menu(open_panel("Denoise"), "Load recipe…")
+    assert "Load it in the Deblur and inpaint" in from_menu(open_panel("Denoise"), "Load recipe…")
 
 
 def test_save_starts_on_the_result(panel, open_panel, click, tmp_path):
