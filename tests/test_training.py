@@ -19,7 +19,6 @@ from napari_hush.denoisers.epll.prior import Prior
 from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.training import trainers
 from napari_hush.training.blocks import draw_blocks
-from napari_hush.training.images import list_inputs
 from napari_hush.training.report import DivergedError, Gain, Report
 from napari_hush.training.trial import Trial
 from tests.images import best_blur, cells, gain_db, noisy, photo, rms, stripes
