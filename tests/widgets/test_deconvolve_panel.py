@@ -1,4 +1,5 @@
 import numpy as np
+import tifffile
 
 import napari_hush as hush
 from tests.test_deconvolve import OPTICS, PSF, STACK, VOXEL
@@ -29,3 +30,17 @@ def test_it_asks_for_what_is_missing_and_takes_a_psf_layer(viewer, open_panel, c
     viewer.add_image(PSF)
     assert "Added" in click(panel)
     np.testing.assert_array_equal(viewer.layers[-1].data, hush.deconvolve(STACK, psf=PSF))
+
+
+def test_each_channels_layer_takes_its_own_wavelength(viewer, open_panel, click, tmp_path):
+    sizes = {f"PhysicalSize{axis}": size for axis, size in zip("ZYX", VOXEL, strict=True)}
+    path = tmp_path / "a.ome.tif"
+    tifffile.imwrite(path, np.stack([STACK] * 2), metadata={"axes": "CZYX", **sizes})
+    opening = open_panel("Open as channels")
+    opening.path.value = path
+    click(opening)
+    panel = open_panel("Deconvolve")
+    panel.load(hush.Recipe("deconvolve", OPTICS | {"wavelength": [520, 650]}))
+    assert "Added 2 layers" in click(panel)
+    used = [layer.metadata["hush"]["recipe"]["settings"] for layer in viewer.layers[-2:]]
+    assert [one["wavelength"] for one in used] == [520, 650]

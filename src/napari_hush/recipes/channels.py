@@ -11,7 +11,7 @@ from napari_hush.image.axes import UNNAMED
 from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
 
 _IN_CHANNELS = re.compile(r"(.*) in channels? ([\d, ]+)")
-_BY_CHANNEL = {one.name for one in DECONVOLVE.parameters if one.per_channel or one is PSF}
+BY_CHANNEL = {one.name for one in DECONVOLVE.parameters if one.per_channel or one is PSF}
 
 
 def of_channel(
@@ -73,7 +73,7 @@ def _narrowed(step: Step, number: int) -> Step:
     settings = {name: value for name, value in step.get("settings", {}).items() if name != "axes"}
     if "sigma" in settings:
         settings["sigma"] = share(settings["sigma"])
-    for name in settings.keys() & _BY_CHANNEL if step.get("method") == DECONVOLVE.name else ():
+    for name in settings.keys() & BY_CHANNEL if step.get("method") == DECONVOLVE.name else ():
         if isinstance(values := settings[name], list) and len(values) == shape[at]:
             settings[name] = values[number : number + 1]
     for holder in (settings, derived):

@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
 from napari.viewer import Viewer
 
 from napari_hush.deconvolution import DECONVOLVE, SPACING, blurs
 from napari_hush.errors import HushError
 from napari_hush.layers.lineage import is_result
+from napari_hush.layers.results import for_layer
 from napari_hush.optics import description
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.settings import method_options
@@ -57,7 +59,8 @@ class DeconvolvePanel(RecipePanel):
             return "This layer is already processed. Deconvolve the raw image."
         with suppress(HushError):
             _, values, _, _ = self.settings.entered()
-            if self.inputs.all_selected.value and values.keys() & {"psf", "wavelength"}:
+            given = values.get("psf") or values.get("wavelength")
+            if self.inputs.all_selected.value and given and np.size(given) == 1:
                 return "All layers get the same PSF. If their colours differ, run them one by one."
         return ""
 
@@ -67,7 +70,8 @@ class DeconvolvePanel(RecipePanel):
     def _follow_settings(self) -> None:
         image = None
         try:
-            image = self.inputs.source(self.image.chosen()).image
+            source = self.inputs.source(self.image.chosen())
+            image = source.image
             _, values, _, _ = self.settings.entered()
             state: Any = values, image.axes, image.shape, image.calibration
         except HushError as error:
@@ -80,7 +84,8 @@ class DeconvolvePanel(RecipePanel):
         try:
             if image is None or isinstance(state, str):
                 raise HushError(state)
-            options = method_options(DECONVOLVE, Recipe(DECONVOLVE.name, values).settings)
+            recipe = for_layer(Recipe(DECONVOLVE.name, values), source)
+            options = method_options(DECONVOLVE, recipe.settings)
             first, *_ = blurs.stated_values(DECONVOLVE.accept(image, options), options, [])
             voxel = [first[one.name] for one in blurs.VOXEL]
             self.psf_view.show(blurs.psf_for({**options, **first}), voxel)

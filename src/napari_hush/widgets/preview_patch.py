@@ -8,7 +8,7 @@ from napari.layers import Image as ImageLayer
 
 from napari_hush.aliases import Array, Progress, Window
 from napari_hush.layers.origin import PREVIEW
-from napari_hush.layers.results import new_layer
+from napari_hush.layers.results import for_layer, new_layer
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.region import RegionRunner
@@ -42,7 +42,7 @@ class Patch:
         before = self._runner.noisy(window, progress)
         if not self._is_denoised:
             return Pixels(before, before, None)
-        outcome = self._runner.run(recipe, window, progress)
+        outcome = self._runner.run(for_layer(recipe, self.source), window, progress)
         return Pixels(before, outcome.pixels, outcome.recipe)
 
     def show(

@@ -12,7 +12,7 @@ from napari.viewer import Viewer
 from napari_hush.image.arrays import is_lazy
 from napari_hush.layers.errors import error_layer
 from napari_hush.layers.lineage import is_input, is_result
-from napari_hush.layers.results import new_layer, run_recipe
+from napari_hush.layers.results import for_layer, new_layer, run_recipe
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.job import Job
@@ -210,10 +210,11 @@ class RecipePanel(LayerPanel):
     def with_record(self, use: Callable[[Recipe], str]) -> None:
         """Work out the recipe for the chosen image, in the background, and then use it."""
         layer, recipe_for = self.image.chosen(), self.settings.recipe()
-        image = self.inputs.source(layer).image
+        source = self.inputs.source(layer)
 
         def work(task: Task) -> Recipe:
-            return Job(image, recipe_for(image, task.progress)).record(task.progress)
+            recipe = for_layer(recipe_for(source.image, task.progress), source)
+            return Job(source.image, recipe).record(task.progress)
 
         def finish(record: Recipe) -> str:
             self._show_record(record)
