@@ -69,7 +69,7 @@ def _may_all_be_specimen(readings: Readings, line: Profile) -> bool:
         return False
     # Neighbouring cells share none of a grain, but most of any larger structure.
     means = readings.brightness.mean(0)
-    return bool(np.mean(np.diff(means) ** 2) / 2 > 0.7 * means.var())
+    return bool(np.mean(np.diff(means) ** 2) / 2 > 0.85 * means.var())
 
 
 def _leeway(readings: Readings) -> float:
