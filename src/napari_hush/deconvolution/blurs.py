@@ -106,8 +106,7 @@ def psf_for(options: Options) -> Array:
     psf = values_of(stored)
     if any(own and new and own != new for own, new in zip(stored["spacing"], voxel, strict=True)):
         psf = _resampled(stored["values"], tuple(stored["shape"]), tuple(stored["spacing"]), voxel)
-    in_focus = psf[len(psf) // 2][None]
-    return psf if in_3d else in_focus / in_focus.sum()
+    return psf if in_3d else _middle_plane(psf)
 
 
 def undersampling(values: Options) -> str:
@@ -170,8 +169,13 @@ def _computed_sideways(optics: Optics, voxel: tuple[float, ...], in_3d: bool) ->
     """For an XZ scan, whose Y and Z have each other's names."""
     across, deep, wide = voxel
     psf = _computed(optics, (deep, across if in_3d else wide, wide), True).swapaxes(0, 1)
+    return psf if in_3d else _middle_plane(psf)
+
+
+def _middle_plane(psf: Array) -> Array:
     middle = psf[len(psf) // 2][None]
-    return psf if in_3d else middle / middle.sum()
+    normalised: Array = middle / middle.sum()
+    return normalised
 
 
 @lru_cache(maxsize=8)

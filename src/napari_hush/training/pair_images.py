@@ -112,11 +112,9 @@ def _pieces(
         except HushError as error:
             reason = str(error)
             continue
-        if made:
-            shape, corner = made[0].noisy.shape, (rows.start, columns.start)
-            scene = Scene([one for one in made if one.noisy.shape == shape], corner)
-            shown = np.nan_to_num(made[0].target)
-            pieces.append(Piece(shown, source.name, field, corner, scene))
+        shape, corner = made[0].noisy.shape, (rows.start, columns.start)
+        scene = Scene([one for one in made if one.noisy.shape == shape], corner)
+        pieces.append(Piece(np.nan_to_num(made[0].target), source.name, field, corner, scene))
     if reason:
         part = "in some of its planes or places, " if pieces else ""
         whose = f" Its target is {target.name!r}." if target else ""
