@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from napari_hush.aliases import Array
-from napari_hush.image.missing import bridged
+from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.profile import GRAIN_RADIUS
 from napari_hush.noise.reader import (
@@ -19,6 +19,7 @@ from napari_hush.noise.reader import (
     Reader,
     reader_inputs,
 )
+from napari_hush.noise.sampling import live_pixels
 from napari_hush.noise.spectra import cell_means
 from napari_hush.training.any_noise import AnyNoise
 from napari_hush.training.keras_unet import Objective
@@ -48,7 +49,7 @@ def example(source: AnyNoise, rng: Random) -> Example:
     planes = source.frames(_EDGE, 2, rng)[1:]
     # Before any holes, since what bridges them is smooth.
     grain = _grain((planes[0] - planes[1]) / np.float32(np.sqrt(2)))
-    seen, other = _with_holes(planes, rng) if rng.random() < 0.15 else planes
+    seen, other = _bridged(planes, rng)
     noise = (seen - other) / np.float32(np.sqrt(2))
     inputs, roughness = reader_inputs(_with_defects(seen, rng) if rng.random() < 0.06 else seen)
     log_variances = np.log(cell_means(noise**2) / roughness**2 + _LEAST_DEVIATION**2)
@@ -56,19 +57,24 @@ def example(source: AnyNoise, rng: Random) -> Example:
     return Example(inputs.astype(np.float16), targets.astype(np.float16))
 
 
-def _with_holes(planes: Array, rng: Random) -> Array:
-    """Missing pixels as they are bridged."""
+def _bridged(planes: Array, rng: Random) -> Array:
+    """Missing pixels and constant areas as they are bridged. A tile may still show the latter."""
+    holes = np.isnan(live_pixels(planes[0])) & (rng.random() < 0.6)
+    if not holes.any() and rng.random() < 0.15:
+        holes = _holes(rng)
+    if not 0 < holes.mean() < 0.9:
+        return planes
+    reach = int(rng.choice([SHORT_BRIDGE, SHORT_BRIDGE, _EDGE]))
+    return np.stack([bridged(plane, holes, reach) for plane in planes])
+
+
+def _holes(rng: Random) -> Array:
     kind = rng.random()
     if kind < 0.3:
-        holes = side_of_a_line(_EDGE, rng)
-    elif kind < 0.7:
-        holes = smooth_field(_EDGE, rng, log_uniform(rng, 3, 30)) > rng.uniform(-0.5, 1.5)
-    else:
-        holes = rng.random((_EDGE, _EDGE)) < log_uniform(rng, 0.01, 0.4)
-    if holes.mean() > 0.85:
-        return planes
-    reach = int(rng.choice([8, _EDGE]))
-    return np.stack([bridged(plane, holes, reach) for plane in planes])
+        return side_of_a_line(_EDGE, rng)
+    if kind < 0.7:
+        return smooth_field(_EDGE, rng, log_uniform(rng, 3, 30)) > rng.uniform(-0.5, 1.5)
+    return rng.random((_EDGE, _EDGE)) < log_uniform(rng, 0.01, 0.4)
 
 
 def _with_defects(frame: Array, rng: Random) -> Array:

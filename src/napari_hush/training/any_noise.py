@@ -84,9 +84,10 @@ class AnyNoise:
     def _real_texture(self, edge: int, rng: Random) -> Array:
         """The roughest of some crops, as pixels see it that are too large for its detail."""
         planes = (self.photographs[n] for n in rng.integers(len(self.photographs), size=6))
-        crops = [scenes.crop(plane, 2 * edge, 1, rng) for plane in planes]
+        step = 2 if rng.random() < 0.8 else 3
+        crops = [scenes.crop(plane, step * edge, 1, rng) for plane in planes]
         fine = max(crops, key=lambda one: float(np.median(np.abs(np.diff(one[::4])))))
-        scene = fine[::2, ::2] if rng.random() < 0.4 else block_means(fine, 2, 2)
+        scene = fine[::step, ::step] if rng.random() < 0.4 else block_means(fine, step, step)
         return np.asarray(scene.clip(0) / MODEL_CONTRAST)
 
     def _micrograph(self, edge: int, rng: Random) -> Array:
@@ -147,9 +148,10 @@ def _pick(choices: Sequence[tuple[float, Choice]], rng: Random) -> Choice:
 
 
 _EXPOSURES: Sequence[tuple[float, Exposure]] = (
-    (0.6, exposures.raw),
+    (0.54, exposures.raw),
     (0.05, exposures.white),
-    (0.06, exposures.clipped),
+    (0.04, exposures.stitched),
+    (0.08, exposures.clipped),
     (0.06, exposures.starved),
     (0.05, exposures.speckled),
     (0.08, exposures.corrected),
@@ -158,8 +160,9 @@ _EXPOSURES: Sequence[tuple[float, Exposure]] = (
 )
 #: Lopsided noise is soonest taken for objects where there are none.
 _EXPOSURES_OF_EVEN_GROUND: Sequence[tuple[float, Exposure]] = (
-    (0.85, _faint_exposure),
-    (0.15, exposures.speckled),
+    (0.67, _faint_exposure),
+    (0.13, exposures.speckled),
+    (0.2, exposures.stitched),
 )
 _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]] = (
     (0.83, None),

@@ -52,10 +52,12 @@ def clipped(scene: Array, count: int, rng: Random) -> Array:
     """A photomultiplier whose offset cuts off much of the background."""
     photons = log_uniform(rng, 2, 60) * (scene + log_uniform(rng, 0.002, 0.2))
     camera = replace(
-        Camera.random(photons, rng, "photomultiplier"), read_noise=log_uniform(rng, 0.1, 2)
+        Camera.random(photons, rng, "photomultiplier"), read_noise=log_uniform(rng, 0.1, 5)
     )
     dark = float(np.quantile(photons, 0.2))
-    floor = dark + rng.uniform(-0.7, 0.8) * np.sqrt(camera.noise().variance(np.array(dark)))
+    # The highest floors leave only islands.
+    depth = rng.uniform(-0.7, rng.choice([0.8, 2.5]))
+    floor = dark + depth * np.sqrt(camera.noise().variance(np.array(dark)))
     return shots(replace(camera, limits=(float(floor), np.inf)), photons, count, rng)
 
 
@@ -92,6 +94,14 @@ def corrected(scene: Array, count: int, rng: Random) -> Array:
     photons = _photons(scene, rng) * light
     corrected: Array = shots(Camera.random(photons, rng), photons, count, rng) / light
     return corrected
+
+
+def stitched(scene: Array, count: int, rng: Random) -> Array:
+    """One field of a mosaic is noisier or quieter than the others, at the same brightness."""
+    truth, *frames = (white if rng.random() < 0.6 else raw)(scene, count, rng)
+    sides = [processing.side_of_a_line(len(scene), rng) for _ in range(rng.integers(1, 3))]
+    factors = log_uniform(rng, 0.15, 7) ** np.all(sides, 0)
+    return np.stack([truth, *(truth + factors * (frame - truth) for frame in frames)])
 
 
 def ratio(scene: Array, count: int, rng: Random) -> Array:
