@@ -117,6 +117,17 @@ def test_a_long_recording_gains_far_more_than_a_blur_and_its_errors_hold(calcium
     assert 0.9 < np.mean(np.abs(result - calcium.truth) < 1.96 * error) < 0.99
 
 
+def test_a_mosaic_is_learnt_from_colour_by_colour(calcium, monkeypatch):
+    monkeypatch.setattr(parts, "PART_PIXELS", 160 * 40 * 48)
+    truth = (20 + 4 * calcium.truth[:160]) * np.tile([[0.4, 1], [1, 0.6]], (24, 24))
+    noisy = rng().poisson(truth)
+    assert hush.estimate_noise(noisy, axes="TYX").mosaic
+    whole = denoised(noisy)
+    assert rms(whole - truth) < 0.185 * rms(noisy - truth)
+    tiled = denoised(da.from_array(noisy), chunks=27)[5].compute()
+    np.testing.assert_allclose(tiled, whole[5], atol=5e-3)
+
+
 def test_jitter_is_followed_and_stays_in_the_result():
     movie = long_recording(rng(), 3, frames=200, edge=64, jitter=4)
     assert rms(denoised(movie.noisy) - movie.truth) < 0.13 * rms(movie.noisy - movie.truth)
@@ -135,7 +146,7 @@ def test_flicker_and_bleaching_stay(calcium):
     truth = calcium.truth * light[:, None, None]
     noisy = rng(1).poisson(truth)
     result = denoised(noisy)
-    np.testing.assert_allclose(result.mean((1, 2)), noisy.mean((1, 2)), rtol=0.021)
+    np.testing.assert_allclose(result.mean((1, 2)), noisy.mean((1, 2)), rtol=0.02)
     assert np.polyfit(truth.std((1, 2)), result.std((1, 2)), 1)[0] == pytest.approx(1, abs=0.05)
 
 

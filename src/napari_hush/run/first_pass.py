@@ -3,7 +3,8 @@
 import math
 import threading
 from collections.abc import Sequence
-from itertools import product
+from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ _PIXELS_AT_ONCE = 2**21
 #: What was learnt from so many spans of frames is kept for the next view, but from no more pixels.
 _KEPT_SPANS, _KEPT_PIXELS = 4, 32 * PART_PIXELS
 
-#: For each sample of a part, what was learnt from it, if anything.
-Found = list[Learnt | None]
+#: For each sample of a part, what was learnt from it.
+Found = list[list[Learnt]]
 
 
 class FirstPass:
@@ -59,7 +60,7 @@ class FirstPass:
             if kept := self._kept.get(part):
                 return kept[0]
         with serial_blas():
-            found = [self._learn(plan, sample, part) for sample, plan in enumerate(plans)]
+            found = self._learn(plans, part)
         pixels = math.prod(at.stop - at.start for at in self._parts.window(part[-3:]))
         with self._lock:
             self._kept[part] = found, pixels
@@ -68,17 +69,45 @@ class FirstPass:
     @staticmethod
     def taught(plans: Sequence[ChannelPlan], *found: Found) -> list[ChannelPlan]:
         return [
-            plan._replace(learnt=tuple(filter(None, (one[sample] for one in found))))
+            plan._replace(learnt=tuple(chain.from_iterable(one[sample] for one in found)))
             for sample, plan in enumerate(plans)
         ]
 
-    def _learn(self, plan: ChannelPlan, sample: int, part: Index) -> Learnt | None:
+    def _learn(self, plans: Sequence[ChannelPlan], part: Index) -> Found:
         method, setup = self._contract.method, self._contract.setup
-        if plan.is_alpha or (learn := method.learner(setup, plan)) is None:
-            return None
-        prepare, reach = method.preparation(setup, plan)
+        learners = {
+            sample: learn
+            for sample, plan in enumerate(plans)
+            if not plan.is_alpha and (learn := method.learner(setup, plan))
+        }
+        found: Found = [[] for _ in plans]
+        prepared = self._prepared({sample: plans[sample] for sample in learners}, part)
+        for sample, learn in learners.items():
+            for frames, shares in self._phases(prepared.pop(sample), part, plans[sample]):
+                ends = np.add(frames.origin, frames.pixels.shape).tolist()
+                window = tuple(map(slice, frames.origin, ends))
+                lesson = learn(np.ascontiguousarray(frames.pixels))
+                found[sample].append(Learnt(part[:-3], window, shares, lesson, frames.phase))
+        return found
+
+    def _phases(self, frames: Array, part: Index, plan: ChannelPlan) -> list[tuple[Tile, Array]]:
+        """The frames with their shares: whole, or each phase of a mosaic by itself."""
+        origin = tuple(at.start for at in self._parts.window(part[-3:]))
+        tile, shares = replace(Tile.whole(frames), origin=origin), self._parts.shares(part[-3:])
+        if not plan.traits.mosaic:
+            return [(tile, shares)]
+        phases = (tile.every_nth((2, 2), phase) for phase in product((0, 1), repeat=2))
+        return [(one, shares[picked[1:]]) for picked, one in phases]
+
+    def _prepared(self, plans: dict[int, ChannelPlan], part: Index) -> dict[int, Array]:
+        """For each of these samples, the part's frames as the filter would see them."""
+        if not plans:
+            return {}
+        method, setup = self._contract.method, self._contract.setup
+        ways = {sample: method.preparation(setup, plan) for sample, plan in plans.items()}
+        reach = max(halo for _, halo in ways.values())
         frames, rows, columns = window = self._parts.window(part[-3:])
-        pixels = np.empty([at.stop - at.start for at in window], np.float32)
+        shape = [at.stop - at.start for at in window]
         seen = [
             slice(max(at.start - reach, 0), min(at.stop + reach, self._image.length(name)))
             for at, name in ((rows, "Y"), (columns, "X"))
@@ -87,14 +116,17 @@ class FirstPass:
             slice(a.start - b.start, a.stop - b.start)
             for a, b in zip(window[1:], seen, strict=True)
         ]
-        step = max(_PIXELS_AT_ONCE // pixels[0].size, 1)
-        for first in range(0, len(pixels), step):
+        prepared = {sample: np.empty(shape, np.float32) for sample in plans}
+        step = max(_PIXELS_AT_ONCE // math.prod(shape[1:]), 1)
+        for first in range(0, shape[0], step):
             some = slice(frames.start + first, min(frames.start + first + step, frames.stop))
-            values = self._contract.normalised(self._piece(part, (some, *seen)), sample, plan)
+            piece = self._piece(part, (some, *seen))
             origin = some.start, seen[0].start, seen[1].start
-            tile = Tile(values, origin, (slice(0, len(values)), *core))
-            pixels[first : first + step] = prepare(tile)
-        return Learnt(part[:-3], window, self._parts.shares(part[-3:]), learn(pixels))
+            for sample, (prepare, _) in ways.items():
+                values = self._contract.normalised(piece, sample, plans[sample])
+                tile = Tile(values, origin, (slice(0, len(values)), *core))
+                prepared[sample][first : first + step] = prepare(tile)
+        return prepared
 
     def _piece(self, part: Index, window: Window) -> Array:
         """Along the frames, Y, X and samples."""

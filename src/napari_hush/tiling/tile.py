@@ -41,6 +41,8 @@ class Tile:
     plane: Index = ()
     #: The same planes in one window that all tiles share, for filters that align planes.
     guide: Array | None = None
+    #: If it holds only every n-th row and column, the first of each in the image.
+    phase: Index = ()
 
     @classmethod
     def whole(cls, image: Array) -> Self:
@@ -101,6 +103,7 @@ class Tile:
             ),
             self.plane,
             None if self.guide is None else self.guide[window[:-2]],
+            self.phase,
         )
 
     def within(self, halo: Halo) -> Self:
@@ -123,6 +126,7 @@ class Tile:
             (*self.core[:-2], *core),
             self.plane,
             None if self.guide is None else self.guide[..., :: steps[0], :: steps[1]],
+            phases,
         )
 
     def padded(

@@ -112,13 +112,20 @@ class PlaneFilter:
         read = NoiseMap.read(tile, area, self.line, self.traits, missing)
         return read.times(max(self.strength, 1))
 
-    def outputs(self, result: Array, errors: Array | None, noise: NoiseMap, core: Area) -> Outputs:
+    def outputs(
+        self,
+        result: Array,
+        errors: Array | None,
+        noise: NoiseMap,
+        core: Area,
+        unseen: float = _UNSEEN,
+    ) -> Outputs:
         """For the core, from arrays that cover the map's area."""
         result = core.cut_from(result, noise.area)
         if errors is None:
             return {RESULT.name: result}
         powers = np.square(noise.within(core).deviation(result))
-        variance = np.square(core.cut_from(errors, noise.area)) + np.float32(_UNSEEN**2) * powers
+        variance = np.square(core.cut_from(errors, noise.area)) + np.float32(unseen**2) * powers
         # Below a strength of 1, the rest of the noise is mixed back in.
         variance += np.float32(max(1 - self.strength, 0) ** 2) * (powers - variance)
         if self.traits.patterns.row_stripes or self.traits.patterns.column_stripes:

@@ -19,6 +19,8 @@ from napari_hush.tiling.tile import Tile
 
 #: A block is corrected as a whole, so the networks' result is needed this far around.
 REACH = EDGE
+#: In σ, the detail that goes unseen. The mean of many frames shows some that one plane hides.
+_UNSEEN = 0.045
 
 
 class _Source(NamedTuple):
@@ -55,7 +57,7 @@ class RecordingFilter:
 
     def __call__(self, tile: Tile) -> Outputs:
         core, alone = Area.of_core(tile), self.alone
-        sources = [_Source.of(one, tile) for one in self.learnt]
+        sources = [_Source.of(one, tile) for one in self.learnt if one.phase == tile.phase]
         sources = [one for one in sources if len(one.in_core)]
         needed, result = np.zeros((2, *tile.core_shape), np.float32)
         for one in sources:
@@ -77,7 +79,7 @@ class RecordingFilter:
         for one in sources:
             one.add(one.lesson.variances(one.in_lesson), variances, core)
         noise = NoiseMap(**asdict(alone.line), area=core)
-        own = alone.outputs(result, np.sqrt(variances), noise, core)[ERROR.name]
+        own = alone.outputs(result, np.sqrt(variances), noise, core, _UNSEEN)[ERROR.name]
         theirs = np.nan_to_num(core.cut_from(found[ERROR.name], guided))
         return {RESULT.name: result, ERROR.name: own + needed * (theirs - own)}
 

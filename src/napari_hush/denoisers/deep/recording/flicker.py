@@ -37,9 +37,10 @@ class Flicker(NamedTuple):
         contrasts = np.concatenate([np.tensordot(one, relief / power) for one in pieces])
         contrasts = courses.denoised(contrasts[None], np.sqrt([noise.grain_area / power]))[0]
         raw, errors = wide_lights(pieces, deviation, noise)
-        lights, weights = courses.denoised(raw, errors), errors**-2
-        # The light of whole frames stays exactly as it is.
-        lights += np.tensordot(weights / weights.sum(), raw - lights)
+        lights, variances = courses.denoised(raw, errors), errors[..., None] ** 2
+        # The light of whole frames stays as it is. What is lacking goes where the noise is.
+        whole = np.concatenate([np.tensordot(one, deviation) for one in pieces]) / deviation.size
+        lights += (whole - lights.mean((0, 1))) * variances / variances.mean()
         return cls(even, relief, lights, contrasts)
 
     def frames(self, some: Array | slice) -> Array:
