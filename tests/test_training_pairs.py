@@ -98,6 +98,28 @@ def test_the_gain_is_measured_without_a_truth():
     assert gain.db == pytest.approx(true, abs=0.1 + 2 * gain.error_db)
 
 
+@pytest.mark.parametrize("kind", ["repeats", "exposures"])
+def test_keeping_a_cameras_pattern_does_not_count_as_a_gain(kind):
+    built_in, pattern = PlaneNetwork.load(), np.random.default_rng(9).normal(0, 6.5, (128, 128))
+    weaker = replace(built_in, kernels=built_in.kernels | {"tail": 0.8 * built_in.kernels["tail"]})
+    stacks = [frames(scene(n), 2, n) + pattern for n in range(6)]
+    if kind == "repeats":
+        scenes = [list(pairs.of_repeats(one, 2)) for one in stacks]
+    else:
+        scenes = [list(pairs.of_exposures(*one)) for one in stacks]
+    results = ([hush.denoise(one[0], model=model) for one in stacks] for model in (None, weaker))
+    true = gain_db(np.array([scene(n) for n in range(6)]), *map(np.array, results))
+    gain = PairTrial(scenes, lambda: None).gain(weaker)
+    assert true < -0.1
+    assert gain.db == pytest.approx(true, abs=0.1)
+
+
+def test_all_phases_of_a_mosaic_count_as_data():
+    stack = frames(scene(0) * np.tile([[0.4, 1], [1, 0.6]], (64, 64)), 2, sigma=8)
+    with pytest.raises(HushError, match="16,384 pixels"):
+        collected([stack]).require(10**5, "")
+
+
 def test_a_gain_within_its_uncertainty_keeps_the_built_in_model():
     model, gains = PlaneNetwork.load(), iter([Gain(0.08, 0.1), Gain(0.05, 0.1), Gain(0.07, 0.02)])
     selection = Selection(lambda _: next(gains), model, "epoch")

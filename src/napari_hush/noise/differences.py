@@ -1,6 +1,7 @@
 """What neighbouring planes tell of the noise. Their differences hold it, but no still texture."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -205,23 +206,28 @@ def _is_still(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
 
 def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int, float]:
     """How alike the finest detail of next and of distant planes is, where they are plain."""
-    products: dict[int, list[Array]] = {}
-    furthest = max(max(one.others) for one in sequences)
-    for one in sequences:
-        own = corner(one.first)
-        for lag in {1, furthest} & one.others.keys():
-            plane = one.others[lag]
-            # Picking by one plane's values would bias what the other has in common with it.
-            smooth = triangle_mean(np.nan_to_num((one.first + plane) / 2), 2)
-            detail = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[2:-2, 2:-2]
-            deviation = noise.deviation(smooth)[2:-2, 2:-2]
-            triple = np.stack([detail, own, corner(plane)]) / deviation
-            products.setdefault(lag, []).append(triple[:, np.isfinite(triple).all(0)])
     common = {}
-    for lag, parts in sorted(products.items()):
-        detail, first, second = np.concatenate(parts, 1)
-        if len(detail):
-            plain = detail <= np.median(detail)
-            first, second = first[plain].clip(-4, 4), second[plain].clip(-4, 4)
+    for lag in sorted({1, max(max(one.others) for one in sequences)}):
+        pairs = [(one.first, one.others[lag]) for one in sequences if lag in one.others]
+        first, second = plain_detail(pairs, noise)
+        if len(first):
             common[lag] = float(2 * first @ second / (first @ first + second @ second + 1e-12))
     return common or {1: 0}
+
+
+def plain_detail(pairs: Iterable[tuple[Array, Array]], noise: Profile) -> Array:
+    """Two rows: in σ, the finest detail of the first planes and of the second, at plain places.
+
+    A lens draws no such detail, so what they have in common is a camera's pattern.
+    """
+    parts = [np.empty((3, 0), np.float32)]
+    for first, second in pairs:
+        # Picking by one plane's values would bias what the other has in common with it.
+        smooth = triangle_mean(np.nan_to_num((first + second) / 2), 2)
+        relief = box_mean(np.abs(smooth - box_mean(smooth, 3)), 2)[2:-2, 2:-2]
+        triple = np.stack([relief, corner(first), corner(second)])
+        triple /= noise.deviation(smooth)[2:-2, 2:-2]
+        parts.append(triple[:, np.isfinite(triple).all(0)])
+    known = np.concatenate(parts, 1)
+    plain: Array = known[1:, known[0] <= np.median(known[0])] if known.size else known[1:]
+    return plain.clip(-4, 4)

@@ -66,7 +66,7 @@ class TrainingImages:
         return lines
 
     def require(self, needed: int, remedy: str) -> None:
-        pixels = sum(piece.pixels.size for piece in self.pieces)
+        pixels = sum(piece.pixels.size * piece.phases for piece in self.pieces)
         if pixels >= needed:
             return
         side = int(np.ceil(np.sqrt(needed)))

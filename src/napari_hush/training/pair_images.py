@@ -114,7 +114,8 @@ def _pieces(
             continue
         shape, corner = made[0].noisy.shape, (rows.start, columns.start)
         scene = Scene([one for one in made if one.noisy.shape == shape], corner)
-        pieces.append(Piece(np.nan_to_num(made[0].target), source.name, field, corner, scene))
+        pixels, phases = np.nan_to_num(made[0].target), 1 if shape == frames.shape[1:] else 4
+        pieces.append(Piece(pixels, source.name, field, corner, scene, phases))
     if reason:
         part = "in some of its planes or places, " if pieces else ""
         whose = f" Its target is {target.name!r}." if target else ""

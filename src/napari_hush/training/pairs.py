@@ -16,6 +16,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.image.missing import bridged
 from napari_hush.kernels.means import triangle_mean, triangle_taps
+from napari_hush.noise.differences import plain_detail
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.regions import block_means
@@ -81,7 +82,9 @@ def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
                 if n != number
             ]
             target = _where_still(noisy, np.mean(others, 0), noise.line)
-            yield Pair(noisy, target, _of_a_phase(noise), 1 / len(planes))
+            target, shared = _without_shared_noise(noisy, target, noise.line)
+            share = shared + (1 - shared) / len(planes)
+            yield Pair(noisy, target, _of_a_phase(noise), share)
 
 
 def of_exposures(low: Array, high: Array) -> Iterator[Pair]:
@@ -94,7 +97,10 @@ def of_exposures(low: Array, high: Array) -> Iterator[Pair]:
         _require_proportion(noisy, target, noise.line)
         if np.nanmean(variance) > 2 * np.nanmean(noise.line.variance(target)):
             raise HushError("it is far cleaner than its target. Are the two swapped?")
-        yield Pair(noisy, _where_still(noisy, target, noise.line), _of_a_phase(noise), variance)
+        own_variance, target = noise.line.variance(target), _where_still(noisy, target, noise.line)
+        target, shared = _without_shared_noise(noisy, target, noise.line)
+        variance = (variance - shared**2 * own_variance) / (1 - shared) ** 2
+        yield Pair(noisy, target, _of_a_phase(noise), variance)
 
 
 def _prepared(frames: Array) -> tuple[list[Array], ChannelNoise]:
@@ -127,6 +133,17 @@ def _require_new_noise(noisy: Array, other: Array, noise: Profile, copies: int) 
             "its pictures share much of their noise, as copies, running averages and a camera's "
             "fixed pattern do."
         )
+
+
+def _without_shared_noise(noisy: Array, target: Array, noise: Profile) -> tuple[Array, float]:
+    """A target whose noise is unlike the noisy plane's, and the share that a pattern had of that.
+
+    A camera's pattern is in both, so keeping it would count as a gain. Some of the noisy plane's
+    other noise is taken off the target, which cancels that likeness (Pang et al., 2021).
+    """
+    first, second = plain_detail([(noisy, target)], noise)
+    shared = float(np.clip(first @ second / max(len(first), 1), 0, 1 - _LEAST_NEW))
+    return target - np.float32(shared / (1 - shared)) * (noisy - target), shared
 
 
 def _require_proportion(noisy: Array, target: Array, noise: Profile) -> None:

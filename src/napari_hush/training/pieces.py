@@ -21,6 +21,8 @@ class Piece:
     corner: tuple[int, int]
     #: What is learnt from in its place, if that is not the pixels themselves.
     scene: Any = None
+    #: Of a mosaic, its pixels are those of one phase, and its scene holds all four.
+    phases: int = 1
 
     @property
     def detail(self) -> float:
