@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import ndimage
@@ -89,10 +90,21 @@ def deconvolution_cost(_data: Path) -> Iterator[Figure]:
         yield Figure(f"{name}: times as fast as scikit-image's 30 iterations", peer / own, 1)
         yield Figure(f"{name}: dB over RedLionfish's best", case.psnr(deconvolved(case)) - best, 0)
         yield Figure(f"{name}: share of RedLionfish's time to that", own / seconds, under=0.5)
-    whole, tiled = (deconvolved(case, chunks=edge) for edge in (512, 128))
-    is_seam = (np.arange(512) + 2) % 128 < 4
-    seam, error = (np.std((tiled - one)[..., is_seam]) for one in (whole, case.truth))
-    yield Figure("seams, % of the result's error", 100 * seam / error, under=5)
+
+
+def deconvolution_seams(_data: Path) -> Iterator[Figure]:
+    """Tiles of 128 pixels and 48 planes, against one tile for the whole stack."""
+    for microscope in _MICROSCOPES:
+        rng = np.random.default_rng(25)
+        case = photographed("", fibres_and_spots((104, 272, 272), rng), microscope, 300, rng)
+        whole = deconvolved(case, chunks=512)
+        with patch("napari_hush.deconvolution._DEEPEST_TILE", 48):
+            tiled = deconvolved(case, chunks=128)
+        for words, axis, edge in ("in the plane", 2, 128), ("along Z", 0, 48):
+            at = np.arange(edge - 2, edge + 2)
+            seam, error = (np.std((tiled - one).take(at, axis)) for one in (whole, case.truth))
+            name = f"{microscope}: seams {words}, % of the result's error"
+            yield Figure(name, 100 * seam / error, under=5)
 
 
 def _redlionfish_at_its_best(case: Blurred, psf: Array) -> tuple[float, float]:

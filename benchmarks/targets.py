@@ -20,7 +20,12 @@ from benchmarks import (
 )
 from benchmarks.adapting import adapting
 from benchmarks.any_noise import noise_kinds, processed_fmd
-from benchmarks.deconvolution import deconvolution, deconvolution_cost, deconvolved_light
+from benchmarks.deconvolution import (
+    deconvolution,
+    deconvolution_cost,
+    deconvolution_seams,
+    deconvolved_light,
+)
 from benchmarks.error_bars import error_bars, error_cost
 from benchmarks.events import events
 from benchmarks.harm import even_light, lookalike_verdicts, lookalikes
@@ -40,7 +45,7 @@ PARTS = {
         *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
         *(time_lapses.traces, time_lapses.long_recordings, time_lapses.real_repeats),
         *(time_lapses.four_dimensions, time_lapses.recording_cost),
-        *(deconvolution, deconvolved_light, deconvolution_cost),
+        *(deconvolution, deconvolved_light, deconvolution_seams, deconvolution_cost),
         *(adapting, noise2void),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
         *(trust.noise_level, verdicts, movie_verdicts, error_bars, error_cost),

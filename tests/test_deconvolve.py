@@ -107,6 +107,8 @@ def test_the_offset_is_found_recorded_and_kept(sharp):
     assert 90 < found["offset"] < 108
     assert sharp.min() >= found["offset"] - 1e-4
     assert hush.deconvolve(STACK, psf=PSF, offset=104).min() >= 104
+    with pytest.raises(hush.HushError, match="offset, 400, would erase"):
+        hush.deconvolve(STACK, psf=PSF, offset=400)
 
 
 def test_strength_goes_from_the_blurred_image_to_a_closer_fit(sharp):
@@ -211,7 +213,7 @@ def test_check_blurs_the_result_again(sharp):
         ({"psf": [PSF, PSF]}, "given 2 times, but the image has 1 channel"),
         ({"psf": [{"shape": [1, 1, 1], "spacing": [0] * 3, "values": "AAAA"}]}, "damaged"),
         ({"psf": PSF, "volume": False}, "Leave out volume"),
-        ({**OPTICS, "spacing": 0.1}, "spacing must be"),
+        ({**OPTICS, "spacing": 0.1}, "spacing must give"),
     ],
 )
 def test_bad_settings_are_explained(arguments, cause):

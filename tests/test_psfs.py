@@ -205,3 +205,18 @@ def test_beads_come_as_planes_lazy_arrays_and_files(tmp_path):
 def test_the_lack_of_a_single_bead_is_explained(cause, beads):
     with pytest.raises(HushError, match=cause):
         hush.measure_psf(field(*beads))
+
+
+@pytest.mark.parametrize(("edge", "width"), [(5, 0.7), (7, 1.2), (9, 1.5)])
+def test_a_small_psf_loses_its_offset(edge, width):
+    psf = np.exp(
+        -((np.indices((5, edge, edge)).T - [2, edge // 2, edge // 2]) ** 2).sum(-1).T / 2 / width**2
+    )
+    found = prepared_psf(np.rint(3000 * psf + 500), None, None)
+    assert found.max() == pytest.approx(psf.max() / psf.sum(), rel=0.15)
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+def test_the_core_of_a_psf_is_not_taken_for_an_offset(width):
+    psf = np.exp(-((np.indices((7, 7)) - 3) ** 2).sum(0) / 2 / width**2)
+    np.testing.assert_allclose(prepared_psf(psf, None, None)[0], psf / psf.sum(), rtol=1e-4)

@@ -11,12 +11,11 @@ from napari_hush.api import image_of
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.optics.beads import mean_bead
-from napari_hush.optics.description import Optics
-from napari_hush.optics.diffraction import default_shape, psf_of
+from napari_hush.optics.description import Optics, along_axes, checked_spacing
+from napari_hush.optics.diffraction import focal_plane, psf_of
 from napari_hush.optics.preparation import prepared_psf
 from napari_hush.parameters import Parameter
 
-_SIZE = Parameter("spacing", "Spacing", "", float, low=0.001, high=20)
 _LENGTH = Parameter("shape", "Shape", "", int, low=1, high=1025)
 _MOST_VOXELS = 2**26
 #: In pixels. The middle of a field holds enough beads, and has the least aberration.
@@ -70,17 +69,15 @@ def make_psf(
     if optics.missing:
         raise HushError(f"make_psf needs {' and '.join(one.name for one in optics.missing)}.")
     optics.require_possible()
-    sizes = _along_axes(_SIZE, spacing, "in µm")
-    lengths = None if shape is None else _along_axes(_LENGTH, shape, "in voxels")
+    sizes = checked_spacing(spacing)
+    lengths = None if shape is None else along_axes(_LENGTH, shape, "in voxels")
     if lengths and len(lengths) > len(sizes):
         raise HushError("A shape along Z, Y and X needs a spacing with three sizes too.")
     if lengths and math.prod(lengths) > _MOST_VOXELS:
         raise HushError(f"A PSF of shape {lengths} is too large. Leave out shape.")
     if len(lengths or sizes) == 3:
         return psf_of(optics, sizes, lengths)
-    sizes = (1, *sizes[-2:])
-    plane: Array = psf_of(optics, sizes, (1, *(lengths or default_shape(optics, sizes)[1:])))[0]
-    return plane
+    return focal_plane(optics, sizes[-2:], lengths)
 
 
 def measure_psf(beads: Any, *, axes: str | None = None) -> Array:
@@ -110,14 +107,3 @@ def measure_psf(beads: Any, *, axes: str | None = None) -> Array:
     stack = field.reshape(-1, *field.shape[-2:]).astype(np.float32)
     psf = prepared_psf(mean_bead(stack), None, None)
     return psf if stacked else psf[0]
-
-
-def _along_axes(parameter: Parameter, given: Any, unit: str) -> tuple[Any, ...]:
-    values = given.tolist() if isinstance(given, np.ndarray) else given
-    is_listed = isinstance(values, list | tuple) and len(values) in (2, 3)
-    if not is_listed or not all(map(parameter.accepts, values)):
-        raise HushError(
-            f"{parameter.name} must give Z, Y and X, or Y and X, each {unit} as "
-            f"{parameter.allowed}, not {given!r:.80}."
-        )
-    return tuple(map(parameter.type, values))

@@ -31,16 +31,10 @@ _LEAST_NOISE = 1e-3
 #: For each voxel of a tile's core, with its halo and the iterations' dozen arrays.
 _BYTES = 110
 _DEEPEST_TILE, _EDGES = 96, (192, 1024)
-_SIZE = Parameter("spacing", "Spacing", "", float, low=0.001, high=20)
 
 
 def _load_spacing(given: Any) -> list[float] | None:
-    if given is None:
-        return None
-    sizes = list(given) if isinstance(given, list | tuple) or np.ndim(given) else []
-    if len(sizes) not in (2, 3) or not all(map(_SIZE.accepts, sizes)):
-        raise HushError(f"spacing must be the sizes in µm along Z, Y and X, not {given!r:.80}.")
-    return [float(size) for size in sizes]
+    return None if given is None else list(description.checked_spacing(given))
 
 
 STRENGTH = Parameter(
@@ -72,7 +66,7 @@ OFFSET = Parameter(
     "offset",
     "Camera's offset",
     "The value of a pixel without light, below which the result never goes. It is found from the "
-    "noise and the darkest places if it is left alone, or if it lies above those.",
+    "noise and the darkest places if it is left alone. It may not lie above those.",
     float,
     low=-1e100,
     high=1e100,
@@ -118,8 +112,13 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     planes = list(map(scale.normalise, stats.samples.regions.stacks()))
     offset, darkest = options["offset"], levels.darkest_level(planes, noise)
     level = math.inf if offset is None else (offset - scale.level) / scale.step
-    # An offset above the darkest places, as from a lock on a brighter image, would erase them.
+    # A lock on a brighter image gives way, since its offset would erase the darkest places.
     if level > darkest + levels.coarse_deviation(noise, darkest) / 2:
+        if options[blurs.IS_OFFSET_GIVEN.name]:
+            raise HushError(
+                f"The offset, {offset:g}, would erase the image's darkest places, which lie at "
+                f"{float(scale.denormalise(np.array(darkest))):.4g}. Leave it out to have it found."
+            )
         zero = -math.inf if scale.inverts else -scale.level / scale.unit
         level = levels.found_offset(planes, noise, zero)
         offset = 0.0 if level == zero else float(scale.denormalise(np.array(level)))
@@ -169,11 +168,13 @@ DECONVOLVE = Method(
         _IS_PADDED,
         *blurs.VOXEL,
         blurs.IN_3D,
+        blurs.IS_OFFSET_GIVEN,
         blurs.SIDEWAYS,
         blurs.PSF_NUMBER,
     ),
     accept=_accept,
     states=blurs.stated_values,
+    sees_depth=lambda values: values[blurs.IN_3D.name],
     volume_tile=_tile_shape,
     missing=lambda _setup: "keep",
     hidden_blanks=lambda setup: "dark" if setup.options.get("is_padded", True) else "none",

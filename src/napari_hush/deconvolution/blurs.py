@@ -15,7 +15,7 @@ from napari_hush.image.cross_sections import Y_STANDS_FOR
 from napari_hush.image.image import Image
 from napari_hush.optics import description
 from napari_hush.optics.description import Optics
-from napari_hush.optics.diffraction import default_shape, nyquist_spacing, psf_of
+from napari_hush.optics.diffraction import focal_plane, nyquist_spacing, psf_of
 from napari_hush.optics.metadata import optics_of
 from napari_hush.optics.preparation import prepared_psf
 from napari_hush.parameters import Options, Parameter
@@ -27,6 +27,7 @@ VOXEL = tuple(
 )
 IN_3D = Parameter("in_3d", "in_3d", "Whether the blur is undone across planes too.", bool)
 SIDEWAYS = Parameter("sideways", "sideways", "Whether its rows lie along the optical axis.", bool)
+IS_OFFSET_GIVEN = Parameter("is_offset_given", "is_offset_given", "Whether the user set it.", bool)
 PSF_NUMBER = Parameter("psf_number", "psf_number", "Which of the given PSFs it takes.", int)
 #: By how much a voxel may be larger than Nyquist's before that is worth saying.
 _TOLERANCE = 1.25
@@ -80,7 +81,7 @@ def stated_values(image: Image, options: Options, recorded: Sequence[Options]) -
             _require_all(optics, voxel[not in_3d :], f" of channel {number + 1}" * (count > 1))
             values |= {**optics.known, SIDEWAYS.name: _is_sideways(image)}
         offset = {} if own["offset"] is None else {"offset": own["offset"]}
-        found.append({**values, IN_3D.name: in_3d, **offset})
+        found.append({**values, IN_3D.name: in_3d, IS_OFFSET_GIVEN.name: bool(offset), **offset})
     if len({one[IN_3D.name] for one in found}) > 1:
         raise HushError("Some of the PSFs are planes and some are stacks. Give all of one kind.")
     return found
@@ -159,10 +160,7 @@ def _require_all(optics: Optics, voxel: Sequence[float], whose: str) -> None:
 
 @lru_cache(maxsize=8)
 def _computed(optics: Optics, voxel: tuple[float, ...], in_3d: bool) -> Array:
-    if in_3d:
-        return psf_of(optics, voxel)
-    voxel = (1, *voxel[1:])
-    return psf_of(optics, voxel, (1, *default_shape(optics, voxel)[1:]))
+    return psf_of(optics, voxel) if in_3d else focal_plane(optics, voxel[1:])[None]
 
 
 def _computed_sideways(optics: Optics, voxel: tuple[float, ...], in_3d: bool) -> Array:

@@ -60,6 +60,8 @@ class Learnt(NamedTuple):
     window: Window
     shares: Array
     lesson: Any
+    #: Each phase of a mosaic is learnt apart, and its window counts that phase's pixels.
+    phase: Index = ()
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ class Method:
     #: Makes a channel's filter, from its noise in normalised units and the scale of those.
     build: Callable[[Setup, Profile, Scale], Filter]
     #: Gives a channel's values for open parameters and for `hidden`, in the image's own units.
+    #: It is shown what a lock fixes, and leaves that out unless it is unsafe.
     derive: Callable[[Setup, ChannelStats], dict[str, Any]] = lambda _setup, _stats: {}
     #: How much of what the filter changes is kept in the result.
     share: Callable[[Setup], float] = lambda _setup: 1
@@ -124,9 +127,9 @@ class Method:
     accept: Callable[[Image, Options], Image] = lambda image, _options: image
     #: Gives each channel's values that follow from the image's metadata, where the user and a
     #: recipe's recorded channels fill in. It reads no pixel, so the halo may depend on them.
-    #: If "in_3d" is among them and true, the filter sees neighbours along Z. Such a method's
-    #: `derive` is shown what a lock fixes, and has the last word.
     states: Callable[[Image, Options, Sequence[Options]], list[Options]] | None = None
+    #: Whether the values that it states for a channel make its filter see neighbours along Z.
+    sees_depth: Callable[[Options], bool] = lambda _values: False
     #: Makes what learns from a channel's frames in one part of a time-lapse, before any tile.
     learns: Callable[[Setup, Profile], Callable[[Array], Any] | None] | None = None
     outputs: tuple[Output, ...] = (RESULT,)

@@ -103,12 +103,13 @@ class BlanksAsMissing:
         # Only a run of one value that ends in the halo's outermost pixels can be overlooked.
         return max(inner, blanks.REACH)
 
+    def hidden(self, pixels: Array) -> Array | None:
+        is_blank = blanks.blank_areas(pixels, self.noise, sparse=self.sparse)
+        return is_blank if is_blank is None or self.bright_too else is_blank & (pixels <= 0)
+
     def __call__(self, inner: Filter, tile: Tile) -> Outputs:
-        is_blank = blanks.blank_areas(tile.pixels, self.noise, sparse=self.sparse)
-        if is_blank is None:
+        if (is_blank := self.hidden(tile.pixels)) is None:
             return by_name(inner(tile))
-        if not self.bright_too:
-            is_blank &= tile.pixels <= 0
         found = by_name(inner(tile.holding(np.where(is_blank, np.float32("nan"), tile.pixels))))
         kept = {RESULT.name: tile.pixels[tile.core], ERROR.name: np.zeros((), np.float32)}
         return {

@@ -16,7 +16,7 @@ from napari_hush.layers.lazy import lazy_image, strided_levels
 from napari_hush.layers.origin import RESIDUAL, STRUCTURE, Origin
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.noise import synthesis
-from napari_hush.recipes.channels import BY_CHANNEL
+from napari_hush.recipes.channels import own_settings
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.job import Job
 from napari_hush.run.result import Result, field, settled, stays_lazy
@@ -40,13 +40,9 @@ _MAP_LOOKS: dict[str, dict[str, Any]] = {
 def for_layer(recipe: Recipe, source: Snapshot) -> Recipe:
     """A layer that was split off takes its own of the values that are given for each channel."""
     number = source.origin.channel
-    if number is None or recipe.declaration is not DECONVOLVE or source.image.length("C") > 1:
+    if number is None or source.image.length("C") > 1:
         return recipe
-    own = {
-        name: values[number : number + 1]
-        for name, values in recipe.settings.items()
-        if name in BY_CHANNEL and isinstance(values, list) and len(values) > max(number, 1)
-    }
+    own = own_settings(recipe.method, recipe.settings, number)
     return recipe.overridden(own) if own else recipe
 
 

@@ -17,9 +17,11 @@ _SCALES = (0, 1, 2, 4)
 #: A lens leaves more than this share of a point's light in the next pixels, unless those are huge.
 _LEAST_SPREAD = 0.05
 #: A smaller plane has no border that could show a background.
-_LEAST_PIXELS = 100
+_LEAST_PIXELS = 25
 #: Over its outer bands, the light of a PSF falls threefold or more, and an offset not at all.
 _LEAST_FALL = 1.5
+#: Of the whole fall from the peak, so much lies in those bands if only a PSF's core was cut out.
+_OF_A_CORE = 0.25
 
 
 class Background(NamedTuple):
@@ -44,7 +46,9 @@ def background_of(values: Array, peak: Index | None = None) -> Background:
     levels = [_without_outliers(values[z].flat[band]).mean() for band in bands]
     slab = values[around((z,), (depth // 16,))].reshape(-1, height * width)
     rim = _without_outliers(slab[:, bands[-1]])
-    return Background(float(rim.mean()), float(rim.std()), max(levels) < _LEAST_FALL * min(levels))
+    high, low = max(levels), min(levels)
+    is_even = high < _LEAST_FALL * low and high - low < _OF_A_CORE * np.ptp(values[z])
+    return Background(float(rim.mean()), float(rim.std()), bool(is_even))
 
 
 def _without_outliers(samples: Array) -> Array:

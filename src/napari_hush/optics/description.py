@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+import numpy as np
+
 from napari_hush.errors import HushError
 from napari_hush.parameters import Options, Parameter
 
@@ -78,6 +80,7 @@ DEPTH = Parameter(
     advanced=True,
 )
 #: In the order of `Optics`. No PSF can be computed without the first four.
+_SIZE = Parameter("spacing", "Spacing", "", float, low=0.001, high=20)
 PARAMETERS = MICROSCOPE, NA, WAVELENGTH, IMMERSION, EXCITATION, PINHOLE, SAMPLE_INDEX, DEPTH
 NEEDED = PARAMETERS[:4]
 
@@ -118,3 +121,18 @@ class Optics:
                 f"An NA of {self.na:g} needs an immersion whose index is higher, not "
                 f"{self.immersion:g}. Check both on the objective's barrel."
             )
+
+
+def checked_spacing(given: Any) -> tuple[float, ...]:
+    return along_axes(_SIZE, given, "in µm")
+
+
+def along_axes(parameter: Parameter, given: Any, unit: str) -> tuple[Any, ...]:
+    values = given.tolist() if isinstance(given, np.ndarray) else given
+    is_listed = isinstance(values, list | tuple) and len(values) in (2, 3)
+    if not is_listed or not all(map(parameter.accepts, values)):
+        raise HushError(
+            f"{parameter.name} must give Z, Y and X, or Y and X, each {unit} as "
+            f"{parameter.allowed}, not {given!r:.80}."
+        )
+    return tuple(map(parameter.type, values))

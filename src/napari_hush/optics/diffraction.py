@@ -157,3 +157,10 @@ def _on_pixels(profiles: Array, step: float, shape: Index, spacing: Sequence[flo
     rows, columns = (np.abs(np.arange(length) - length // 2) for length in shape)
     whole: Array = quarter[:, rows][:, :, columns]
     return whole
+
+
+def focal_plane(optics: Optics, pixel: Sequence[float], shape: Index | None = None) -> Array:
+    """The PSF of single planes, along Y and X."""
+    voxel = (1, *pixel)
+    plane: Array = psf_of(optics, voxel, (1, *(shape or default_shape(optics, voxel)[1:])))[0]
+    return plane

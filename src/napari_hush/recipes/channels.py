@@ -8,10 +8,11 @@ import numpy as np
 from napari_hush.deconvolution import DECONVOLVE, PSF
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
+from napari_hush.parameters import Options
 from napari_hush.recipes.steps import Step, are_alike, as_recipe, steps_of
 
 _IN_CHANNELS = re.compile(r"(.*) in channels? ([\d, ]+)")
-BY_CHANNEL = {one.name for one in DECONVOLVE.parameters if one.per_channel or one is PSF}
+_BY_CHANNEL = {one.name for one in DECONVOLVE.parameters if one.per_channel or one is PSF}
 
 
 def of_channel(
@@ -38,6 +39,13 @@ def of_whole(
                 "save the layer whose recipe you want by itself."
             )
     return recipes[0]
+
+
+def own_settings(method: str | None, settings: Options, number: int) -> dict[str, Any]:
+    """A channel's own of the settings that are given once for each."""
+    names = settings.keys() & _BY_CHANNEL if method == DECONVOLVE.name else ()
+    lists = {name: settings[name] for name in names if isinstance(settings[name], list)}
+    return {name: [one[number]] for name, one in lists.items() if len(one) > max(number, 1)}
 
 
 def _are_one(first: Step, second: Step) -> bool:
@@ -73,9 +81,7 @@ def _narrowed(step: Step, number: int) -> Step:
     settings = {name: value for name, value in step.get("settings", {}).items() if name != "axes"}
     if "sigma" in settings:
         settings["sigma"] = share(settings["sigma"])
-    for name in settings.keys() & BY_CHANNEL if step.get("method") == DECONVOLVE.name else ():
-        if isinstance(values := settings[name], list) and len(values) == shape[at]:
-            settings[name] = values[number : number + 1]
+    settings |= own_settings(step.get("method"), settings, number)
     for holder in (settings, derived):
         if holder.get("noise"):
             holder["noise"] = noise_share(holder["noise"])

@@ -9,7 +9,7 @@ from napari_hush.aliases import Array
 from napari_hush.denoisers import citations
 from napari_hush.denoisers.epll import MODEL, STRIDE
 from napari_hush.denoisers.epll.patches import PatchStep
-from napari_hush.denoisers.method import SIGMA, Method, Setup
+from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
@@ -131,13 +131,14 @@ def _halo(setup: Setup) -> Halo:
     return {"Y": down, "X": across}
 
 
-def _derive(_setup: Setup, stats: ChannelStats) -> dict[str, Any]:
+def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     unit = stats.scale.unit
     # The highest value of an inverted image is its darkness, where no detector saturates.
     ceiling = math.inf if stats.scale.inverts else stats.samples.ceiling
     contrast = max(stats.contrast, 2 * stats.sigma) or 1
     derived = {"contrast": contrast * unit, "noise_level": stats.sigma * unit}
-    return derived | ({"ceiling": ceiling} if math.isfinite(ceiling) else {})
+    derived |= {"ceiling": ceiling} if math.isfinite(ceiling) else {}
+    return left_open(setup.options, **derived)
 
 
 def _build(setup: Setup, _noise: Profile, scale: Scale) -> TileFilter:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,7 @@ from napari_hush.recipes.settings import (
 from napari_hush.recipes.steps import steps_of
 from napari_hush.run.contract import ContractFilter, output_type
 from napari_hush.run.first_pass import FirstPass
+from napari_hush.run.fixed import fixed_values, require_channel_count, under_lock
 from napari_hush.run.misfit import misfit_sentence
 from napari_hush.run.stack_tiles import stack_tiles
 from napari_hush.run.volume import Insistence, Neighbours, by_data, by_spacing, candidate_axes
@@ -73,22 +73,13 @@ class Job:
         # Tiles are cut from the stored pixels, so that missing ones can come out as they went in.
         self._stored = image if accepted is image.masked else accepted.declaring(image.no_data)
         self._image = image = accepted
-        self._fixed = recipe.fixed_channels() or [{}]
-        if self._method.states:
-            self._require_fitting_channels(image)
-            # Only a bare array of the recipe's own shape is taken for the recipe's image.
-            is_same = (
-                recipe.derived and recipe.derived.shape == list(image.shape) and not image.paths
-            )
-            recorded = recipe.derived.channels if recipe.derived and is_same else []
-            stated = self._method.states(image, self._options, recorded)
-            self._fixed = [{**a, **b} for a, b in zip(cycle(self._fixed), stated)]
+        self._fixed = fixed_values(image, recipe, self._options)
         color, remove_doubtful = (settings.get(one.name, False) for one in (COLOR, REMOVE_DOUBTFUL))
         self.stats = ImageStats.reusing(stats, image, recipe.noise, color, remove_doubtful)
         # A method that goes by the data settles on one of these axes once it has seen some.
         self._candidates = candidate_axes(image, recipe) if self._method.stack_model else []
         self._told = None if self._method.stack_model else by_spacing(image, self._method, recipe)
-        if self._fixed[0].get("in_3d"):
+        if self._method.sees_depth(self._fixed[0]):
             self._told = Neighbours(Volume("Z", 1), image.axes.index("Z"), image.axes)
         if not any(image.axes[axis] == UNNAMED for axis in self._candidates):
             self._require_fitting_channels(image)
@@ -164,12 +155,7 @@ class Job:
             channels=[plan.derived for plan in plans] or recipe.fixed_channels(),
             **self._recorded_volume(),
         )
-        if recipe.locked and recipe.derived and (locked := recipe.derived.noise):
-            # A lock that serves any number of channels must go on doing so.
-            fixed = recipe.derived.channels or derived.channels[: math.prod(locked.shape)]
-            is_own = self._method.states is not None
-            derived = replace(derived, noise=locked, channels=derived.channels if is_own else fixed)
-        return replace(recipe, derived=derived, earlier=earlier)
+        return replace(recipe, derived=under_lock(recipe, derived), earlier=earlier)
 
     def measure(self, progress: Progress, within: Window | None = None) -> list[ChannelPlan]:
         """Plan all channels, or those in a window, now. Tiles would do it when they need to."""
@@ -248,12 +234,7 @@ class Job:
         return replace(work, first_pass=first_pass)
 
     def _require_fitting_channels(self, image: Image) -> None:
-        if len(self._fixed) not in (1, channels := math.prod(image.channel_shape)):
-            raise HushError(
-                f"The recipe is locked for {len(self._fixed)} channels, but the image has "
-                f"{channels}. If they are planes of one channel, name their axis Z or T, and lock "
-                "again."
-            )
+        require_channel_count(self._fixed, image)
         if noise := self._recipe.noise:
             noise.require_shape(image.channel_shape)
 
@@ -299,8 +280,7 @@ def _plan_group(
     plans = []
     for number, channel in enumerate(stats.group(group), first):
         own = fixed[number % len(fixed)]
-        found = method.derive(setup.with_values(own), channel)
-        derived = {**own, **found} if method.states else {**found, **own}
+        derived = {**own, **method.derive(setup.with_values(own), channel)}
         is_alpha = stats.image.is_alpha(group)
         plans.append(ChannelPlan(channel.scale, channel.description, derived, is_alpha))
     return plans

@@ -9,9 +9,9 @@ import numpy as np
 from napari_hush.aliases import AnyArray, Array, Progress
 from napari_hush.deconvolution import DECONVOLVE, deconvolution_for
 from napari_hush.denoisers.method import ChannelPlan
+from napari_hush.denoisers.stages import BlanksAsMissing
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
-from napari_hush.noise.blanks import blank_areas
 from napari_hush.recipes.recipe import Recipe
 from napari_hush.run.contract import ContractFilter
 from napari_hush.run.job import Job
@@ -51,9 +51,8 @@ def _blurred(contract: ContractFilter, plans: Sequence[ChannelPlan], tile: Tile)
             continue
         before, after = (contract.normalised(one, index, plan) for one in (noisy, result))
         noise = plan.scale.normalise_noise(plan.noise.line)
-        is_blank = blank_areas(before, noise, sparse=plan.traits.sparse)
-        if is_blank is not None and plan.derived["is_padded"]:
-            is_padding = is_blank & (before <= 0)
+        blanks = BlanksAsMissing(noise, plan.traits.sparse, bright_too=False)
+        if plan.derived["is_padded"] and (is_padding := blanks.hidden(before)) is not None:
             before[is_padding] = after[is_padding] = np.nan
         blur = deconvolution_for(contract.setup.with_values(plan.derived), noise, plan.scale)
         seen = plan.scale.denormalise(blur.blurred_again(tile.holding(before), after))

@@ -15,7 +15,7 @@ from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.denoisers.deep.stack import filter as stack
 from napari_hush.denoisers.deep.stack import neighbours, volumes
 from napari_hush.denoisers.deep.stack.refiner import Refiner
-from napari_hush.denoisers.method import BOTH, SIGMA, Method, Setup, model_parameter
+from napari_hush.denoisers.method import BOTH, SIGMA, Method, Setup, left_open, model_parameter
 from napari_hush.denoisers.outputs import Filter
 from napari_hush.noise import map as noise_map
 from napari_hush.noise.channel_stats import ChannelStats
@@ -38,7 +38,9 @@ _SHARED = Parameter(
 
 
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
-    return {"shared": round(stats.across_planes.shared, 3)} if setup.volume else {}
+    if not setup.volume:
+        return {}
+    return left_open(setup.options, shared=round(stats.across_planes.shared, 3))
 
 
 def _share(setup: Setup) -> float:
@@ -67,7 +69,7 @@ def _plane_filter(setup: Setup, line: Profile) -> plane.PlaneFilter | None:
 
 
 def _learner(setup: Setup, line: Profile) -> Callable[[Array], Lesson] | None:
-    if (alone := _plane_filter(setup, line)) is None or setup.traits.mosaic:
+    if (alone := _plane_filter(setup, line)) is None:
         return None
     return partial(learn, alone=alone, shared=setup.options["shared"])
 

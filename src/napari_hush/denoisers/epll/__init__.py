@@ -9,7 +9,7 @@ from napari_hush.denoisers.epll.patches import PatchStep
 from napari_hush.denoisers.epll.prior import PATCH, Prior
 from napari_hush.denoisers.epll.splitting import FIXED_BETAS, HALO, Splitting, in_steps
 from napari_hush.denoisers.epll.tables import Grain
-from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
+from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open, model_parameter
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.profile import Profile
 from napari_hush.noise.scale import Scale
@@ -61,13 +61,14 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     options = setup.options
     # Halfway between the noise's true share of the contrast and a middling one validates best, and
     # a few very bright pixels or an empty field then matter little.
-    derived = {"prior_sigma": in_steps(np.clip(np.sqrt(22 * stats.grey_sigma), 7, 50))}
+    prior_sigma = in_steps(np.clip(np.sqrt(22 * stats.grey_sigma), 7, 50))
+    derived = left_open(options, prior_sigma=prior_sigma)
     noise = stats.noise
     if options["beta"] == "estimated" and noise.typical and stats.regions:
         regions = [noise.typical * noise.stabilised(region) for region in stats.regions]
         betas = splitting({**options, **derived}, noise).estimated_betas(regions)
         derived |= {beta.name: value for beta, value in zip(_LATER_BETAS, betas[1:], strict=True)}
-    return derived
+    return left_open(options, **derived)
 
 
 def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
