@@ -111,6 +111,16 @@ def test_the_offset_is_found_recorded_and_kept(sharp):
         hush.deconvolve(STACK, psf=PSF, offset=400)
 
 
+def test_light_at_one_end_of_a_stack_does_not_reach_the_other():
+    psf = hush.make_psf(**OPTICS | {"microscope": "widefield"}, spacing=VOXEL, shape=(15, 21, 21))
+    scene = np.full((54, 40, 40), 30.0)
+    scene[2:7, 16:24, 16:24] = 8000
+    blurred = fftconvolve(scene, psf, "same")[7:-7] + 100
+    result = hush.deconvolve(np.random.default_rng(0).poisson(blurred), psf=psf, offset=100)
+    far = result[-3:, 12:28, 12:28]
+    assert far.mean() == pytest.approx(130, abs=7)
+
+
 def test_strength_goes_from_the_blurred_image_to_a_closer_fit(sharp):
     none, half, more = (hush.deconvolve(STACK, psf=PSF, strength=one) for one in (0, 0.5, 3))
     blurred = np.mean([camera(SCENE, seed=seed) for seed in range(1, 30)], 0)

@@ -25,7 +25,7 @@ from napari_hush.tiling.scheduling import local_workers
 from napari_hush.tiling.tile import Halo
 
 #: In pixels and in planes, how far beyond the PSF's radius a tile's border is still felt.
-_FELT, _FELT_PLANES = 32, 8
+_FELT, _FELT_PLANES = 32, 20
 #: In the image's spread. An image without noise is taken to have this much.
 _LEAST_NOISE = 1e-3
 #: For each voxel of a tile's core, with its halo and the iterations' dozen arrays.

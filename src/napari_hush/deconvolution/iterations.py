@@ -21,6 +21,7 @@ from napari_hush.aliases import Array, Index, Window
 from napari_hush.kernels.vectors import Vector, elementwise, maximum, minimum, where
 from napari_hush.optics.widths import widths
 
+# These were set on simulated stacks from the training volumes, for the least error in few steps.
 #: In the noise of the dark, the margin c.
 _MARGIN = 1.5
 #: Frequencies with less of their power than this are raised no further. Less made steps too coarse.
@@ -31,6 +32,8 @@ _PLAIN_EVERY = 3
 _LEAST_SEEN = 0.01
 #: The most by which one step, or the start ahead of it, multiplies or divides a voxel.
 _LONGEST = 3.0
+#: The share of a PSF's light that may reach around the transform, from one end to the other.
+_NEGLIGIBLE = 0.03
 #: In the PSF's widths along Z, Y and X, the σ of the window in which light is conserved.
 _SUMMED = 0.6, 1.2, 1.2
 
@@ -49,9 +52,12 @@ class Observation:
 
     @cached_property
     def shape(self) -> Index:
-        """The transform wraps around, so one margin serves both ends of an axis."""
-        sizes = zip(self.light.shape, self.psf.shape, strict=True)
-        return tuple(fft.next_fast_len(max(n + width // 2, width), True) for n, width in sizes)
+        """The transform wraps around, so the margin keeps each end's light from the other end."""
+        sizes = zip(self.light.shape, self.psf.shape, _radii(self.psf), strict=True)
+        return tuple(
+            fft.next_fast_len(max(n + max(width // 2, 2 * radius), width), True)
+            for n, width, radius in sizes
+        )
 
     @property
     def frame(self) -> Window:
@@ -140,6 +146,13 @@ class Observation:
         spectrum = fft.ifftn(spectrum, axes=(0, 1), overwrite_x=True)
         spread: Array = fft.irfft(spectrum, self.shape[2])
         return spread
+
+
+def _radii(psf: Array) -> Iterator[int]:
+    """Along each axis, how far nearly all of its light reaches."""
+    for axis, width in enumerate(psf.shape):
+        profile = np.moveaxis(psf, axis, 0).sum((1, 2))
+        yield width // 2 - int(np.sum((profile + profile[::-1]).cumsum() < _NEGLIGIBLE))
 
 
 def after(count: int, steps: Iterator[Array]) -> Array:
