@@ -99,6 +99,9 @@ class Stacks:
 def _points(shape: Index, rng: Random) -> Array:
     scene, count = np.zeros(shape, np.float32), round(log_uniform(rng, 2, 400))
     places = rng.integers(np.array(shape)[:, None], size=(3, count))
+    if rng.random() < 0.4:
+        # As on a coverslip. A wide-field microscope cannot tell such a layer's mean from the haze.
+        places[0] = rng.integers(shape[0] // 4, shape[0] - shape[0] // 4)
     scene[*places] = rng.lognormal(0, rng.uniform(0, 0.9), count)
     return _softened(scene, rng)
 
