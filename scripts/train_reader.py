@@ -14,7 +14,7 @@ from scripts.reader_objective import objective
 
 ARCHITECTURE = Architecture(Reader.INPUTS, (32, 64), bottom_blocks=2, outputs=Reader.OUTPUTS)
 #: More textures and more processing than the denoiser sees, since those are hard to tell apart.
-_HARDER = {"shares": (0.07, 0.32, 0.1, 0.39, 0.05, 0.07), "processed": 1.7}
+_HARDER = {"shares": (0.06, 0.29, 0.08, 0.4, 0.06, 0.11), "processed": 1.7}
 
 
 def main(

@@ -9,8 +9,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.means import triangle_mean
+from napari_hush.networks.cells import to_whole_cells
 from napari_hush.noise.contrast import MODEL_CONTRAST
 from napari_hush.noise.regions import block_means
+from napari_hush.noise.spectra import CELL, band_coefficients
 from napari_hush.training import exposures, processing, scenes
 from napari_hush.training.cameras import Camera
 from napari_hush.training.exposures import Exposure
@@ -25,6 +28,8 @@ SHARES = (0.4, 0.33, 0.06, 0.13, 0.08, 0)
 #: A user's images take the place of the first two. The rest keep the network from erasing.
 OWN_SHARES = (0, 0.8, 0.04, 0.08, 0.08, 0)
 DRAWN_SHARES = (0, 0, 0.3, 0.4, 0.3, 0)
+#: Such a texture is mostly a photograph's own noise, and would teach the reader to doubt all noise.
+_AS_GOOD_AS_WHITE = 0.86
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,8 @@ class AnyNoise:
         crops = [scenes.crop(plane, step * edge, 1, rng) for plane in planes]
         fine = max(crops, key=lambda one: float(np.median(np.abs(np.diff(one[::4])))))
         scene = fine[::step, ::step] if rng.random() < 0.4 else block_means(fine, step, step)
+        if _whiteness(scene) > _AS_GOOD_AS_WHITE:
+            return self._real_texture(edge, rng)
         return np.asarray(scene.clip(0) / MODEL_CONTRAST)
 
     def _micrograph(self, edge: int, rng: Random) -> Array:
@@ -101,6 +108,13 @@ class AnyNoise:
             drawn = scenes.spots if rng.random() < 0.6 else scenes.filaments
             scene += log_uniform(rng, 0.1, 1) * drawn(edge, rng) * (0.2 + np.sqrt(scene))
         return scene
+
+
+def _whiteness(scene: Array) -> float:
+    """Its finest detail over its middling detail, where the two are most alike."""
+    powers = np.square(band_coefficients(to_whole_cells(scene.astype(np.float32), CELL))).mean(2)
+    finest, middling = (triangle_mean(powers[n, n].mean((0, 1)), 3) for n in np.s_[5:, 2:5])
+    return float(np.quantile(np.sqrt(finest / (middling + 1e-12)), 0.75))
 
 
 def _drawn(edge: int, rng: Random) -> Array:
