@@ -20,7 +20,7 @@ from benchmarks.specimens import EDGE, busy_window, drawn
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
-from napari_hush.quality import referee
+from napari_hush.quality import floor, referee
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.shares import NEGLIGIBLE
 from napari_hush.quality.slabs import Slab
@@ -91,6 +91,7 @@ def examples(case: Case, rng: Generator) -> Iterator[tuple[Array, float]]:
     noise, shape = channel.description, (-1, *case.noisy.shape[-2:])
     if not noise.line.typical:
         return
+    noise = floor.at_least_the_floor(noise, case.noisy.reshape(shape)[:1])
     slack = NEGLIGIBLE * 10 ** (-psnr(case, case.noisy) / 10)
     blur_error = 10 ** (-best_blur_psnr(case) / 10) + slack
     for _, result in verdicts.results(case, rng):

@@ -147,3 +147,11 @@ def test_tiny_images_get_a_verdict(shape, stack):
     recipe = hush.Recipe("gaussian", {"sigma": 5, "axes": f"{stack}YX"[-len(shape) :]})
     found = hush.check(noisy, np.full(shape, noisy.mean()), sigma=5, recipe=recipe)
     assert found.verdict == "looks right"
+
+
+@pytest.mark.parametrize(("period", "height"), [(3.5, 80), (3.9, 200), (4.3, 80)])
+def test_the_truth_of_a_fine_lattice_is_not_condemned(period, height):
+    waves = np.sin(2 * np.pi * np.arange(192) / period)
+    truth = 400 + height * np.outer(waves, waves)
+    noisy = np.random.default_rng(0).poisson(truth)
+    assert said(noisy, gaussian_filter(truth, 2), truth).startswith("Detail was removed")

@@ -7,11 +7,18 @@ far stronger than the corner, and lopsided or periodic, is still the specimen.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from napari_hush.aliases import Array
+from napari_hush.image.missing import is_known
 from napari_hush.kernels.means import triangle_mean
+from napari_hush.noise.findings import GRAIN
+from napari_hush.noise.profile import Profile
+from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality.bands import TINY
 from napari_hush.quality.evidence import Evidence, joined
 from napari_hush.quality.slabs import Slab
@@ -30,6 +37,30 @@ _EMPTY_CORNER = 1000
 _LOPSIDED = 0.8
 #: Noise whose corner is not empty has no correlation left at this distance.
 _FAR, _PERIODIC = 12, 0.5
+#: In cycles a pixel, where the outer rings of a spectrum begin.
+_RINGS = (0.25, 0.35, 0.45, 0.55)
+_LEAST_EDGE, _MOST_PLANES = 24, 4
+
+
+def at_least_the_floor(noise: ChannelNoise, planes: Sequence[Array]) -> ChannelNoise:
+    """Where grain is in doubt, far less is proven than may rightly go. The floor allows more."""
+    if GRAIN not in noise.doubts:
+        return noise
+    whole = [one for one in planes if min(one.shape) >= _LEAST_EDGE and is_known(one).all()]
+    floor = float(np.median([_floor(one) for one in whole[:_MOST_PLANES]] or [0]))
+    if floor <= noise.line.typical:
+        return noise
+    traits = replace(noise.traits, mapped=False, finest_share=0)
+    return noise._replace(line=Profile(floor), traits=traits)
+
+
+def _floor(plane: Array) -> float:
+    """The σ of the spectrum's lowest ring. Its median passes over a lattice's peaks."""
+    taper = np.outer(*map(np.hanning, plane.shape))
+    powers = np.abs(np.fft.rfft2((plane - plane.mean()) * taper)) ** 2 / np.sum(taper**2)
+    radii = np.hypot(np.fft.fftfreq(len(plane))[:, None], np.fft.rfftfreq(plane.shape[1]))
+    medians = ndimage.median(powers, np.digitize(radii, _RINGS), range(1, len(_RINGS) + 1))
+    return math.sqrt(min(medians) / math.log(2))
 
 
 def beyond_the_floor(evidence: Evidence) -> str:

@@ -32,9 +32,9 @@ def grain(evidence: Evidence) -> str:
     power, bands = blocks.power @ is_fine, blocks.bands
     noise = blocks.variance * (bands.densities(evidence.noise.line) * bands.sizes @ is_fine)
     corner = bands.middles.argmax()
-    # Whatever a model says, a white spectrum is noise.
+    # Whatever a model says, a white spectrum is noise. One in doubt has its floor already.
     floor = blocks.power[:, corner] / bands.sizes[corner] * (bands.sizes @ is_fine)
-    if np.median((floor / power)[is_plain]) > _WHITE:
+    if np.median((floor / power)[is_plain]) > _WHITE and not evidence.noise.doubts:
         noise = power
     kept, of_noise = (np.median((one / power)[is_plain]) for one in (passed, noise))
     if of_noise < _LEAST_NOISE or 1 - kept > (1 - _MOST_GRAIN) * min(of_noise, 1):

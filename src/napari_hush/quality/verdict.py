@@ -54,6 +54,7 @@ def judge(
         return _without_noise(pairs)
     if gaps.unchanged:
         return Verdict(NOISE_REMAINS, f"the result is the noisy image in {_part(gaps.unchanged)}")
+    noise = floor.at_least_the_floor(noise, [planes[0] for _, planes, _ in pairs])
     slabs = [slab for pair in pairs if (slab := Slab.of(*pair, noise)).live.any()]
     if not slabs:
         return Verdict(DETAIL_REMOVED, untrue) if untrue else SOUND
