@@ -148,10 +148,7 @@ def test_constant_data_do_not_spoil_the_pixels_beside_them(kind):
         "saturated": lambda seed: noisy(300 * hills, 1, seed).clip(max=150),
     }[kind]
     truth, image = np.mean([draw(seed) for seed in range(1, 60)], 0), draw(0)
-    # Small islands in clipped zeros may leave the noise in doubt.
-    is_in_doubt = kind == "clipped" and bool(hush.estimate_noise(image).doubts)
-    assert gain_db(truth, image, hush.denoise(image)) > (0.5 if is_in_doubt else 3)
-    assert gain_db(truth, image, hush.denoise(image, remove_doubtful=True)) > 3
+    assert gain_db(truth, image, hush.denoise(image)) > 3
 
 
 @pytest.mark.parametrize("kind", ["padded", "sparse"])
