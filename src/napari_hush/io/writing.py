@@ -129,6 +129,7 @@ def _levels(draft: Draft, image: Image, progress: Progress, *, pyramid: bool) ->
         pyramid=pyramid,
         no_data=image.no_data,
         progress=progress,
+        is_kept=formats.written_format(draft.target) == formats.ZARR,
     )
 
 

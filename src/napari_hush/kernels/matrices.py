@@ -37,7 +37,7 @@ def aligned_zeros(*shape: int) -> Array:
     """Zeros that start on a cache line, so that fewer vector loads straddle two."""
     size = math.prod(shape)
     buffer = np.zeros(size + LANES, np.float32)
-    start = -buffer.ctypes.data % (LANES * buffer.itemsize) // buffer.itemsize
+    start = -buffer.__array_interface__["data"][0] % (LANES * buffer.itemsize) // buffer.itemsize
     return buffer[start : start + size].reshape(shape)
 
 

@@ -25,6 +25,7 @@ from napari_hush.layers.origin import Origin, family_of
 from napari_hush.layers.tracing import origin_of, paths_of
 from napari_hush.layers.viewers import lists_of
 from napari_hush.layers.views import finest_data
+from napari_hush.tiling.graph import in_bulk
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Snapshot:
     def for_saving(self) -> Image:
         """With names for the axes that have a place, and with the layer's own colour."""
         axes = geometry.named_by_place(self.state, self.image.axes, self.origin.corner)
-        image = _placed(self.image.data, axes, self.state, self.origin)
+        image = _placed(in_bulk(self.image.data), axes, self.state, self.origin)
         if image.rgb or image.length("C") > 1:
             return image
         return replace(image, calibration=self._with_own_colormap(image.calibration))

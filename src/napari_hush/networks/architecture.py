@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from napari_hush.aliases import Index
@@ -58,14 +59,14 @@ class Architecture:
         ):
             raise HushError(f"its architecture is not one that Hush can run ({self})")
 
-    @property
+    @cached_property
     def maps(self) -> dict[str, FeatureMap]:
         maps = {"input": FeatureMap(2, self.inputs), "output": FeatureMap(2, self.outputs)}
         for scale, width in enumerate(self.widths):
             maps[f"scale{scale}"] = maps[f"hidden{scale}"] = FeatureMap(2 << scale, width)
         return maps
 
-    @property
+    @cached_property
     def layers(self) -> list[Layer]:
         """In the order in which they run."""
         bottom = len(self.widths) - 1
@@ -87,12 +88,12 @@ class Architecture:
             return 1, 1, inputs, 4 * outputs
         return (2, 2, inputs, outputs) if layer.kind == "down" else (3, 3, inputs, outputs)
 
-    @property
+    @cached_property
     def cell(self) -> int:
         """The coarsest cell's edge in pixels."""
         return 1 << len(self.widths)
 
-    @property
+    @cached_property
     def margins(self) -> dict[str, int]:
         """For each layer and for the input, the pixels around a result that later layers read."""
         maps, needed, margins = self.maps, {"output": 0}, {}
@@ -106,7 +107,7 @@ class Architecture:
             needed[layer.source] = max(needed.get(layer.source, 0), reads)
         return margins | needed
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """How many pixels beyond whole cells the result looks, in whole cells."""
         return -(-self.margins["input"] // self.cell) * self.cell

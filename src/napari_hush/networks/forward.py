@@ -44,7 +44,8 @@ def forward(network: UNet, inputs: Array, wanted: Box) -> Array:
 
     plan = schedule(architecture, (given.shape[1], 2 * height, 2 * width), tuple(wanted))
     rings = [aligned_zeros(n, 1 + cells + SPARE, whole_vectors(c)) for n, cells, c in plan.rings]
-    scratch = {kernel.shape: convolutions.scratch_for(kernel) for kernel in kernels.values()}
+    by_shape = {kernel.shape: kernel for kernel in kernels.values()}
+    scratch = {shape: convolutions.scratch_for(kernel) for shape, kernel in by_shape.items()}
     for band in range(len(plan.outputs.done) - 1):
         _load(given, plan.inputs.rows_in(band), plan.inputs.columns, rings[0])
         for layer, source, target, strips, columns, done in plan.layers:

@@ -118,7 +118,7 @@ class ImageStats:
             excerpts = []
             if self.across:
                 excerpts = sample_along(self.image, self._read, group, self.across, values)
-            samples = sample(self.image, self._read, group, values)
+            samples = sample(self.image, self._read, group, values, searches=given is None)
             found.append(ChannelStats.of(samples, given, tuple(excerpts), self.remove_doubtful))
         return found
 

@@ -112,8 +112,9 @@ class NoiseMap(Profile):
         if self.cells is None:
             return values
         wanted, departures = self.cells
-        by_squares = self.area.cut_from(_enlarged(departures, CELL // 2), wanted, 2)
-        return [one + other for one, other in zip(values, by_squares, strict=True)]
+        by_cells = np.moveaxis(departures, 0, -1) + np.array(values, np.float32)
+        by_squares = _enlarged(np.moveaxis(by_cells, -1, 0), CELL // 2)
+        return list(self.area.cut_from(by_squares, wanted, 2))
 
 
 def log_ratios(reading: Reading, brightness: Array, line: Profile) -> Array:

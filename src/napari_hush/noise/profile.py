@@ -51,7 +51,7 @@ class Profile:
     @property
     def grain_area(self) -> float:
         """How many pixels must be averaged to gain as much as from one of white noise."""
-        return float(np.prod(2 * self.correlations(16).sum(1) - 1))
+        return 1.0 if self.white else float(np.prod(2 * self.correlations(16).sum(1) - 1))
 
     @property
     def grain(self) -> Array:
@@ -84,6 +84,8 @@ class Profile:
 
     def filtered_variance(self, taps: Array) -> float:
         """The share of the variance that is left after these taps along both axes."""
+        if self.white:
+            return float(taps @ taps) ** 2
         distances = np.abs(np.subtract.outer(np.arange(len(taps)), np.arange(len(taps))))
         return math.prod(float(taps @ c[distances] @ taps) for c in self.correlations(len(taps)))
 

@@ -57,17 +57,22 @@ class Samples:
 
 
 def sample(
-    image: Image, read: WindowReader, group: Index, channel: Callable[[Array], Array]
+    image: Image,
+    read: WindowReader,
+    group: Index,
+    channel: Callable[[Array], Array],
+    *,
+    searches: bool = True,
 ) -> Samples:
     """Sample a group of planes, where `channel` turns pieces with samples into float64 planes.
 
-    Regions are read until they hold enough live pixels, so a small specimen on a large blank
-    slide is found too.
+    Regions are read until they hold enough live pixels. If it `searches`, there is no limit to
+    that, so a small specimen on a large blank slide is found too.
     """
     leads: deque[Index] = deque()
     shape = image.shape_in_group
     grid = _grid(shape, _EDGE)
-    cells = _cells(grid, leads)
+    cells = islice(_cells(grid, leads), None if searches else _MOST_REGIONS)
     area = math.prod(min(length, _EDGE) for length in shape[-2:])
     batch_size = min(math.ceil(_WANTED_PIXELS / area), _MOST_REGIONS)
     regions: list[Regions] = []

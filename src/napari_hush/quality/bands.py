@@ -93,6 +93,9 @@ class Blocks:
         step = math.ceil(sum(slab.live.size for slab in slabs) / _MOST_PIXELS)
         planes = [slice(min(step, len(slab.live)) // 2, None, step) for slab in slabs]
         whole = [blocks(s.live[p], edge).all((2, 3)) for s, p in zip(slabs, planes, strict=True)]
+        # Single planes are thinned by their blocks instead.
+        thinning = max(round(sum(one.sum() for one in whole) * edge**2 / _MOST_PIXELS), 1)
+        whole = [one & (one.cumsum(1) % thinning == 0) for one in whole]
 
         def gathered(field: Callable[[Slab], Array]) -> Array:
             parts = zip(slabs, planes, whole, strict=True)

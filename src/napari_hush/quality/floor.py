@@ -64,18 +64,21 @@ def _floor(plane: Array) -> float:
 
 
 def beyond_the_floor(evidence: Evidence) -> str:
-    found = map(_powers, evidence.slabs)
-    corner, wider, lost, brightness = map(joined, zip(*found, strict=True))
+    slabs = evidence.slabs
+    corner = joined(_powers(slab, _CORNER) for slab in slabs)
+    lost = joined(np.square(slab.residual[slab.inner], dtype=float) for slab in slabs)
     if len(corner) < _FEWEST_PIXELS or (times := lost.mean() / (corner.mean() + TINY)) < _MOST_LOST:
         return ""
-    if _is_a_cameras(corner, wider, brightness):
+    if _is_a_cameras(slabs, corner):
         return f"{times:.0f} times as much was removed as the camera's noise accounts for"
-    if times < _EMPTY_CORNER and (shape := _unlike_noise(evidence.slabs)):
+    if times < _EMPTY_CORNER and (shape := _unlike_noise(slabs)):
         return f"most of the image's contrast was removed, and it was too {shape} to be noise"
     return ""
 
 
-def _is_a_cameras(corner: Array, wider: Array, brightness: Array) -> bool:
+def _is_a_cameras(slabs: list[Slab], corner: Array) -> bool:
+    wider = joined(_powers(slab, _WIDER) for slab in slabs)
+    brightness = joined(triangle_mean(slab.plain, 2)[slab.inner] for slab in slabs)
     low, high = np.quantile(brightness, [0.25, 0.75])
     weaker, stronger = sorted(
         corner[part].mean() for part in (brightness <= low, brightness >= high)
@@ -103,15 +106,9 @@ def _repeat(slab: Slab) -> float:
     return float(by_shift.max(where=is_far, initial=0) / (by_shift[0, 0] + TINY))
 
 
-def _powers(slab: Slab) -> list[Array]:
-    """For each inner pixel: the squares of both differences and of the residual, and the light."""
-    differences = (_differences(slab.plain, order) for order in (_CORNER, _WIDER))
-    squares = [np.square(one[slab.inner], dtype=float) for one in (*differences, slab.residual)]
-    return [*squares, triangle_mean(slab.plain, 2)[slab.inner]]
-
-
-def _differences(planes: Array, order: int) -> Array:
-    """Along both axes, scaled so that white noise keeps its variance."""
-    padded = np.pad(planes.astype(float), [(0, 0), *[(order // 2, order // 2)] * 2], "edge")
-    found: Array = np.diff(np.diff(padded, order, 1), order, 2) / math.comb(2 * order, order)
-    return found
+def _powers(slab: Slab, order: int) -> Array:
+    """Of the inner pixels' differences along both axes. White noise keeps its variance."""
+    padded = np.pad(slab.plain.astype(float), [(0, 0), *[(order // 2, order // 2)] * 2], "edge")
+    differences = np.diff(np.diff(padded, order, 1), order, 2)[slab.inner]
+    powers: Array = np.square(differences / math.comb(2 * order, order))
+    return powers

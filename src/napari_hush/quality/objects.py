@@ -83,7 +83,8 @@ def _in_slab(slab: Slab, line: Profile) -> Iterator[Objects]:
     removed = np.array([one.response(slab.residual) for one in filters])
     errors = np.array([f.error(slab, line, r) for f, r in zip(filters, removed, strict=True)])
     scores = np.array([one.response(slab.plain) for one in filters]) / errors
-    sign = 1 if np.sum(scores[0][slab.live].astype(float) ** 3) >= 0 else -1
+    finest = scores[0][slab.live].astype(float)
+    sign = 1 if finest**2 @ finest >= 0 else -1
     scores, losses = sign * scores, sign * removed / errors
     best, depth = scores.max(0), 3 if slab.axis == "Z" else 0
     for size, one in enumerate(filters):

@@ -1,9 +1,9 @@
 """Detecting peaks in a filter's response, in units of its standard error."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from napari_hush.aliases import Array, Index
+from napari_hush.kernels.maxima import highest_within
 from napari_hush.quality.bands import TINY
 
 DETECTABLE = 5
@@ -31,7 +31,7 @@ def peaks(
     """Where the scores are the highest within reach."""
     candidates = allowed & (scores >= least)
     if candidates.any():
-        candidates &= scores == maximum_filter(scores, [2 * one + 1 for one in reach])
+        candidates &= scores == highest_within(scores, reach)
     return np.nonzero(candidates)
 
 

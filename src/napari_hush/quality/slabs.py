@@ -7,12 +7,12 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import minimum_filter
 
 from napari_hush.aliases import AnyArray, Array, Index, Window
 from napari_hush.image.axes import planar
 from napari_hush.image.image import Image
 from napari_hush.image.missing import bridged, is_known
+from napari_hush.kernels.maxima import highest_within
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.placed import placed_noise
@@ -72,8 +72,8 @@ class Slab:
     @cached_property
     def inner(self) -> Array:
         """The live pixels but for their rim, where filters and noise maps cannot be trusted."""
-        inside: Array = minimum_filter(self.live, 2 * _RIM + 1, mode="constant", axes=(1, 2))
-        return inside
+        outside = np.pad(~self.live, [(0, 0), (1, 1), (1, 1)], constant_values=True)
+        return ~highest_within(outside, (0, _RIM, _RIM))[:, 1:-1, 1:-1]
 
     @cached_property
     def cautious_variance(self) -> Array:

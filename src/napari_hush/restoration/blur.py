@@ -26,7 +26,7 @@ class Blur:
 
     def image_step(self, observed: Array, known: Array) -> Deconvolution:
         unclipped = known & (observed != self.ceiling)
-        return Deconvolution(self.psf, observed, unclipped, self._doubt(observed))
+        return Deconvolution(self.psf, observed, unclipped, self._doubt(observed), self.sigma)
 
     def _doubt(self, observed: Array) -> Array:
         """How many times σ² each pixel's error is, going by detail that the blur cannot have left.

@@ -1,12 +1,13 @@
 """The image step of half-quadratic splitting when H is a blur."""
 
 import numpy as np
-from scipy.fft import irfft2, next_fast_len, rfft2
+from scipy.fft import ifft, irfft, next_fast_len, rfft2
 
 from napari_hush.aliases import Array
 
 _MOST_ITERATIONS = 100
-_TOLERANCE = 0.01
+#: In σ, the misfit that may be left in any pixel. Twenty times less gains under 0.01 dB.
+_TOLERANCE = 0.5
 
 
 class Deconvolution:
@@ -16,12 +17,15 @@ class Deconvolution:
     guess, such as a mirrored or periodic image, is what rings at the borders.
     """
 
-    def __init__(self, psf: Array, observed: Array, known: Array, doubt: Array) -> None:
+    def __init__(
+        self, psf: Array, observed: Array, known: Array, doubt: Array, sigma: float
+    ) -> None:
         radii = [length // 2 for length in psf.shape]
         self._size = [next_fast_len(int(n), real=True) for n in np.add(known.shape, psf.shape) + 8]
         padding = [(r, n - m - r) for r, n, m in zip(radii, self._size, known.shape, strict=True)]
         self._known = np.pad(known, padding).astype(np.float32)
         self._doubt = np.pad(doubt, padding, constant_values=1)
+        self._tolerance = np.float32(_TOLERANCE * sigma) * np.sqrt(self._doubt)
         self._observed = np.pad(np.where(known, observed, 0), padding)
         wrapped = np.zeros(self._size, np.float32)
         wrapped[: psf.shape[0], : psf.shape[1]] = psf
@@ -40,7 +44,6 @@ class Deconvolution:
     def _solve(self, target: Array, tie: np.float32) -> None:
         """Conjugate gradients from the last round's u, preconditioned as if all were known."""
         ties = tie * self._doubt
-        tolerance = _TOLERANCE * np.sqrt(ties)
         inverse = 1 / (self._power + tie)
         # Doubted pixels take smaller steps, once their tie outweighs a typical power of the blur.
         damping = self._known * np.sqrt((tie + 0.1) / (ties + 0.1))
@@ -52,7 +55,7 @@ class Deconvolution:
         residual = target - forward(self._multipliers)
         direction, previous = np.zeros_like(target), np.float32(1)
         for _ in range(_MOST_ITERATIONS):
-            if (np.abs(residual) <= tolerance).all():
+            if (np.abs(residual) <= self._tolerance).all():
                 break
             step = damping * self._filter(damping * residual, inverse)
             energy = np.vdot(residual, step)
@@ -64,5 +67,8 @@ class Deconvolution:
             previous = energy
 
     def _filter(self, image: Array, gains: Array) -> Array:
-        filtered: Array = irfft2(rfft2(image, self._size) * gains, self._size)
+        spectrum = rfft2(image, self._size)
+        spectrum *= gains
+        # In two parts, since irfft2 would copy the spectrum.
+        filtered: Array = irfft(ifft(spectrum, axis=0, overwrite_x=True), self._size[1])
         return filtered

@@ -1,6 +1,7 @@
 """Point spread functions, checked and centred."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.fft import irfft2, rfft2
@@ -22,6 +23,12 @@ def gaussian_psf(width: float) -> Array:
 
 def ringing_reach(psf: Array) -> Index:
     """How far along each axis undoing this blur carries. A sharp-edged PSF carries furthest."""
+    return _ringing_reach(np.asarray(psf, float).tobytes(), psf.shape)
+
+
+@lru_cache(maxsize=8)
+def _ringing_reach(values: bytes, shape: Index) -> Index:
+    psf = np.frombuffer(values).reshape(shape)
     power = np.abs(rfft2(psf, (1024, 1024))) ** 2
     energy = irfft2(power / (power + 1e-3))[:512, :512] ** 2
     tails = (energy.sum(across)[::-1].cumsum() / energy.sum() for across in (1, 0))

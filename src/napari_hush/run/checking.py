@@ -70,7 +70,7 @@ class Inspection:
         if obstacle := _why_not_repeatable(self._recipe):
             return [FaintCurve(obstacle=obstacle)] * len(channels)
         try:
-            return faint_curves(self.image, self._recipe, group, channels, self._progress)
+            return faint_curves(self.stats, self._recipe, group, self._progress)
         except HushError as error:
             # An earlier step may have had a mask, which no recipe holds. The verdict stands.
             return [FaintCurve(obstacle=str(error))] * len(channels)

@@ -10,8 +10,10 @@ from napari_hush.aliases import Array, Index, Progress, Window
 from napari_hush.image.axes import from_planar, planar
 from napari_hush.image.image import Image
 from napari_hush.noise.channel_stats import ChannelStats
+from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import live_pixels, spread_windows
+from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality.faint import FaintCurve
 from napari_hush.quality.planting import Spots
 from napari_hush.quality.slabs import as_planes
@@ -29,11 +31,12 @@ _MOST_SEARCHED, _MOST_SAMPLES, _MOST_ROUNDS = 16, 3, 24
 
 
 def faint_curves(
-    image: Image, recipe: Recipe, group: Index, channels: list[ChannelStats], progress: Progress
+    stats: ImageStats, recipe: Recipe, group: Index, progress: Progress
 ) -> list[FaintCurve]:
-    """For each sample of a group of planes. `channels` are what was measured on them."""
+    """For each sample of a group of planes."""
+    image, channels = stats.image, stats.group(group)
     whole = image.window_in_group(group, [slice(0, n) for n in image.shape_in_group])
-    record = Job(image, recipe).record(progress, whole)
+    record = Job(image, recipe, stats).record(progress, whole)
     if record.goes_on_from(image.recipe):
         record = replace(record, earlier=())
     locked = _locked_for(record, image, group)
@@ -81,6 +84,8 @@ def _locked_for(record: Recipe, image: Image, group: Index) -> Recipe:
     first = image.group_number(group) * image.samples if has_all else 0
     own = slice(first, first + image.samples)
     noises = derived.noise.channels(image.channel_shape if has_all else shape)[own]
+    # The samples are of this very image, so nothing need prove again that its noise fits them.
+    noises = [one if one.traits.mapped else _without_odd_places(one) for one in noises]
     narrowed = replace(
         derived,
         noise=NoiseModel.of(noises, shape, color=derived.noise.color),
@@ -91,6 +96,10 @@ def _locked_for(record: Recipe, image: Image, group: Index) -> Recipe:
         "volume": bool(derived.volume),
     }
     return Recipe(record.method, settings, narrowed, locked=True, earlier=earlier)
+
+
+def _without_odd_places(noise: ChannelNoise) -> ChannelNoise:
+    return noise._replace(traits=replace(noise.traits, finest_share=0))
 
 
 def _samples(

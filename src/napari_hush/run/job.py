@@ -93,8 +93,15 @@ class Job:
         """
         shape = self._tile_shape(within, browsed=browsed)
         dtype = output_type(self._method.outputs, self._dtype)
+        twin = partial(self.tiles, chunks, within) if browsed else None
         return map_tiles(
-            self._stored, lambda: self._work, dtype, chunks=chunks, within=within, shape=shape
+            self._stored,
+            lambda: self._work,
+            dtype,
+            chunks=chunks,
+            within=within,
+            shape=shape,
+            twin=twin,
         )
 
     def tiles_beside(

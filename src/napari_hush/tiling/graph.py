@@ -35,11 +35,13 @@ def map_tiles(
     within: Window | None = None,
     shape: TileShape = PLANES,
     beside: AnyArray | None = None,
+    twin: Callable[[], AnyArray] | None = None,
 ) -> AnyArray:
     """Filter every tile of an image, or of the window `within`.
 
     `work` may read pixels, so it is not called until something is computed. A structured `dtype`
     holds several outputs, which `result[name]` takes apart. `beside` is the work's second array.
+    `twin` gives the same pixels in the tiles that suit computing all of them.
     """
     if math.prod(map(len, image.group_spans(within))) > _MOST_GROUPS:
         raise HushError(
@@ -48,7 +50,7 @@ def map_tiles(
     spans = image.spans(within)
     sizes = tile_sizes(image, spans, chunks, shape)
     edges = [list(accumulate(s, initial=span.start)) for s, span in zip(sizes, spans, strict=True)]
-    layer = TileLayer(edges, work)
+    layer = TileLayer(edges, work, twin)
     sources = [array for array in (image.data, beside) if array is not None and is_lazy(array)]
     if any(map(lives_on_cluster, sources)):
         # A task could not read it without waiting on other tasks.
@@ -60,16 +62,27 @@ def map_tiles(
     return da.Array(graph, layer.name, tuple(sizes), meta=np.empty((0,) * len(sizes), dtype))
 
 
+def in_bulk(array: AnyArray) -> AnyArray:
+    """A result that was cut for browsing, cut anew to be computed whole. Others stay as is."""
+    layer = array.dask.layers.get(array.name) if is_lazy(array) else None
+    return layer.twin() if isinstance(layer, TileLayer) and layer.twin else array
+
+
 class TileLayer(Layer):
     """The tiles' tasks, one for each plan and each part of a first pass, and nodes for the code."""
 
-    def __init__(self, edges: Sequence[list[int]], work: Callable[[], TileWork]) -> None:
+    def __init__(
+        self,
+        edges: Sequence[list[int]],
+        work: Callable[[], TileWork],
+        twin: Callable[[], AnyArray] | None,
+    ) -> None:
         super().__init__()
         token = uuid.uuid4().hex
         self.name, self._plan_name = COUNTED + token, f"hush-plan-{token}"
         self._filter_key, self._plans_key = f"hush-filter-{token}", f"hush-plans-{token}"
         self._part_name, self._pass_key = f"{COUNTED}part-{token}", f"hush-pass-{token}"
-        self._edges, self._make_work = edges, work
+        self._edges, self._make_work, self.twin = edges, work, twin
         self._learnt: dict[Index, Any] = {}
 
     @cached_property
@@ -78,7 +91,7 @@ class TileLayer(Layer):
 
     def __getstate__(self) -> dict[str, Any]:
         # A cluster's scheduler must not be the one to read the image.
-        return vars(self) | {"work": self.work, "_make_work": None}
+        return vars(self) | {"work": self.work, "_make_work": None, "twin": None}
 
     @property
     def has_legacy_tasks(self) -> bool:

@@ -6,6 +6,7 @@ from napari_hush.aliases import Array
 from napari_hush.denoisers.deep import objects
 from napari_hush.denoisers.deep.objects.evidence import Neighbourhood
 from napari_hush.kernels.means import triangle_mean
+from napari_hush.kernels.vectors import Vector, elementwise, maximum
 from napari_hush.noise.map import NoiseMap
 
 #: Sums are kept over about this many pixels.
@@ -28,17 +29,30 @@ def conserved(
     stack: Neighbourhood | None = None,
 ) -> Array:
     """All arrays cover the map's area."""
-    result = raw - within_the_noise(raw - result, noise.deviation(np.maximum(raw, result)))
+    removed = within_the_noise(raw - result, noise.deviation(np.maximum(raw, result)))
     if keep_light:
-        result = result + objects.lost_light(raw, result, noise, noise.area.corner, stack)
+        removed -= objects.lost_light(raw, raw - removed, noise, noise.area.corner, stack)
     # Noise has no mean, so any mean that was taken for noise was light.
-    kept: Array = result + triangle_mean(raw - result, _RADIUS)
+    removed -= triangle_mean(removed, _RADIUS)
+    kept: Array = np.subtract(raw, removed, out=removed)
     return kept
 
 
 def within_the_noise(removed: Array, deviation: Array) -> Array:
     """What has more power than noise can was mostly specimen, so less of it goes."""
-    power = np.square((removed / deviation).clip(-1e6, 1e6))
-    excess = [triangle_mean(power, radius) / most for radius, most in _MOST_POWER.items()]
-    shrunk: Array = removed / np.maximum.reduce(excess).clip(1)
+    power = _power(removed, deviation)
+    near, far = (triangle_mean(power, radius) for radius in _MOST_POWER)
+    shrunk: Array = _shrunk(removed, near, far, out=(power,))
     return shrunk
+
+
+@elementwise
+def _power(removed: Vector, deviation: Vector) -> Vector:
+    in_sigmas = (removed / deviation).clip(-1e6, 1e6)
+    return in_sigmas * in_sigmas
+
+
+@elementwise
+def _shrunk(removed: Vector, near: Vector, far: Vector) -> Vector:
+    most_near, most_far = _MOST_POWER.values()
+    return removed / maximum(maximum(near / most_near, far / most_far), 1)

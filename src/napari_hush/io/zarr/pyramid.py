@@ -33,15 +33,19 @@ def fill(
     pyramid: bool,
     no_data: NoData,
     progress: Progress,
+    is_kept: bool,
 ) -> list[Any]:
-    """The finest level and its overviews. A chunk's file appears only once it is whole."""
+    """The finest level and its overviews. A chunk's file appears only once it is whole.
+
+    A store is compressed if it `is_kept`, and not if it is only copied from.
+    """
     group = open_draft(store)
     plane = tuple(axes.index(name) for name in "YX")
     shapes = _level_shapes(data.shape, plane) if pyramid else [data.shape]
     levels: list[Any] = []
     for number, shape in enumerate(shapes):
         chunks = _chunk_shape(data, axes, shape, own=not number)
-        level = _array(group, str(number), shape, data.dtype.name, chunks, names)
+        level = _array(group, str(number), shape, data.dtype.name, chunks, names, is_kept=is_kept)
         if levels:
             doubled = [2 * n if axis in plane else n for axis, n in enumerate(level.chunks)]
             source = da.from_array(levels[-1], tuple(doubled), name=False)
@@ -83,6 +87,8 @@ def _array(
     dtype: str,
     chunks: Index,
     axis_names: Sequence[str] | None = None,
+    *,
+    is_kept: bool = False,
 ) -> Any:
     """The one that an interrupted run began, or else a new one."""
     if name not in group:
@@ -91,7 +97,7 @@ def _array(
             shape=shape,
             dtype=dtype,
             chunks=chunks,
-            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
+            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle") if is_kept else None,
             dimension_names=axis_names,
         )
     return group[name].with_config({"write_empty_chunks": True})

@@ -18,7 +18,9 @@ from napari_hush.kernels.vectors.flow import across, loop
 from napari_hush.kernels.vectors.memory import Memory
 from napari_hush.kernels.vectors.values import BUILDER, Integer, Vector, everywhere
 
-_KINDS = {np.dtype(np.float32), np.dtype(np.int64)}
+#: By an array's type and its number of axes.
+_KINDS = {np.dtype(name): [f"{name[0]}{n}" for n in range(8)] for name in ("float32", "int64")}
+_FLOATS = float, np.floating
 _NUMBERS = {"f": types.float32, "i": types.int64}
 
 
@@ -65,18 +67,22 @@ def elementwise(function: Callable[..., Vector | tuple[Vector, ...]]) -> Callabl
 
     @wraps(function)
     def run(*given: Any, out: tuple[Array, ...] = ()) -> Any:
-        shape, *others = {one.shape for one in (*given, *out) if np.ndim(one)}
+        shape, *others = {one.shape for one in (*given, *out) if _is_array(one)}
         if others:
             raise ValueError(f"{function.__name__} needs arrays of one shape.")
         results = out or tuple(np.empty(shape, np.float32) for _ in range(count))
         arguments = (
             tuple(as_planes(result, copy=False) for result in results),
-            *(as_planes(one) if np.ndim(one) else float(one) for one in given),
+            *(as_planes(one) if _is_array(one) else float(one) for one in given),
         )
         _compiled(body, function, _kind(arguments), ())(arguments)
         return results if count > 1 else results[0]
 
     return run
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
 
 
 def as_planes(array: Array, *, copy: bool | None = None) -> Array:
@@ -95,13 +101,13 @@ def _has_contiguous_rows(array: Array) -> bool:
 
 def _kind(value: Any) -> Any:
     """What decides the code for an argument, in a form that is quick to look up."""
+    if isinstance(value, np.ndarray):
+        if (kind := _KINDS.get(value.dtype)) is None or not _has_contiguous_rows(value):
+            raise TypeError("A vector kernel takes float32 and int64 arrays with contiguous rows.")
+        return kind[value.ndim]
     if isinstance(value, tuple):
         return tuple(map(_kind, value))
-    if not isinstance(value, np.ndarray):
-        return "f" if isinstance(value, float | np.floating) else "i"
-    if value.dtype not in _KINDS or not _has_contiguous_rows(value):
-        raise TypeError("A vector kernel takes float32 and int64 arrays with contiguous rows.")
-    return value.dtype.kind + str(value.ndim)
+    return "f" if isinstance(value, _FLOATS) else "i"
 
 
 def _numba_type(kind: Any) -> Any:

@@ -38,6 +38,8 @@ def lost_light(
     trust = gate(significance - doubt, *_SURE) * gate(significance, *_DIM)
     trust *= evidence.has_light[peaks.evidence]
     peaks, trust = peaks.only(trust > 0), trust[trust > 0]
+    if not len(trust):
+        return np.zeros_like(result), np.ones_like(result)
     trust *= gate(_unevenness(peaks, relief) / peaks.height, *_PLAIN)
     peaks, trust = peaks.only(trust > 0), trust[trust > 0]
 
