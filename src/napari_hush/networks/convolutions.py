@@ -9,7 +9,7 @@ coarse cell for a change of scale. It gathers a group of pieces, multiplies, and
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from napari_hush.kernels.vectors import (
     Memory,
     Row,
     Vector,
+    has_avx512,
     loop,
     maximum,
     minimum,
@@ -144,15 +145,24 @@ def _back(values: Sequence[Vector]) -> list[Vector]:
 def _transform(piece: _Piece, channels: Integer, out: Row, pitch: Integer) -> None:
     for channel in loop(0, channels, LANES):
         places = [(piece.column + (n - 1)) * channels + channel for n in range(SEEN)]
-        columns = [_into([row[place] for row in piece.source]) for place in places]
         # The first two rows and columns were read for the pieces before.
         for source, place in product(piece.source[2:], places[2:]):
             source.prefetch(place + _AHEAD * channels)
         target = out + channel
-        for row in zip(*columns, strict=True):
-            for value in _into(row):
-                target[0] = value
-                target += pitch
+        if has_avx512():
+            columns = [_into([row[place] for row in piece.source]) for place in places]
+            for n, value in enumerate(chain(*map(_into, zip(*columns, strict=True)))):
+                target[n * pitch] = value
+            continue
+        # Fewer registers hold only one line of the square, so the rest waits in the target.
+        for column in loop(0, SEEN):
+            values = [row[places[0] + column * channels] for row in piece.source]
+            for n, value in enumerate(_into(values)):
+                target[(SEEN * n + column) * pitch] = value
+        for first in loop(0, SEEN * SEEN, SEEN):
+            line = target + first * pitch
+            for n, value in enumerate(_into([line[n * pitch] for n in range(SEEN)])):
+                line[n * pitch] = value
 
 
 def _transform_back(

@@ -15,8 +15,8 @@ from napari_hush.kernels.matrices import aligned_zeros
 from napari_hush.kernels.vectors import LANES, has_avx512
 from napari_hush.tiling.tile import Tile
 
-#: The most offsets in a group, columns in a comb, and pairs of those whose sums fit 32 registers.
-_GROUP, _COLUMNS, _SUMS = 7, 4, 21
+#: The most offsets in a group, and columns in a comb.
+_GROUP, _COLUMNS = 7, 4
 #: If more than this share of the groups are as large as the largest, one table serves for all.
 _MOSTLY_FULL = 0.7
 _WIDE_SEARCH = 17
@@ -49,7 +49,7 @@ class NonLocalMeans:
         spacing = stride // 2 if self._is_trimmed else stride
         tables = _groups(self.search_size, self.search_depth, stride, spacing)
         sizes = [int(groups[:, -1].max()) for groups in tables]
-        columns = min(_COLUMNS, _SUMS // max(sizes, default=1)) if has_avx512() else 1
+        columns = min(_COLUMNS, _most_sums() // max(sizes, default=1))
         # Patches and combs lie at the same places of the image in every tile and every block.
         periods = stride, columns * spacing
         blocks = Blocks.of(tile.core_shape, halo, periods)
@@ -109,6 +109,11 @@ class NonLocalMeans:
         return np.pad(shares, (0, 1 - self.patch_size % 2)), stride
 
 
+def _most_sums() -> int:
+    """Those of so many pairs of an offset and a column fit the processor's registers."""
+    return 21 if has_avx512() else 4
+
+
 @lru_cache(maxsize=16)
 def _groups(size: int, depth: int, stride: int, spacing: int) -> list[Array]:
     """The search window's offsets, as the kernel takes them. An odd one needs only half.
@@ -121,10 +126,10 @@ def _groups(size: int, depth: int, stride: int, spacing: int) -> list[Array]:
         for offset in product(range(-(depth // 2), depth // 2 + 1), in_plane, in_plane)
         if (offset > (0, 0, 0) if size % 2 else any(offset))
     ]
-    groups, left = [], set(offsets)
+    groups, left, most = [], set(offsets), min(_GROUP, _most_sums())
     for dz, dy, dx in offsets:
         count = 0
-        while count < _GROUP and (member := (dz, dy, dx + count * spacing)) in left:
+        while count < most and (member := (dz, dy, dx + count * spacing)) in left:
             left.remove(member)
             count += 1
         if count:

@@ -161,33 +161,19 @@ def _column_distances(pixels: Memory, sweep: _Sweep, taps: Taps, form: Form, out
 
 
 def _weights(rows: Memory, sweep: _Sweep, taps: Taps, form: Form) -> None:
-    """Turn distances down columns into patches' weights, spread along X."""
-    is_symmetric, zero = len(taps.exponent) % 2 == 1, Vector.of(0)
-    distances, similarities = (
-        [Variable(zero) for _ in one] for one in (taps.exponent, taps.across)
-    )
-    # Each stage works on what the one before gave a step earlier, so that none waits.
-    exponent, delay = Variable(zero), len(distances) + len(similarities) + 1
+    """Turn distances down columns into patches' weights, and then spread those along X."""
+    is_symmetric, length = len(taps.exponent) % 2 == 1, sweep.length * LANES
     for n in loop(0, form.group):
         row = rows.row(n)
-        for x in loop(0, (sweep.length + delay) * LANES, LANES):
-            spread = _weighted(taps.across, similarities, is_symmetric=is_symmetric)
-            distance = _weighted(taps.exponent, distances, is_symmetric=is_symmetric)
-            _push(similarities, halvings(exponent.value))
-            exponent.value = distance - taps.floor
-            _push(distances, row[x])
-            row[x - delay * LANES] = where(n < sweep.offsets, spread, 0)
+        for x in loop(0, length + (len(taps.across) - 1) * LANES, LANES):
+            distance = _weighted(taps.exponent, row + x, is_symmetric=is_symmetric)
+            row[x] = where(n < sweep.offsets, halvings(distance - taps.floor), 0)
+        for x in loop(0, length, LANES):
+            row[x] = _weighted(taps.across, row + x, is_symmetric=is_symmetric)
 
 
-def _push(window: list[Variable[Vector]], value: Vector) -> None:
-    for one, following in zip(window, [*(one.value for one in window[1:]), value], strict=True):
-        one.value = following
-
-
-def _weighted(
-    taps: Sequence[Vector], window: list[Variable[Vector]], *, is_symmetric: bool
-) -> Vector:
-    values = [one.value for one in window]
+def _weighted(taps: Sequence[Vector], row: Row, *, is_symmetric: bool) -> Vector:
+    values = [row[n * LANES] for n in range(len(taps))]
     if is_symmetric:
         half = len(values) // 2
         values = [*(values[k] + values[-1 - k] for k in range(half)), values[half]]
