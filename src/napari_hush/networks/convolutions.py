@@ -9,7 +9,7 @@ coarse cell for a change of scale. It gathers a group of pieces, multiplies, and
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,6 @@ from napari_hush.kernels.vectors import (
     Memory,
     Row,
     Vector,
-    has_avx512,
     loop,
     maximum,
     minimum,
@@ -149,12 +148,7 @@ def _transform(piece: _Piece, channels: Integer, out: Row, pitch: Integer) -> No
         for source, place in product(piece.source[2:], places[2:]):
             source.prefetch(place + _AHEAD * channels)
         target = out + channel
-        if has_avx512():
-            columns = [_into([row[place] for row in piece.source]) for place in places]
-            for n, value in enumerate(chain(*map(_into, zip(*columns, strict=True)))):
-                target[n * pitch] = value
-            continue
-        # Fewer registers hold only one line of the square, so the rest waits in the target.
+        # Line by line, since the whole square would not fit the registers.
         for column in loop(0, SEEN):
             values = [row[places[0] + column * channels] for row in piece.source]
             for n, value in enumerate(_into(values)):
@@ -169,26 +163,24 @@ def _transform_back(
     products: Row, pitch: Integer, piece: _Piece, channels: Integer, ends: _Ends, action: Integer
 ) -> None:
     floor = where(action.equals(RECTIFY), 0.0, -np.inf)
-    columns = [piece.column + n for n in range(PIECE)]
-    cells = [where(column < ends.right, column, ends.waste) for column in columns]
     for channel in loop(0, channels, LANES):
-        rows = [
-            _back([products[(SEEN * i + j) * pitch + channel] for j in range(SEEN)])
-            for i in range(SEEN)
-        ]
-        results = [
-            (row + (cell * channels + channel), value)
-            for cell, column in zip(cells, zip(*rows, strict=True), strict=True)
-            for row, value in zip(piece.target, _back(column), strict=True)
-        ]
-        for place, _ in results:
-            place.prefetch(_AHEAD * channels)
-        with when(action.equals(ADD)):
-            for place, value in results:
-                place[0] += value
-        with when(action < ADD):
-            for place, value in results:
-                place[0] = maximum(value, floor)
+        square = products + channel
+        for first in loop(0, SEEN * SEEN, SEEN):
+            line = square + first * pitch
+            for n, value in enumerate(_back([line[n * pitch] for n in range(SEEN)])):
+                line[n * pitch] = value
+        for n in loop(0, PIECE):
+            cell = where(piece.column + n < ends.right, piece.column + n, ends.waste)
+            places = [row + (cell * channels + channel) for row in piece.target]
+            column = _back([square[(SEEN * i + n) * pitch] for i in range(SEEN)])
+            for place in places:
+                place.prefetch(_AHEAD * channels)
+            with when(action.equals(ADD)):
+                for place, value in zip(places, column, strict=True):
+                    place[0] += value
+            with when(action < ADD):
+                for place, value in zip(places, column, strict=True):
+                    place[0] = maximum(value, floor)
 
 
 def _gather_cells(piece: _Piece, channels: Integer, edge: Integer, out: Row) -> None:
