@@ -11,10 +11,10 @@ from numpy.random import Generator
 from scipy import ndimage
 
 import napari_hush as hush
+from benchmarks.datasets import image_files, read_grey, split
 from benchmarks.protocol import Figure, mean_psnr
 from benchmarks.specimens import busy_window
 from napari_hush.aliases import Array
-from scripts.datasets import image_files, read_grey, split
 
 _SCENES, _UNSEEN, _EDGE, _FRAMES = 20, 60, 256, 4
 

@@ -9,9 +9,9 @@ from numpy.random import Generator
 
 import napari_hush as hush
 from benchmarks.blur_lead import Case, best_blur_psnr, lead, psnr
+from benchmarks.datasets import image_files, read_grey
 from benchmarks.noise_kinds import KINDS, alike, as_jpeg, cases, enlarge, seeded, vignette
 from benchmarks.protocol import Figure
-from scripts.datasets import image_files, read_grey
 
 # For the report only. Develop on other seeds.
 SEED = 1400

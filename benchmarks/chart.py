@@ -10,6 +10,7 @@ from matplotlib.figure import Figure as Picture
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set
 from benchmarks.peers import PEERS
 from benchmarks.protocol import (
     PICTURES,
@@ -23,7 +24,6 @@ from benchmarks.protocol import (
 )
 from benchmarks.tuned_peers import best_psnr
 from napari_hush.aliases import Array
-from scripts.datasets import evaluation_set
 
 _BLUR, _BLUE = "best blur", "tab:blue"
 _TIMED_IMAGES = 2

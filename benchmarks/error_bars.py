@@ -8,11 +8,11 @@ import numpy as np
 
 import napari_hush as hush
 from benchmarks.blur_lead import Case
+from benchmarks.datasets import evaluation_set
 from benchmarks.noise_kinds import KINDS, cases
 from benchmarks.protocol import SIGMA, Figure, best_times, noisy_copies, one_core
 from benchmarks.stack_sets import clean_stacks, photographed
 from napari_hush.aliases import Array
-from scripts.datasets import evaluation_set
 
 _COVERED = (90, 98)
 _SEED = 1500

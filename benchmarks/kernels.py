@@ -9,12 +9,12 @@ from unittest.mock import patch
 import numpy as np
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set
 from benchmarks.protocol import SIGMA, Figure, best_times, noisy_copies, one_core
 from napari_hush.aliases import Array
 from napari_hush.denoisers.nlm import filter as nlm
 from napari_hush.kernels.vectors import LANES, Memory, Variable, has_avx512, loop, vector_kernel
 from napari_hush.networks import convolutions, forward
-from scripts.datasets import evaluation_set
 
 _STEPS, _EDGE = 12 * 10**6, 1024
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set, image_files
 from benchmarks.protocol import SIGMA, Figure, best_blur, mean_psnr, noisy_copies, psnr, seam
 from napari_hush.aliases import Array
-from scripts.datasets import evaluation_set, image_files
 
 
 def _score(images: list[Array], level: float, method: str, **options: object) -> float:

@@ -10,10 +10,10 @@ from skimage.morphology import disk
 from skimage.restoration import inpaint_biharmonic, wiener
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set
 from benchmarks.protocol import Figure, mean_psnr, noisy_copies, psnr, seam
 from napari_hush.aliases import Array
 from napari_hush.restoration.psf import gaussian_psf
-from scripts.datasets import evaluation_set
 
 SIGMA = 2
 PSF = gaussian_psf(1.6)

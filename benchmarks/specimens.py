@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 from skimage.draw import bezier_curve
 
+from benchmarks.datasets import split
 from napari_hush.aliases import Array
-from scripts.datasets import split
 
 EDGE = 256
 

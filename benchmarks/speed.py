@@ -15,10 +15,10 @@ from skimage.restoration import denoise_nl_means
 
 import napari_hush as hush
 from benchmarks import peers as others
+from benchmarks.datasets import evaluation_set
 from benchmarks.peers import FAST_BM3D, ISPC_NLM
 from benchmarks.protocol import SIGMA, Figure, best_times, noisy_copies, one_core
 from napari_hush.aliases import Array
-from scripts.datasets import evaluation_set
 
 _WIDE, _WIDE_TOLD = "`nlm` at 7 and 21", "`nlm` at 7 and 21, given σ"
 _FRAMES = "`deep` on frames of 64 × 64"

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
 
 import napari_hush as hush
+from benchmarks.datasets import image_files, read_grey
 from napari_hush.aliases import Array
-from scripts.datasets import image_files, read_grey
 
 READ_NOISE = 1.5
 _DARKEST, _BRIGHTEST = 2, 32

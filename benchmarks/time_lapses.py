@@ -11,6 +11,7 @@ import tifffile
 
 import napari_hush as hush
 from benchmarks import movies
+from benchmarks.datasets import image_files
 from benchmarks.noise_kinds import seeded
 from benchmarks.protocol import Figure, best_times, one_core
 from benchmarks.recordings import Stimulated, deforming, long_recording
@@ -18,7 +19,6 @@ from benchmarks.scale import run_command
 from benchmarks.stack_peers import run_peer
 from benchmarks.stack_sets import Stack
 from napari_hush.aliases import Array
-from scripts.datasets import image_files
 
 # For the report only. Develop on other seeds.
 SEED = 2400

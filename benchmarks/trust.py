@@ -10,11 +10,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
+from benchmarks.datasets import at_model_contrast, split
 from benchmarks.protocol import Figure
 from napari_hush.aliases import Array
 from napari_hush.training import scenes
 from napari_hush.training.cameras import DETECTORS, Camera, Shot
-from scripts.datasets import at_model_contrast, split
 
 _EDGE = 384
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import at_model_contrast, drawn_specimens, split
 from napari_hush.denoisers.epll.prior import SHIPPED_PRIOR
 from napari_hush.training.mixture import fit_mixture
-from scripts.datasets import at_model_contrast, drawn_specimens, split
 
 
 def main(data: Path, output: Path = SHIPPED_PRIOR) -> None:

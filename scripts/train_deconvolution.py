@@ -4,11 +4,11 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import any_noise, clean_volumes
 from napari_hush.deconvolution.network import SHORTCUT, Drafter
 from napari_hush.networks.architecture import Architecture
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
-from scripts.datasets import any_noise, clean_volumes
 from scripts.deconvolution.objective import objective
 from scripts.deconvolution.stacks import Stacks
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import at_model_contrast, drawn_specimens, split
 from napari_hush.aliases import Array
 from napari_hush.denoisers.learned_nlm.network import SHIPPED_NETWORK
 from napari_hush.training.keras_network import NetworkSettings, fit_network
 from scripts.checkpoints import saving_to
-from scripts.datasets import at_model_contrast, drawn_specimens, split
 
 SETTINGS = NetworkSettings(
     start="scratch",

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import any_noise
 from napari_hush.networks.architecture import Architecture
 from napari_hush.noise.reader import Reader
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
-from scripts.datasets import any_noise
 from scripts.reader_objective import objective
 
 ARCHITECTURE = Architecture(Reader.INPUTS, (32, 64), bottom_blocks=2, outputs=Reader.OUTPUTS)

@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPRegressor
 import napari_hush as hush
 from benchmarks import harm, noise_kinds, verdicts
 from benchmarks.blur_lead import Case, best_blur_psnr, psnr
+from benchmarks.datasets import split
 from benchmarks.lookalikes import SPECIMENS
 from benchmarks.specimens import EDGE, busy_window, drawn
 from napari_hush.aliases import Array
@@ -24,7 +25,6 @@ from napari_hush.quality import floor, referee
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.shares import NEGLIGIBLE
 from napari_hush.quality.slabs import Slab
-from scripts.datasets import split
 
 _FIRST_SEED = 100
 #: The networks are trained apart, and then joined side by side so that their scores are averaged.

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import at_model_contrast, clean_volumes, split
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.denoisers.deep.stack.refiner import Refiner
 from napari_hush.networks.architecture import Architecture
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
-from scripts.datasets import at_model_contrast, clean_volumes, split
 from scripts.refiner.examples import StackExamples
 from scripts.refiner.objective import objective
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import cyclopts
 
+from benchmarks.datasets import any_noise
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.training.keras_deep import objective
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
-from scripts.datasets import any_noise
 
 
 def main(

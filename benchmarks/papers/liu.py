@@ -10,11 +10,11 @@ import numpy as np
 from scipy.stats import norm
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set, split
 from benchmarks.papers.liu_network import trained
 from benchmarks.protocol import mean_psnr, noisy_copies, psnr, table
 from napari_hush.aliases import Array
 from napari_hush.denoisers.learned_nlm.filter import AGGREGATIONS
-from scripts.datasets import evaluation_set, split
 
 SIGMAS = (20, 40, 60)
 EPOCHS = 15

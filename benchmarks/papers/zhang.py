@@ -9,6 +9,7 @@ import numpy as np
 import skimage.data
 
 import napari_hush as hush
+from benchmarks.datasets import evaluation_set, split
 from benchmarks.papers import figures
 from benchmarks.protocol import noisy_copies, psnr, table
 from napari_hush.aliases import Array
@@ -18,7 +19,6 @@ from napari_hush.denoisers.method import Setup
 from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.tiling.tile import Tile
-from scripts.datasets import evaluation_set, split
 
 SIGMAS = (30, 40, 50)
 ORDERS = ("column", "serpentine")
