@@ -27,7 +27,7 @@ def many_files(_data: Path, count: int = 300, repeats: int = 3) -> Iterator[Figu
             one, two = best_times(runs, repeats)
             name = f"`{method}`, {count} files of {_SIDE} × {_SIDE}"
             yield Figure(f"{name}, one worker, s", one)
-            yield Figure(f"{name}, two workers against one", one / two, 1.7)
+            yield Figure(f"{name}, two workers against one", one / two, 1.8)
 
 
 def _write_images(folder: Path, count: int) -> None:

@@ -56,6 +56,13 @@ def real_noise(data: Path) -> Iterator[Figure]:
     yield Figure("FMD, `deep`, the largest shift of a frame's mean, %", 100 * max(shifts), under=1)
 
 
+def default_only(data: Path) -> Iterator[Figure]:
+    """The two headline figures, without the other methods."""
+    frames, truths = (evaluation_set(data, f"fmd/{part}") for part in ("noisy", "truth"))
+    yield Figure("FMD, `deep`, dB", mean_psnr(truths, map(hush.denoise, frames)), 35.1)
+    yield Figure("bsd68, `deep`, dB", _score(evaluation_set(data, "bsd68"), SIGMA, "deep"), 28.9)
+
+
 def learned(data: Path) -> Iterator[Figure]:
     flowers = evaluation_set(data, "flowers")
     for sigma, target in [(20, 0), (40, 0.5), (60, 0.5)]:

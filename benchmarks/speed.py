@@ -19,6 +19,7 @@ from benchmarks.datasets import evaluation_set
 from benchmarks.peers import FAST_BM3D, ISPC_NLM
 from benchmarks.protocol import SIGMA, Figure, best_times, noisy_copies, one_core
 from napari_hush.aliases import Array
+from napari_hush.kernels.vectors import has_avx512
 
 _WIDE, _WIDE_TOLD = "`nlm` at 7 and 21", "`nlm` at 7 and 21, given σ"
 _FRAMES = "`deep` on frames of 64 × 64"
@@ -52,14 +53,40 @@ def fast_peers(data: Path) -> Iterator[Figure]:
         seconds = dict(zip(runs, best_times(list(runs.values()), 9), strict=True))
     for name, time in seconds.items():
         yield Figure(f"{name}, milliseconds per megapixel", time / image.size * 1e9)
+    deep, epll, nlm = (2, 3, 6) if has_avx512() else (1.4, 2.5, 4.5)
     yield from _ratios(
         seconds,
-        ("`deep`", FAST_BM3D, 1),
-        ("`epll`", FAST_BM3D, 2),
-        (_WIDE, ISPC_NLM, 5),
-        (_WIDE_TOLD, ISPC_NLM, 5),
+        ("`deep`", FAST_BM3D, deep),
+        ("`epll`", FAST_BM3D, epll),
+        (_WIDE, ISPC_NLM, nlm),
+        (_WIDE_TOLD, ISPC_NLM, nlm),
     )
     yield Figure(f"{_FRAMES} against one plane", seconds[_FRAMES] / seconds["`deep`"], under=1.2)
+
+
+def other_calls(data: Path) -> Iterator[Figure]:
+    """Each call's time for a pixel, over that of `deep` on a large plane."""
+    image = _megapixel(data)
+    result, recipe = hush.denoise(image), hush.make_recipe(image)
+    blurred = hush.add_noise(gaussian_filter(result, 1.6), 2)
+    channels = np.concatenate(np.hsplit(image, 32)).reshape(-1, 32, 32)[:200]
+    calls: dict[str, tuple[Callable[[Array], object], Array, float | None]] = {
+        "one image of 256 × 256": (hush.denoise, image[:256, :256], 1.4),
+        "200 channels of 32 × 32": (partial(hush.denoise, axes="CYX"), channels, 6),
+        "`check`": (lambda noisy: hush.check(noisy, result), image, 1.2),
+        "`check` with a recipe": (
+            lambda noisy: hush.check(noisy, result, recipe=recipe),
+            image,
+            None,
+        ),
+        "`restore` with a Gaussian blur": (partial(hush.restore, width=1.6), blurred, 6),
+    }
+    runs = [partial(hush.denoise, image), *(partial(call, one) for call, one, _ in calls.values())]
+    with one_core():
+        large, *seconds = best_times(runs, 5)
+    for (name, (_, pixels, target)), time in zip(calls.items(), seconds, strict=True):
+        yield Figure(f"{name}, ms", 1000 * time)
+        yield Figure("the same, for a pixel", time / large * image.size / pixels.size, under=target)
 
 
 def peers(data: Path) -> Iterator[Figure]:
@@ -79,7 +106,7 @@ def peers(data: Path) -> Iterator[Figure]:
 
 
 def threads(data: Path) -> Iterator[Figure]:
-    (image,) = noisy_copies([np.tile(evaluation_set(data, "set12")[7], (6, 6))], SIGMA)
+    (image,) = noisy_copies([np.tile(evaluation_set(data, "set12")[7], (4, 4))], SIGMA)
 
     def run(name: str, count: int) -> None:
         with dask.config.set(scheduler="threads", num_workers=count):
@@ -87,7 +114,7 @@ def threads(data: Path) -> Iterator[Figure]:
 
     for name in (_WIDE, "`epll`", "`deep`"):
         one, two = best_times([partial(run, name, count) for count in (1, 2)], 5)
-        yield Figure(f"{name}, two threads against one at 3072 × 3072", one / two, 1.7)
+        yield Figure(f"{name}, two threads against one at 2048 × 2048", one / two, 1.8)
 
 
 def volume(_data: Path) -> Iterator[Figure]:

@@ -40,7 +40,14 @@ from benchmarks.verdicts import verdicts
 PARTS = {
     part.__name__: part
     for part in (
-        *(quality.white_noise, quality.real_noise, quality.learned, quality.tiles, restoration),
+        *(
+            quality.default_only,
+            quality.white_noise,
+            quality.real_noise,
+            quality.learned,
+            quality.tiles,
+            restoration,
+        ),
         *(lookalikes, lookalike_verdicts, even_light, noise_kinds, processed_fmd),
         *(stacks.stacks, events, stacks.stack_peers, stacks.stack_cost),
         *(time_lapses.traces, time_lapses.long_recordings, time_lapses.real_repeats),
@@ -49,15 +56,29 @@ PARTS = {
         *(adapting, noise2void),
         *(objects, dim_objects, spots_in_stacks, pure_noise),
         *(trust.noise_level, verdicts, movie_verdicts, error_bars, error_cost),
-        *(speed.fast_peers, speed.peers, speed.threads, speed.volume, kernels.kernels),
+        *(
+            speed.fast_peers,
+            speed.other_calls,
+            speed.peers,
+            speed.threads,
+            speed.volume,
+            kernels.kernels,
+        ),
         *(speed.start, speed.first_call),
         *(scale.scale, many_files, growth.growth, viewer.viewer, chart.chart),
     )
 }
+QUICK = ("default_only", "lookalikes", "even_light", "traces", "fast_peers", "other_calls")
 
 
-def main(data: Path, *parts: str, output: Path = Path("build/benchmarks.md")) -> None:
-    """Run the named parts, or all, write their tables, and fail if a target is missed."""
+def main(
+    data: Path, *parts: str, quick: bool = False, output: Path = Path("build/benchmarks.md")
+) -> None:
+    """Run the named parts, or all, write their tables, and fail if a target is missed.
+
+    --quick adds the parts that are worth running before each change. They take four minutes.
+    """
+    parts += QUICK * quick
     if unknown := set(parts) - set(PARTS):
         sys.exit(f"There is no part {unknown.pop()}. Choose from {', '.join(PARTS)}.")
     output.parent.mkdir(parents=True, exist_ok=True)

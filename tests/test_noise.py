@@ -175,3 +175,15 @@ def test_no_data_values_are_neither_the_images_extremes_nor_changed(options):
     np.testing.assert_array_equal(result[0, :2], image[0, :2])
     if "gain" not in options:
         assert (result[1:].min(), result[1:].max()) == (10, 200)
+
+
+def test_a_blank_slide_is_not_searched_if_the_noise_is_given():
+    reads = []
+
+    def read(block_id=None):
+        reads.append(block_id)
+        return np.zeros((128, 128), np.float32)
+
+    slide = da.map_blocks(read, chunks=((128,) * 60,) * 2, meta=np.empty((0, 0), np.float32))
+    assert not hush.denoise(slide, "gaussian", width=2, sigma=5)[:100, :100].compute().any()
+    assert len(reads) < 600

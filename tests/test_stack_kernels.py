@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter, maximum_filter
 
 from napari_hush.denoisers.deep.objects.evidence import Evidence
 from napari_hush.denoisers.deep.objects.matching import Triangles, _axis_precisions, best_matches
 from napari_hush.denoisers.deep.objects.search import _RADII, _WIDER, _responses
 from napari_hush.denoisers.deep.stack import motion, runs
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
+from napari_hush.kernels.maxima import highest_within
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.alignment import Landmarks, Match, match, moved
 from napari_hush.noise.profile import Profile
@@ -73,3 +76,10 @@ def test_many_pairs_are_matched_at_once_around_holes():
     found, brightness = match(Landmarks(planes, NOISE), np.array([0, 0, 0, 1]), np.r_[1:4, 0])
     assert found.tolist() == [[7, -13], [0, 0], [-1, 2], [-7, 13]]
     np.testing.assert_allclose(brightness, [[1, 0], [1.25, 5], [1, 0], [1, 0]], rtol=0.02)
+
+
+@given(st.tuples(*[st.integers(0, 7)] * 3))
+def test_local_maxima_are_scipys(reach):
+    values = np.random.default_rng(0).random((5, 9, 20))
+    expected = maximum_filter(values, [2 * n + 1 for n in reach])
+    np.testing.assert_array_equal(highest_within(values, reach), expected)
