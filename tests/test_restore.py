@@ -52,7 +52,7 @@ def test_the_image_step_is_equation_8():
     doubt = rng.choice(np.float32([1, 1, 30]), known.shape)
     trusted = h.T / doubt[known]
     expected = np.linalg.solve(trusted @ h + 0.1 * np.eye(72), trusted @ y[known] + 0.1 * z.ravel())
-    found = Deconvolution(psf, y, known, doubt)(z, 0.1)
+    found = Deconvolution(psf, y, known, doubt, sigma=0.005)(z, 0.1)
     np.testing.assert_allclose(found.ravel(), expected, atol=0.03)
 
 

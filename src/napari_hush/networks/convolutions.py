@@ -169,10 +169,10 @@ def _transform_back(
             line = square + first * pitch
             for n, value in enumerate(_back([line[n * pitch] for n in range(SEEN)])):
                 line[n * pitch] = value
-        for n in loop(0, PIECE):
-            cell = where(piece.column + n < ends.right, piece.column + n, ends.waste)
+        for x in loop(0, PIECE):
+            cell = where(piece.column + x < ends.right, piece.column + x, ends.waste)
             places = [row + (cell * channels + channel) for row in piece.target]
-            column = _back([square[(SEEN * i + n) * pitch] for i in range(SEEN)])
+            column = _back([square[(SEEN * i + x) * pitch] for i in range(SEEN)])
             for place in places:
                 place.prefetch(_AHEAD * channels)
             with when(action.equals(ADD)):

@@ -23,8 +23,8 @@ _IN_DOUBT = 1.5
 #: As the grain's variance falls from the first of these shares of the coarse structure's to the
 #: second, this much more doubt is borne. A colour camera's real noise needs that much.
 _AT_STAKE, _LEEWAY = (0.5, 0.15), 1.2
-#: Neighbours correlate by this under a blur of 0.65 pixels, about the sharpest that optics give.
-_THROUGH_A_LENS = 0.47
+#: Neighbours correlate by this under a blur of 0.75 pixels, about the sharpest that optics give.
+_THROUGH_A_LENS = 0.55
 
 
 class RandomNoise(NamedTuple):
