@@ -73,6 +73,12 @@ contributions:
     - id: napari-hush.time_lapse
       title: Noisy time-lapse
       python_name: napari_hush.layers.samples:time_lapse
+    - id: napari-hush.spots
+      title: Dim spots in a Z stack
+      python_name: napari_hush.layers.samples:spots
+    - id: napari-hush.wide_field
+      title: Blurred wide-field stack
+      python_name: napari_hush.layers.samples:wide_field
   readers:
     # None that napari opens itself, or every drop of one would ask for a reader.
     # HDF5 does ask: napari claims its suffixes, but cannot open it.
@@ -82,30 +88,36 @@ contributions:
         ["*.czi", "*.nd2", "*.lif", "*.lof", "*.dv", "*.r3d", "*.d3d",
          "*.mrc", "*.mrcs", "*.st", "*.ali", "*.preali", "*.map", "*.ccp4", "*.rec",
          "*.h5", "*.hdf5", "*.hdf"]
+  # napari lists these in one flat menu, in this order: the daily work first, and single methods last.
   widgets:
     - {command: napari-hush.denoise, display_name: Denoise, tabify: true}
     - {command: napari-hush.deconvolve, display_name: Deconvolve, tabify: true}
-    - {command: napari-hush.open, display_name: Open as channels, tabify: true}
-    - {command: napari-hush.compare, display_name: Compare methods, tabify: true}
     - {command: napari-hush.check, display_name: Check result, tabify: true}
+    - {command: napari-hush.open, display_name: Open as channels, tabify: true}
     - {command: napari-hush.save, display_name: Save to disk, tabify: true}
     - {command: napari-hush.batch, display_name: Batch, tabify: true}
+    - {command: napari-hush.compare, display_name: Compare methods, tabify: true}
+    - {command: napari-hush.quality, display_name: Measure quality, tabify: true}
+    - {command: napari-hush.train, display_name: Train, tabify: true}
+    - {command: napari-hush.restore, display_name: Deblur and inpaint, tabify: true}
+    - {command: napari-hush.add_noise, display_name: Add noise, tabify: true}
     - {command: napari-hush.deep, display_name: Deep, tabify: true}
-    - {command: napari-hush.gaussian, display_name: Gaussian, tabify: true}
-    - {command: napari-hush.median, display_name: Median, tabify: true}
-    - {command: napari-hush.bilateral, display_name: Bilateral, tabify: true}
+    - {command: napari-hush.epll, display_name: EPLL, tabify: true}
     - {command: napari-hush.nlm, display_name: Non-local means, tabify: true}
     - {command: napari-hush.learned_nlm, display_name: Learned NLM, tabify: true}
-    - {command: napari-hush.epll, display_name: EPLL, tabify: true}
-    - {command: napari-hush.restore, display_name: Deblur and inpaint, tabify: true}
-    - {command: napari-hush.train, display_name: Train, tabify: true}
-    - {command: napari-hush.add_noise, display_name: Add noise, tabify: true}
-    - {command: napari-hush.quality, display_name: Measure quality, tabify: true}
+    - {command: napari-hush.bilateral, display_name: Bilateral, tabify: true}
+    - {command: napari-hush.gaussian, display_name: Gaussian, tabify: true}
+    - {command: napari-hush.median, display_name: Median, tabify: true}
   sample_data:
     - {command: napari-hush.tissue, key: tissue, display_name: Noisy tissue}
     - {command: napari-hush.cell, key: cell, display_name: Noisy cell}
     - {command: napari-hush.stack, key: stack, display_name: Noisy Z stack}
     - {command: napari-hush.time_lapse, key: time_lapse, display_name: Noisy time-lapse}
+    - {command: napari-hush.spots, key: spots, display_name: Dim spots in a Z stack}
+    - {command: napari-hush.wide_field, key: wide_field, display_name: Blurred wide-field stack}
+  submenus:
+    - {id: napari-hush/methods, label: Denoise with one method (Hush)}
+    - {id: napari-hush/more, label: More tools (Hush)}
   menus:
     napari/file/io_utilities:
       - command: napari-hush.open
@@ -113,7 +125,19 @@ contributions:
     napari/layers/filter:
       - command: napari-hush.denoise
       - command: napari-hush.deconvolve
+      - submenu: napari-hush/methods
+      - submenu: napari-hush/more
+    napari-hush/methods:
+      - command: napari-hush.deep
+      - command: napari-hush.epll
+      - command: napari-hush.nlm
+      - command: napari-hush.learned_nlm
+      - command: napari-hush.bilateral
+      - command: napari-hush.gaussian
+      - command: napari-hush.median
+    napari-hush/more:
       - command: napari-hush.restore
+      - command: napari-hush.train
       - command: napari-hush.add_noise
     napari/layers/measure:
       - command: napari-hush.check

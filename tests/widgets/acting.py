@@ -15,8 +15,12 @@ def table_of(panel):
 
 
 def words_on(panel):
+    """With the details of its status open."""
+    panel.status.toggle.click()
     labels = panel.native.findChildren(QLabel)
-    return " ".join(label.text() for label in labels if label.isVisibleTo(panel.native))
+    words = " ".join(label.text() for label in labels if label.isVisibleTo(panel.native))
+    panel.status.toggle.click()
+    return words
 
 
 def pick(box, name):
@@ -25,7 +29,9 @@ def pick(box, name):
 
 
 def wait_for_preview(panel, qtbot):
+    """One that is not on yet is wiped aside, so that it shows only the result."""
     if not panel.preview.switch.value:
+        panel.preview.wipe.value = 0
         panel.preview.switch.native.click()
     # It looks for changes every 15 ms.
     qtbot.wait(50)

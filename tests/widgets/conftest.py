@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from npe2 import PluginManifest
@@ -13,6 +14,12 @@ def viewer(request):
     make_viewer = request.getfixturevalue("make_napari_viewer")
     request.getfixturevalue("npe2pm").register(PluginManifest.from_distribution("napari-hush"))
     return make_viewer()
+
+
+@pytest.fixture(autouse=True)
+def own_folder(monkeypatch, tmp_path):
+    """Save suggests a name there."""
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
 
 
 @pytest.fixture

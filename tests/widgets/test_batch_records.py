@@ -24,7 +24,7 @@ def test_a_batch_gives_a_report_errors_and_misfits(
     click(panel)
     assert "loud.tif: The locked noise does not fit" in panel.report.value
     assert len(list(out.glob("*_error.tif"))) == 2
-    assert panel.open_report.native.isHidden()
+    assert not panel.open_report.enabled
 
     panel.write_report.value = True
     click(panel)

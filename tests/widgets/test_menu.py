@@ -1,5 +1,6 @@
 """A new user's way: through the Plugins menu and the buttons, in a window of a laptop's size."""
 
+import csv
 import subprocess
 import sys
 import weakref
@@ -83,10 +84,66 @@ def test_the_basic_job_gives_the_true_ranking(viewer, window, choose, press):
 
     (tabs,) = (one for one in window.findChildren(QTabBar) if one.isVisible())
     titles = [tabs.tabText(number) for number in range(tabs.count())]
-    assert titles == ["Add noise", *METHODS, "Check result", "Measure quality"]
+    assert titles[-3:] == ["Deep", "Check", "Quality"]
+    assert tabs.sizeHint().width() <= tabs.width()
     for number, title in enumerate(titles):
         assert tabs.tabRect(number).width() > tabs.fontMetrics().horizontalAdvance(title)
     assert (window.width(), window.height()) == (1366, 768)
+
+
+def test_buttons_never_move_and_the_status_stays_short(viewer, choose, press, qtbot):
+    for seed in range(2):
+        viewer.add_image(noisy(CLEAN, 20, seed), name=f"a long name of a channel, number {seed}")
+    panel = choose("Denoise")
+
+    def places():
+        qtbot.wait(20)
+        buttons = (button(panel, text) for text in ("Denoise", "Check", "Recipe"))
+        return [one.mapToGlobal(one.rect().center()) for one in buttons]
+
+    before, height = places(), panel.status.height()
+    assert panel.preview.wipe.value == 50
+    viewer.layers.select_all()
+    assert press(panel, "Denoise").startswith("Added 2 layers")
+    assert (places(), panel.status.height()) == (before, height)
+    panel.status.toggle.click()
+    assert places() == before
+    assert panel.noise_line.native.isVisible()
+    panel.forms["deep"].fields["strength"].value = "much " * 40
+    assert "Strength must be" in press(panel, "Denoise")
+    assert places() == before
+
+
+def test_save_suggests_a_name_and_says_what_the_inputs_type_clips(viewer, choose, press, tmp_path):
+    pixels = np.rint(IMAGE).clip(0, 255).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "cells.tif", pixels)
+    with layer_source(path=str(tmp_path / "cells.tif")):
+        viewer.add_image(pixels, name="cells")
+    press(choose("Gaussian"), "Denoise")
+    result = viewer.layers[-1]
+    result.data[0, :3] = -5, 300, 255.4
+    save = choose("Save to disk")
+    assert save.output.value == tmp_path / "cells_Gaussian.tif"
+    pick(save.type, "8-bit, as the input")
+    assert "2 of 9,216 values lie outside 0 to 255" in words_on(save)
+    assert "are clipped" in press(save, "Save")
+    saved = tifffile.imread(tmp_path / "cells_Gaussian.tif")
+    np.testing.assert_array_equal(
+        saved, np.rint(result.data).clip(0, 255).astype(np.uint8), strict=True
+    )
+    assert hush.Recipe.load(tmp_path / "cells_Gaussian.tif").settings["dtype"] == "same"
+
+
+def test_the_table_of_quality_is_exported(viewer, choose, press, choose_file):
+    viewer.add_image(CLEAN, name="clean")
+    viewer.add_image(IMAGE, name="=noisy")
+    panel, path = choose("Measure quality"), choose_file("quality.csv")
+    pick(panel.reference, "clean")
+    press(panel, "Measure")
+    press(panel, "Export CSV…")
+    name, reference, psnr, *_ = list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1]
+    assert (name, reference) == ("'=noisy", "clean")
+    assert float(psnr) == pytest.approx(hush.psnr(CLEAN, IMAGE), abs=0.01)
 
 
 def test_the_samples_clean_layer_is_the_reference(viewer, choose, press):
@@ -201,7 +258,7 @@ def test_a_button_and_the_menu_lead_to_one_panel(window, choose, press, text, ti
     press(choose("Denoise"), text)
     choose("Denoise")
     choose(title)
-    assert [dock.windowTitle() for dock in window.findChildren(QDockWidget)].count(title) == 1
+    assert [dock.windowTitle() for dock in window.findChildren(QDockWidget)].count(text) == 1
 
 
 @pytest.mark.parametrize("floated", [0, 1, 2])

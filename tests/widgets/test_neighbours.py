@@ -73,7 +73,7 @@ def test_preview_and_current_plane_give_the_full_runs_pixels(
         qtbot.waitUntil(lambda: panel.preview.status.value != "Updating…", timeout=120_000)
         return panel.preview.layer.data[0]
 
-    panel.preview.switch.value = True
+    panel.preview.switch.value, panel.preview.wipe.value = True, 0
     np.testing.assert_allclose(previewed(0), expected[0], atol=0.01)
     assert ("the unnamed first axis" if axes else "frames along T") in words_on(panel)
     with monkeypatch.context() as patch:

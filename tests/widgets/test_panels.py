@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from npe2 import PluginManifest
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel
 
 import napari_hush as hush
 from tests.images import noisy, photo
@@ -93,7 +94,7 @@ def test_names_stay_text_and_one_bad_layer_spoils_no_other(viewer, open_panel, c
     viewer.add_image(IMAGE[:50], name="1e3")
     assert "<b>007</b>" in [panel.reference.native.itemText(n) for n in range(3)]
     assert "(50, 64)" in click(panel)
-    assert panel.status.native.textFormat() == Qt.TextFormat.PlainText
+    assert panel.status.findChild(QLabel).textFormat() == Qt.TextFormat.PlainText
     cells = [[panel.table.item(row, n).text() for n in range(2)] for row in range(2)]
     assert cells == [["<b>007</b>", f"{hush.psnr(photo(64), IMAGE):.2f}"], ["1e3", "–"]]
 

@@ -69,7 +69,7 @@ def test_training_offers_to_average_plots_its_gain_and_leads_to_denoise(viewer, 
     assert "'raw': a plane or channel of it is too noisy" in click(trainer)
     assert "average" in trainer.status.value
     assert "choose repeats" in trainer.status.value
-    assert not trainer.use_button.native.isVisibleTo(trainer.native)
+    assert not trainer.use_button.enabled
     trainer.forms["epll"].fields["average"].value = True
     assert "Saved" in click(trainer)
     steps, gains = trainer.curve.axes.lines[0].get_data()

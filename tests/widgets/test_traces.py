@@ -56,7 +56,7 @@ def test_found_regions_become_one_layer_that_follows_the_choice(viewer, open_pan
 def test_shapes_on_a_single_image(viewer, open_panel, click):
     panel = opened(viewer, open_panel, NOISY[14], ONE_SHRUNK[14])
     click(panel)
-    assert not button(panel, "Export traces…").isVisibleTo(panel.native)
+    assert not button(panel, "Export traces…").isEnabled()
     viewer.add_shapes([[(21, 7), (4, 4)]], shape_type="ellipse", name="drawn")
     pick(panel.regions, "drawn")
     assert "of the light is left (region 1)" in click(panel)

@@ -4,14 +4,19 @@ from typing import Any
 
 import numpy as np
 import skimage.data
+from scipy.signal import fftconvolve
 from skimage.color import rgb2gray
 
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
 from napari_hush.layers import specimens
 from napari_hush.noise.synthesis import with_noise
+from napari_hush.optics.description import WIDEFIELD, Optics
+from napari_hush.optics.diffraction import psf_of
 
 SIGMA = 25
+#: In µm.
+_VOXEL = (0.25, 0.1, 0.1)
 LayerData = tuple[Array, dict[str, Any], str]
 
 
@@ -30,6 +35,20 @@ def stack() -> list[LayerData]:
 
 def time_lapse() -> list[LayerData]:
     return _counted("time-lapse", specimens.firing_cells(), "TYX", (1, 1, 1))
+
+
+def spots() -> list[LayerData]:
+    return _counted("spots", specimens.spots_in_a_cell(), "ZYX", (specimens.Z_STEP, 1, 1))
+
+
+def wide_field() -> list[LayerData]:
+    """Through an oil objective of NA 1.3 at 520 nm, on a camera with an offset of 100."""
+    clean, psf = specimens.fibres_and_beads(), psf_of(Optics(WIDEFIELD, 1.3, 520, 1.51), _VOXEL)
+    rng = np.random.default_rng(0)
+    photons = rng.poisson(fftconvolve(clean, psf, "same").clip(0) + 10)
+    noisy = np.rint(rng.normal(photons + 100, 1.5)).astype(np.uint16)
+    looks = {"axis_labels": tuple("ZYX"), "scale": _VOXEL, "units": "µm"}
+    return _pair("wide-field stack", (clean + 110).astype(np.float32), noisy, looks)
 
 
 def _picture(name: str, clean: Array) -> list[LayerData]:

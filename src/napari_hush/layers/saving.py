@@ -1,7 +1,11 @@
 """Saving a layer, or several as a composite, without harm to any file that is open in a viewer."""
 
+import re
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
+
+from napari.layers import Layer
 
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
@@ -10,8 +14,23 @@ from napari_hush.io.channel_recipes import RECIPE
 from napari_hush.io.reading import read_layout, read_note
 from napari_hush.io.targets import Inputs, is_taken
 from napari_hush.layers.composite import composite
+from napari_hush.layers.origin import made_by
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.tracing import open_layers, paths_of
+
+_LONGEST_NAME = 80
+
+
+def suggested_path(layers: Sequence[Layer]) -> Path:
+    """A free name beside their file, or else in the user's own folder."""
+    sources, step = paths_of(layers[0]), made_by(layers[0]) or "copy"
+    name = layers[0].name
+    if sources and len(layers) > 1:
+        name = f"{sources[0].name.partition('.')[0]} {step}"
+    folder = sources[0].parent if sources else Path.home()
+    stem = re.sub(r"\W+", "_", name).strip("_")[:_LONGEST_NAME] or "image"
+    paths = (folder / f"{stem}{f'_{n}' if n > 1 else ''}.tif" for n in count(1))
+    return next(path for path in paths if not is_taken(path))
 
 
 def image_to_save(sources: Sequence[Snapshot], target: Path) -> tuple[Image, Sequence[str]]:

@@ -91,11 +91,11 @@ class BatchPanel(Panel):
         super().__init__(napari_viewer, "Denoise the folder", fields)
         self.cancel_button.tooltip = tooltip("Stop. Finished files stay.")
         self.report = note()
-        self.add_native(self.report.native)
+        self.frame.add(self.report.native)
         self.open_report = button("Open the report", "Show it in your web browser.")
         self.open_report.changed.connect(self._open_report)
-        self.add_native(self.open_report.native)
-        self.open_report.native.hide()
+        self.frame.below_button(self.open_report.native)
+        self.open_report.enabled = False
         self._page: Path | None = None
         self._leader: RecipePanel | None = None
         self._summary = batch.Summary()
@@ -132,7 +132,7 @@ class BatchPanel(Panel):
             advice += " Each result gets a second file, with its error bars."
         # What a restoration takes away is not meant to be noise alone, so it cannot be checked.
         self.write_report.enabled = not isinstance(panel, RestorePanel)
-        self._advice.value = f"{advice} After Cancel, running it again goes on."
+        self._advice.value = f"{advice} If you stop it, the next run skips the finished files."
 
     def prepare(self) -> Run:
         folder, output = self.folder.value, self.output.value
@@ -190,7 +190,7 @@ class BatchPanel(Panel):
             self.report.tooltip = tooltip(" ".join(lines))
             lines[_MOST_LINES:] = ["Hover here for the others."]
         self.report.value = "\n".join(lines)
-        self.open_report.native.setVisible(bool(self._summary.report))
+        self.open_report.enabled = bool(self._summary.report)
 
     def _show_files_done(self) -> None:
         """In place of the tiles of the image in hand, which are counted as a share of it."""

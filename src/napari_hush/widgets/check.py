@@ -1,5 +1,6 @@
 """The Check result panel."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.check_case import MOST_CURVES, Case, Outcome
 from napari_hush.widgets.denoise import DenoisePanel
-from napari_hush.widgets.form import button, rows, tooltip
+from napari_hush.widgets.form import beside, button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import INK, Plot
@@ -71,11 +72,11 @@ class CheckPanel(Panel):
         self.export_button.changed.connect(lambda: self.attempt(self._export))
         self.traces_button = button("Export traces…", "Write each region's means to a CSV file.")
         self.traces_button.changed.connect(lambda: self.attempt(self._export_traces))
-        self.traces_button.native.hide()
+        self.traces_button.enabled = False
         for part in (self.plot_choice, self.traces, self.faint_plot.canvas, self.plot.canvas):
-            self.add_native(part)
-        self.add_native(self.traces_button.native)
-        self.add_native(self.export_button.native)
+            self.frame.add(part)
+        self._exports = beside(self.traces_button, self.export_button)
+        self.frame.below_button(self._exports.native)
         self.result.changed.connect(self._find_source)
         self.choose_layers()
 
@@ -161,7 +162,9 @@ class CheckPanel(Panel):
                 added += " They are switched off, so that you can see the layer of the regions."
             elif len(outcomes) > 1:
                 added += f" Those of {seen.result.name!r} are switched on."
-            return "\n\n".join([*self._show(outcomes), *self._left_out(outcomes), added])
+            left_out = self._left_out(outcomes)
+            said = [*_summary(outcomes, len(left_out)), *self._show(outcomes), *left_out, added]
+            return "\n\n".join(said)
 
         return Run(work, finish, _layers_of(list(parts)))
 
@@ -205,7 +208,7 @@ class CheckPanel(Panel):
                 regions.append(replace(region, channel=f"{name} {region.channel}".strip()))
                 self._traced[regions[-1].channel] = case.result.identity
         self.traces.offer(traces.named_first(regions))
-        self.traces_button.native.setVisible(bool(regions))
+        self.traces_button.enabled = bool(regions)
         self._plot_noise([e for one in outcomes.values() for e in one.estimates][:MOST_CURVES])
         self._plot_curves(curves)
         offered = {_TRACES: regions, _FAINT: any(one.heights for one in curves.values())}
@@ -274,6 +277,14 @@ class CheckPanel(Panel):
         self.traces.setVisible(chosen == _TRACES)
         for title, plot in ((_FAINT, self.faint_plot), (_NOISE, self.plot)):
             plot.canvas.setVisible(title == chosen and bool(plot.axes.lines))
+
+
+def _summary(outcomes: dict[Case, Outcome], left_out: int) -> list[str]:
+    """Of several results, so that the first line of the status hides no bad one."""
+    words = Counter(outcome.verdict.word for outcome in outcomes.values())
+    words += Counter({"not judged": left_out})
+    counts = (f"{word}: {count} of {words.total()}" for word, count in sorted(words.items()))
+    return [f"{'; '.join(counts).capitalize()}."] if words.total() > 1 else []
 
 
 def _shortened(label: str) -> str:

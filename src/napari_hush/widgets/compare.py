@@ -9,7 +9,8 @@ from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.utils.colormaps import Colormap
 from napari.viewer import Viewer
-from qtpy.QtWidgets import QAbstractItemView, QGridLayout
+from qtpy.QtCore import QPoint, QRect
+from qtpy.QtWidgets import QAbstractItemView, QGridLayout, QWidget
 
 from napari_hush.aliases import Array, Window
 from napari_hush.denoisers import methods
@@ -39,7 +40,7 @@ from napari_hush.widgets.task import Task
 from napari_hush.widgets.warm_up import wait_for_warm_ups, warm_up
 
 LARGEST_EDGE = 768
-_COLUMNS = ("Method", "s", "Check", "PSNR", "SSIM")
+_COLUMNS = ("Method", "Seconds", "Check", "PSNR", "SSIM")
 _CSV_COLUMNS = ("layer", "method", "seconds", "check", "reference", "PSNR (dB)", "SSIM", "peak")
 _CHOSEN_AT_FIRST = ("nlm", "epll", "deep")
 _VIEWS = "Hush comparison"
@@ -94,10 +95,11 @@ class ComparePanel(LayerPanel):
         super().__init__(napari_viewer, "Compare", image, [rows(image, self.reference)])
         for name in _CHOSEN_AT_FIRST:
             warm_up(name, is_stack=False)
-        grid = QGridLayout()
+        grid = QGridLayout(boxes := QWidget())
+        grid.setContentsMargins(0, 0, 0, 0)
         for number, box in enumerate(self.methods.values()):
             grid.addWidget(box.native, *divmod(number, 2))
-        self.native.layout().insertLayout(2, grid)
+        self.frame.add(boxes)
         self.table = Table(_COLUMNS, wide=2)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -105,8 +107,8 @@ class ComparePanel(LayerPanel):
         self.export_button = button("Export CSV…", "Write the table to a file.")
         self.export_button.enabled = False
         self.export_button.changed.connect(lambda: self.attempt(self._export))
-        self.add_native(self.table, stretch=1)
-        self.add_native(self.export_button.native)
+        self.frame.add(self.table, stretch=1)
+        self.frame.below_button(self.export_button.native)
         self._views: LinkedViews | None = None
         self._denoise: DenoisePanel | None = None
         self._rows: list[_Row] = []
@@ -191,11 +193,10 @@ class ComparePanel(LayerPanel):
             self._views.chosen.connect(self._pick)
             window.add_dock_widget(self._views, name=_VIEWS, area="left")
             dock: Any = self._views.parentWidget()
-            # A laptop's window has no room to dock it. It covers all but the panel.
+            # A laptop's window has no room to dock it, so it lies over the canvas.
             dock.setFloating(True)
-            dock.setGeometry(
-                dock.parent().geometry().adjusted(20, 60, -self.native.width() - 30, -20)
-            )
+            canvas = dock.parent().centralWidget()
+            dock.setGeometry(QRect(canvas.mapToGlobal(QPoint()), canvas.size()))
         if holder := self._views.parentWidget():
             holder.show()
         return self._views

@@ -1,5 +1,6 @@
 """Panels in napari's docks: opening one, its tab, and when it comes and goes."""
 
+import time
 from typing import Any
 
 from napari.viewer import Viewer
@@ -12,6 +13,17 @@ from napari_hush.widgets.canvas_guard import guard_canvas
 _PLUGIN = "napari-hush"
 #: napari names one panel's dock in two ways, and does not see that they are the same.
 _FROM_MENU, _FROM_SCRIPT = " (Hush)", f" ({_PLUGIN})"
+#: The others lead back to it, so it is the last to make room.
+_HOME = "Denoise"
+_TABS = {
+    "Open as channels": "Open",
+    "Compare methods": "Compare",
+    "Check result": "Check",
+    "Save to disk": "Save",
+    "Measure quality": "Quality",
+    "Deblur and inpaint": "Deblur",
+    "Non-local means": "NLM",
+}
 
 
 def open_panel(viewer: Viewer, title: str, *, in_front: bool = True) -> Any:
@@ -51,7 +63,12 @@ class DockWatcher(QObject):
         super().__init__(panel)
         self._viewer = viewer
         self._dock: Any = None
-        self._was_covered = self._put_away = False
+        self._was_covered = self._put_away = self._made_room = False
+        #: Whether its panel is at work, and when it was last in front.
+        self.is_busy, self._last_seen = False, time.monotonic()
+        self._crowding = QTimer(self)
+        self._crowding.setSingleShot(True)
+        self._crowding.timeout.connect(self._make_room)
         # Docking and floating hide a dock too, but only for a moment.
         self._settle = QTimer(self)
         self._settle.setSingleShot(True)
@@ -71,7 +88,7 @@ class DockWatcher(QObject):
             self._was_covered = not watched.isFloating() and watched.geometry().right() < 0
             self._settle.start(0)
         elif kind == QEvent.Type.ShowToParent and self._put_away:
-            self._put_away = False
+            self._put_away, self._last_seen = False, time.monotonic()
             watched.raise_()
             self.reopened.emit()
         return False
@@ -87,7 +104,8 @@ class DockWatcher(QObject):
             self._dock = parent
             # This is the tab's text. The title bar keeps the plugin's name.
             title = parent.windowTitle()
-            parent.setWindowTitle(title.removesuffix(_FROM_MENU).removesuffix(_FROM_SCRIPT))
+            title = title.removesuffix(_FROM_MENU).removesuffix(_FROM_SCRIPT)
+            parent.setWindowTitle(_TABS.get(title, title))
             parent.installEventFilter(self)
             parent.visibilityChanged.connect(self._note_visibility)
             self.entered.emit()
@@ -95,8 +113,10 @@ class DockWatcher(QObject):
     def _note_visibility(self, visible: bool) -> None:
         if self._dock.window().isMinimized():
             return
-        self._keep_tabs_readable()
-        if not visible:
+        if visible:
+            self._last_seen = time.monotonic()
+            self._crowding.start(0)
+        else:
             self.left.emit()
 
     def _after_hiding(self) -> None:
@@ -104,14 +124,26 @@ class DockWatcher(QObject):
             return
         self._put_away = True
         # The menu hides any open panel, but whoever chooses a covered one wants to see it.
-        if self._was_covered:
+        if self._was_covered and not self._made_room:
             self._dock.show()
+        self._made_room = False
 
-    def _keep_tabs_readable(self) -> None:
-        """Qt would rather cut every title down to a letter than let the tabs scroll."""
-        if (window := self._dock.parentWidget()) is None:
+    def _make_room(self) -> None:
+        """If the tabs overflow, the panel that was used least lately is put away as it is."""
+        if self._dock is None or not isinstance(window := self._dock.parentWidget(), QMainWindow):
             return
+        docks = [one for one in window.tabifiedDockWidgets(self._dock) if not one.isHidden()]
+        idle = [one for dock in docks for one in dock.findChildren(DockWatcher) if not one.is_busy]
         for tabs in window.findChildren(QTabBar):
-            if tabs.parentWidget() is window:
-                tabs.setElideMode(Qt.TextElideMode.ElideNone)
-                tabs.setUsesScrollButtons(True)
+            titles = map(tabs.tabText, range(tabs.count()))
+            if tabs.parentWidget() is not window or self._dock.windowTitle() not in titles:
+                continue
+            # Qt would rather cut every title down to a letter.
+            tabs.setElideMode(Qt.TextElideMode.ElideNone)
+            if idle and tabs.isVisible() and tabs.sizeHint().width() > self._dock.width():
+                oldest = min(
+                    idle, key=lambda one: (one._dock.windowTitle() == _HOME, one._last_seen)
+                )
+                oldest._made_room = True
+                oldest._dock.hide()
+                self._crowding.start(0)

@@ -16,7 +16,8 @@ from napari_hush.errors import HushError
 from napari_hush.models.file import SUFFIX
 from napari_hush.parameters import Options, Parameter
 
-_LABEL_PADDING = 14
+#: The same in every form, so that all fields line up.
+_LABEL_WIDTH = 104
 
 
 class Form(widgets.Container[Any]):
@@ -83,12 +84,14 @@ class FormSwitch(dict[str, Form]):
 
 def rows(*fields: Any) -> widgets.Container[Any]:
     container = widgets.Container[Any]()
-    # Unlike the constructor, this lines up the labels.
     container.extend(fields)
     container.margins = (0, 0, 0, 0)
+    for field in fields:
+        if isinstance(field, widgets.FileEdit):
+            field.choose_btn.text = "Choose…"
     for label in container.native.findChildren(QLabel):
-        # magicgui measured them without napari's padding.
-        label.setMinimumWidth(label.minimumWidth() + _LABEL_PADDING)
+        label.setFixedWidth(_LABEL_WIDTH)
+        label.setWordWrap(True)
     return container
 
 

@@ -16,6 +16,7 @@ from napari_hush.layers.viewport import bring_into_view
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.form import button, note, rows, tooltip
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 
 
@@ -56,7 +57,7 @@ class OpenPanel(Panel):
         said = f"Opened {path.name} as {count}."
         if (scenes := len(set(map(scene_of, layers)))) > 1:
             said += f" The first of its {scenes} scenes is shown. The eyes show the others."
-        return "\n".join([said, *opened.failures])
+        return Urgent("\n".join([said, *opened.failures])) if opened.failures else said
 
 
 def present(viewer: Viewer, layers: Sequence[ImageLayer]) -> None:

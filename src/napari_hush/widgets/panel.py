@@ -1,4 +1,4 @@
-"""What all panels share: a Run button, progress, Cancel and a line of status."""
+"""What all panels share: running their work in the background, and telling how it went."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -8,8 +8,7 @@ from typing import Any
 from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QProgressBar, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QTimer
 
 from napari_hush.errors import HushError
 from napari_hush.kernels.compiled import COMPILING, is_compiling
@@ -17,12 +16,13 @@ from napari_hush.layers import visibility
 from napari_hush.widgets.connections import Connections
 from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
+from napari_hush.widgets.frame import Frame
 from napari_hush.widgets.selection import selected_ids, selection_is_passing
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 
 _POLL_MS = 40
 _COMPILING_POLL_MS = 150
-_HIDDEN_ON_PURPOSE = Qt.WidgetAttribute.WA_WState_ExplicitShowHide
 _log = logging.getLogger(__name__)
 
 
@@ -51,18 +51,13 @@ class Panel(widgets.Container[Any]):
             name="cancel_button",
             tooltip=tooltip("Stop, and keep nothing of this run."),
         )
-        self.status = note()
         self.compiling = note(COMPILING)
         self.compiling.native.hide()
-        ends = [self.run_button, self.cancel_button, self.status]
-        super().__init__(widgets=[*fields, *ends], labels=False)
-        self.progress_bar = QProgressBar()
-        layout = self.native.layout()
-        layout.insertWidget(layout.indexOf(self.cancel_button.native), self.progress_bar)
-        layout.addWidget(self.compiling.native)
-        layout.addStretch()
-        # Qt overrates the height of wrapped text, and would push the window off a laptop's screen.
-        self.native.setMinimumSize(320, 300)
+        super().__init__(widgets=[*fields, self.run_button, self.cancel_button], labels=False)
+        natives = [field.native for field in fields]
+        self.frame = Frame(self.native, natives, self.run_button.native, self.cancel_button.native)
+        self.status, self.progress_bar = self.frame.status, self.frame.progress_bar
+        self.frame.above_status(self.compiling.native)
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(self.start)
@@ -173,37 +168,13 @@ class Panel(widgets.Container[Any]):
 
     def _show_error(self, error: Exception) -> None:
         if isinstance(error, HushError | OSError):
-            self.status.value = str(error)
+            self.status.value = Urgent(error)
         else:
             _log.error("A Hush panel failed", exc_info=error)
-            self.status.value = (
+            self.status.value = Urgent(
                 f"It failed, and nothing was changed. {type(error).__name__}: {error}"
             )
 
-    def add_native(self, widget: QWidget, stretch: int = 0) -> None:
-        """Put a Qt widget below the status."""
-        layout = self.native.layout()
-        layout.insertWidget(layout.count() - 1, widget, stretch)
-
-    def scroll_above(self, fixed: QWidget) -> None:
-        """What stands above this widget scrolls if the dock is too low for it."""
-        layout, area, content = self.native.layout(), QScrollArea(), QWidget()
-        inner = QVBoxLayout(content)
-        inner.setContentsMargins(0, 0, 0, 0)
-        for _ in range(layout.indexOf(fixed)):
-            widget = layout.takeAt(0).widget()
-            is_hidden = widget.isHidden() and widget.testAttribute(_HIDDEN_ON_PURPOSE)
-            inner.addWidget(widget)
-            widget.setHidden(is_hidden)
-        inner.addStretch()
-        area.setWidget(content)
-        area.setWidgetResizable(True)
-        area.setFrameShape(QScrollArea.Shape.NoFrame)
-        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        layout.insertWidget(0, area, 1)
-
     def _show_running(self, running: bool) -> None:
-        self.run_button.enabled = not running
-        self.cancel_button.native.setVisible(running)
-        self.progress_bar.setRange(0, 0)
-        self.progress_bar.setVisible(running)
+        self.dock.is_busy = running
+        self.frame.show_running(running)

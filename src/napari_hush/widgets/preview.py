@@ -18,7 +18,7 @@ from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.viewport import VisiblePart, visible_region
 from napari_hush.layers.visibility import blended_with
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.widgets.form import note, tooltip
+from napari_hush.widgets.form import beside, note, tooltip
 from napari_hush.widgets.inputs import InputFields
 from napari_hush.widgets.preview_patch import Patch, Pixels
 from napari_hush.widgets.selection import keeping_selection
@@ -56,10 +56,13 @@ class Preview(QObject):
         self.wipe = widgets.Slider(
             min=0,
             max=100,
+            value=50,
             readout=False,
             enabled=False,
             tooltip=tooltip("Drag to wipe between before, on the left, and after."),
         )
+        ends = [widgets.Label(value=word, enabled=False) for word in ("before", "after")]
+        self.row = beside(self.switch, ends[0], self.wipe, ends[1])
         self.status = note()
         #: The first is that of the layer under Image.
         self._patches: list[Patch] = []
@@ -86,7 +89,8 @@ class Preview(QObject):
         self.switch.value = False
 
     def _toggle(self, on: bool) -> None:
-        self.wipe.enabled = on
+        for part in list(self.row)[1:]:
+            part.enabled = on
         if on:
             self._timer.start(_POLL_MS)
         else:
@@ -207,7 +211,7 @@ class Preview(QObject):
 
     def _say(self, text: str) -> None:
         self.status.value = text
-        self.status.native.setVisible(self.switch.value)
+        self.status.native.setVisible(bool(text))
 
 
 def _work(patches: list[Patch], recipe_for: RecipeFor, window: Window, task: Task) -> list[Pixels]:

@@ -58,21 +58,22 @@ class RecipePanel(LayerPanel):
                 "treated images are processed alike."
             ),
         )
-        self.noise_line = note()
-        self.misfit_line = note()
+        self.noise_line, self.neighbours_line = note(), note()
+        #: A loaded recipe's settings that have no field, what stays although it may be noise, and
+        #: a given noise that does not fit.
+        self.recipe_line, self.doubt_line, self.misfit_line = note(), note(), note()
         self.misfit_line.native.setStyleSheet("font-weight: bold")
-        self.neighbours_line = note()
         #: The unique_id of each result of the last run.
         self._latest_results: list[str] = []
-        found = [self.neighbours_line, self.noise_line, self.misfit_line, self.lock]
-        super().__init__(viewer, action, self.inputs.image, [*fields, *found])
+        super().__init__(viewer, action, self.inputs.image, [*fields, self.lock])
+        for line in (self.noise_line, self.neighbours_line):
+            self.status.add_detail(line.native)
         self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_record)
-        layout = self.native.layout()
-        self.preview_row = beside(self.preview.switch, self.preview.wipe)
-        for widget in (self.preview_row, self.preview.status):
-            layout.insertWidget(layout.indexOf(self.run_button.native), widget.native)
+        for line in (self.recipe_line, self.doubt_line, self.misfit_line, self.preview.status):
+            self.frame.above_status(line.native)
+        self.frame.above_button(self.preview.row.native)
         self.switch = SwitchButton(viewer, self.connections)
-        layout.insertWidget(layout.indexOf(self.status.native), self.switch.native)
+        self.frame.beside_button(self.switch.native)
         self.switch.follow_layers()
         self._add_next_steps(next_steps)
         self.image.changed.connect(lambda: self._show_noise(None))
@@ -135,8 +136,7 @@ class RecipePanel(LayerPanel):
         recipes = button("Recipe", "Save, load or copy these settings.")
         recipes.native.setMenu(RecipeMenu(self.native, self._viewer, self))
         self._next_steps.append(recipes)
-        layout = self.native.layout()
-        layout.insertWidget(layout.indexOf(self.status.native), self._next_steps.native)
+        self.frame.below_button(self._next_steps.native)
 
     def _lead_to(self, title: str, *_: Any) -> None:
         open_panel(self._viewer, title).follow(self)
@@ -154,7 +154,7 @@ class RecipePanel(LayerPanel):
         if len(lines) > 1:
             text = "\n".join(f"{name!r}: {line}" for name, line in said.items() if line)
         self.neighbours_line.value = text
-        self.neighbours_line.native.setVisible(bool(text))
+        self.status.refresh()
 
     def _show_record(self, record: Recipe | None) -> None:
         if record:
@@ -164,6 +164,7 @@ class RecipePanel(LayerPanel):
     def _show_noise(self, record: Recipe | None, layer: str | None = None) -> None:
         """The layer is named if it is one of several."""
         line = "The noise is measured when you run or preview."
+        self._show_doubts({"": record})
         if lock := self.settings.lock:
             line = f"Locked noise{lock.origin}, for every layer: {lock.noise}."
         elif record and record.derived and record.derived.noise:
@@ -171,8 +172,16 @@ class RecipePanel(LayerPanel):
             line = f"{kind} noise{of}: {record.derived.noise}."
         steps = [f"first {step.get('method')}" for step in self.settings.earlier]
         kept = "; ".join([*steps, *(f"{n} {value}" for n, value in self.settings.hidden.items())])
-        self.noise_line.value = f"{line} From the recipe: {kept}." if kept else line
+        self.noise_line.value, self.recipe_line.value = line, f"From the recipe: {kept}."
+        self.recipe_line.native.setVisible(bool(kept))
         self._show_misfits({})
+        self.status.refresh()
+
+    def _show_doubts(self, records: Mapping[str, Recipe | None]) -> None:
+        noises = (one.derived.noise for one in records.values() if one and one.derived)
+        doubts = dict.fromkeys(doubt for noise in noises if noise for doubt in noise.doubts)
+        self.doubt_line.value = f"Kept, since it may be the specimen: {', '.join(doubts)}."
+        self.doubt_line.native.setVisible(bool(doubts))
 
     def _show_misfits(self, by_layer: Mapping[str, str]) -> None:
         text = "\n".join(f"{name!r}: {misfit}" for name, misfit in by_layer.items() if misfit)
@@ -248,16 +257,17 @@ class RecipePanel(LayerPanel):
             self._latest_results = [str(layer.unique_id) for layer in added]
             self._show_noise(results[shown].recipe, jobs[shown][0].name if len(jobs) > 1 else None)
             named = {source.name: one for (source, _), one in zip(jobs, results, strict=True)}
-            self._show_neighbours({name: result.recipe for name, result in named.items()})
+            for show in (self._show_neighbours, self._show_doubts):
+                show({name: result.recipe for name, result in named.items()})
             self._show_misfits({name: result.misfit for name, result in named.items()})
             names = repr(added[0].name) if len(added) == 1 else f"{len(added)} layers"
             said = f"Added {names} in {time.perf_counter() - start:.1f} s."
             if any(is_lazy(result.data) for result in results):
                 said = f"Added {names}, computed where you look. Save writes all of it."
             if uncertainty and len(added) == 1:
-                said += " The standard error is a hidden layer above it."
+                said += "\nThe standard error is a hidden layer above it."
             elif uncertainty:
-                said += " Their standard errors are hidden layers above them."
+                said += "\nTheir standard errors are hidden layers above them."
             return said
 
         return Run(work, finish, [*layers, *others])

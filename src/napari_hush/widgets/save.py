@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
@@ -12,12 +13,15 @@ from napari_hush.errors import HushError
 from napari_hush.io.saving import save_image
 from napari_hush.layers.composite import in_channel_order
 from napari_hush.layers.lineage import is_noisy_copy, result_for
-from napari_hush.layers.saving import image_to_save
+from napari_hush.layers.retyping import clipping, input_type, retyped
+from napari_hush.layers.saving import image_to_save, suggested_path
+from napari_hush.layers.snapshot import Snapshot
 from napari_hush.widgets.form import note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.recipe_panel import RecipePanel
 from napari_hush.widgets.selection import image_in_hand, result_in_hand, selected_result
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 
 _MOST_LISTED = 6
@@ -25,6 +29,7 @@ _MOST_LISTED = 6
 
 class SavePanel(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
+        self._viewer = napari_viewer
         self.image = LayerBox(napari_viewer, "Layer", "The layer to write, at its finest level.")
         self.all_selected = widgets.CheckBox(
             tooltip=tooltip("Write the layers that are selected in the layer list as one file.")
@@ -39,13 +44,23 @@ class SavePanel(Panel):
             text="Overwrite",
             tooltip=tooltip("Replace a file of that name, once the new one is whole."),
         )
+        self.type = widgets.ComboBox(
+            label="Type",
+            choices=self._types,
+            tooltip=tooltip("The input's type makes a smaller file, but rounding adds error."),
+        )
+        self._clipped = note()
+        self._clipped.native.setStyleSheet("font-weight: bold")
+        self._suggested: Path | None = None
         advice = note(
             "End the name in .tif for Fiji, or in .ome.tif or .ome.zarr. Calibration and recipes "
             "go with it."
         )
-        fields = rows(self.image, self.all_selected, self.output, self.overwrite)
-        super().__init__(napari_viewer, "Save", [fields, self._channels, advice])
-        self.all_selected.changed.connect(self._show_channels)
+        fields = rows(self.image, self.all_selected, self.output, self.type, self.overwrite)
+        super().__init__(napari_viewer, "Save", [fields, self._clipped, self._channels, advice])
+        for field in (self.image, self.all_selected):
+            field.changed.connect(self._follow_choice)
+        self.type.changed.connect(self._show_clipping)
         self.choose_layers()
 
     def choose_layers(self) -> None:
@@ -71,7 +86,33 @@ class SavePanel(Panel):
         count = len(self._selected())
         self.all_selected.text = f"All {count} selected, as one composite"
         self.all_selected.visible = self.all_selected.value = count > 1
+        self._follow_choice()
+
+    def _chosen(self) -> list[Layer]:
+        if self.all_selected.value:
+            return self._selected()
+        return [] if self.image.value is None else [self.image.value]
+
+    def _types(self, _box: object = None) -> list[tuple[str, str]]:
+        own = input_type(self._chosen(), self._viewer.layers)
+        offered = [(f"{8 * own.itemsize}-bit, as the input", own.name)] if own else []
+        return [("as it is", ""), *offered]
+
+    def _follow_choice(self) -> None:
+        self.type.reset_choices()
         self._show_channels()
+        self._show_clipping()
+        # A name that the user has typed stays.
+        if self._chosen() and self.output.value in (None, self._suggested):
+            self.output.value = self._suggested = suggested_path(self._chosen())
+
+    def _show_clipping(self) -> None:
+        self._clipped.value = ""
+        if self.type.value:
+            with suppress(HushError):
+                sources = list(map(Snapshot.of, self._chosen()))
+                self._clipped.value = clipping(sources, np.dtype(self.type.value))
+        self._clipped.native.setVisible(bool(self._clipped.value))
 
     def _show_channels(self) -> None:
         self.image.enabled = not self.all_selected.value
@@ -92,11 +133,17 @@ class SavePanel(Panel):
         if not isinstance(path := self.output.value, Path):
             raise HushError("Choose a file under Save as.")
         sources = in_channel_order(layers)
+        clipped = []
+        if self.type.value:
+            dtype = np.dtype(self.type.value)
+            clipped = list(filter(None, [clipping(sources, dtype)]))
+            sources = [retyped(source, dtype) for source in sources]
         image, losses = image_to_save(sources, path)
         what = f"{len(sources)} channels" if len(sources) > 1 else repr(sources[0].name)
 
         def work(task: Task) -> str:
             remarks = save_image(image, path, overwrite=overwrite, progress=task.progress)
-            return "\n".join([f"Wrote {what} to {path.absolute()}.", *losses, *remarks])
+            lines = [f"Wrote {what} to {path.absolute()}.", *clipped, *losses, *remarks]
+            return Urgent("\n".join(lines)) if lines[1:] else lines[0]
 
         return Run(work, lambda said: said, layers, irreversible=True)

@@ -11,11 +11,13 @@ from napari_hush.widgets.form import tooltip
 
 
 class SwitchButton(widgets.PushButton):
-    """It is there only while some layer in view has a result, or is one."""
+    """It is enabled only while some layer in view has a result, or is one."""
 
     def __init__(self, viewer: Viewer, connections: Connections) -> None:
         help_ = "Switch all channels between before and after. Hidden channels stay hidden."
         super().__init__(tooltip=tooltip(help_))
+        # Both of its texts fit, so that it keeps its place.
+        self.native.setFixedWidth(104)
         self._layers = viewer.layers
         connections.listen(self._layers.events, self._follow_event)
         self.changed.connect(self._flip)
@@ -23,7 +25,7 @@ class SwitchButton(widgets.PushButton):
     def follow_layers(self) -> None:
         switch = Switch.of(self._layers)
         self.text = "Show sources" if switch.shows_results else "Show results"
-        self.native.setVisible(bool(switch.results))
+        self.enabled = bool(switch.results)
 
     def _follow_event(self, event: Any) -> None:
         if event.type in ("inserted", "removed", "visible"):

@@ -31,6 +31,7 @@ from napari_hush.widgets.form import (
 from napari_hush.widgets.gain_curve import GainCurve
 from napari_hush.widgets.layer_choice import LayerList
 from napari_hush.widgets.panel import Panel, Run
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 
 CLEAN, REPEATS, PAIRS = "clean images", "repeats of each scene", "low and high exposures"
@@ -79,12 +80,11 @@ class TrainPanel(Panel):
         super().__init__(napari_viewer, "Train", [head, self._purpose, *self.forms.values()])
         self.curve = GainCurve()
         self.use_button = button("Denoise with this model", "Open Denoise with this model chosen.")
-        layout = self.native.layout()
-        layout.insertWidget(layout.indexOf(self.cancel_button.native), self.finish_button.native)
-        layout.insertWidget(layout.indexOf(self.status.native), self.curve.canvas)
-        layout.insertWidget(layout.indexOf(self.status.native), self.use_button.native)
+        self.frame.add(self.curve.canvas)
+        self.frame.beside_button(self.finish_button.native)
+        self.frame.below_button(self.use_button.native)
         self.finish_button.native.hide()
-        self.use_button.native.hide()
+        self.use_button.enabled = False
         #: The reports that end an epoch, and how many of them are on display.
         self._reports: list[Report] = []
         self._shown = 0
@@ -143,7 +143,8 @@ class TrainPanel(Panel):
         def finish(outcome: training.Outcome) -> str:
             path = target.save(outcome.model)
             self._offer(trainer.name, None if outcome.kept_built_in else path)
-            return "\n".join([outcome.verdict, f"Saved {path}", outcome.held_out, *outcome.remarks])
+            lines = [outcome.verdict, f"Saved {path}", outcome.held_out, *outcome.remarks]
+            return (Urgent if outcome.remarks else str)("\n".join(lines))
 
         # The images are copied at the start, so deleting a layer need not cost a long run.
         return Run(work, finish, layers=(), unit=f"{trainer.step}s")
@@ -152,7 +153,7 @@ class TrainPanel(Panel):
         self._reports, self._shown, self._step = [], 0, step
         self._enough.clear()
         self.curve.show([], step)
-        self.use_button.native.hide()
+        self.use_button.enabled = False
 
     def show_progress(self) -> None:
         reports = list(self._reports)
@@ -179,7 +180,7 @@ class TrainPanel(Panel):
     def _offer(self, method: str, path: Path | None) -> None:
         self._trained = method, path
         self.use_button.text = f"Denoise with {'this' if path else 'the built-in'} model"
-        self.use_button.native.show()
+        self.use_button.enabled = True
 
     def _use_model(self) -> None:
         method, path = self._trained

@@ -91,7 +91,7 @@ def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
 DEEP = Method(
     name="deep",
     title="Deep",
-    description="A small network that is told the measured noise. It is the cleanest.",
+    description="The cleanest result, for nearly any image. It needs no tuning.",
     citation=citations.together(citations.RONNEBERGER, citations.BUADES),
     parameters=(
         Parameter(

@@ -78,7 +78,7 @@ def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
 EPLL = Method(
     name="epll",
     title="EPLL",
-    description="Fits each patch to a model of clean images. It takes no network.",
+    description="Nearly as clean as Deep, and without a neural network.",
     citation=citations.together(citations.ZORAN, citations.ZHANG),
     parameters=(SIGMA, STRIDE, _BETA, MODEL),
     halo=lambda _: in_plane(HALO),

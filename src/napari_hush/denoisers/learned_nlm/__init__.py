@@ -27,7 +27,7 @@ def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
 LEARNED_NLM = Method(
     name="learned_nlm",
     title="Learned NLM",
-    description="Non-local means refined by a small network. Cleaner in heavy noise, and slower.",
+    description="Cleaner than non-local means in heavy noise, but far slower.",
     citation=citations.together(citations.BUADES, citations.LIU),
     parameters=(
         SIGMA,
