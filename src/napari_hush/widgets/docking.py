@@ -63,7 +63,7 @@ class DockWatcher(QObject):
         super().__init__(panel)
         self._viewer = viewer
         self._dock: Any = None
-        self._was_covered = self._put_away = self._made_room = False
+        self._was_covered = self._put_away = False
         #: Whether its panel is at work, and when it was last in front.
         self.is_busy, self._last_seen = False, time.monotonic()
         self._crowding = QTimer(self)
@@ -120,13 +120,12 @@ class DockWatcher(QObject):
             self.left.emit()
 
     def _after_hiding(self) -> None:
-        if self._dock is None or not self._dock.isHidden():
+        if self._dock is None or self._put_away or not self._dock.isHidden():
             return
         self._put_away = True
         # The menu hides any open panel, but whoever chooses a covered one wants to see it.
-        if self._was_covered and not self._made_room:
+        if self._was_covered:
             self._dock.show()
-        self._made_room = False
 
     def _make_room(self) -> None:
         """If the tabs overflow, the panel that was used least lately is put away as it is."""
@@ -144,6 +143,6 @@ class DockWatcher(QObject):
                 oldest = min(
                     idle, key=lambda one: (one._dock.windowTitle() == _HOME, one._last_seen)
                 )
-                oldest._made_room = True
+                oldest._put_away = True
                 oldest._dock.hide()
                 self._crowding.start(0)
