@@ -23,6 +23,7 @@ from napari_hush.layers.viewport import visible_region
 from napari_hush.noise.line import Estimate
 from napari_hush.quality.faint import KEPT, FaintCurve, faint_sentence
 from napari_hush.quality.regions import traces
+from napari_hush.quality.verdict import LOOKS_RIGHT
 from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs
 from napari_hush.widgets.check_case import MOST_CURVES, Case, Outcome
@@ -32,6 +33,7 @@ from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.plot import INK, Plot
 from napari_hush.widgets.selection import keeping_selection, result_in_hand, selected_result
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 from napari_hush.widgets.trace_view import TraceView
 
@@ -164,7 +166,8 @@ class CheckPanel(Panel):
                 added += f" Those of {seen.result.name!r} are switched on."
             left_out = self._left_out(outcomes)
             said = [*_summary(outcomes, len(left_out)), *self._show(outcomes), *left_out, added]
-            return "\n\n".join(said)
+            is_sound = all(one.verdict.word == LOOKS_RIGHT for one in outcomes.values())
+            return (str if is_sound else Urgent)("\n\n".join(said))
 
         return Run(work, finish, _layers_of(list(parts)))
 
