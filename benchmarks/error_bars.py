@@ -1,4 +1,8 @@
-"""Whether deep's standard errors hold, and what they cost."""
+"""Whether deep's standard errors hold, and what they cost.
+
+FMD's truth is not exact: it is the mean of 50 frames, rounded to 8 bits, and scaled here to each
+frame's brightness. So FMD is scored a second time, allowing for that.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -1,4 +1,8 @@
-"""Ten times the size costs at most eleven times as much, whichever way an image grows."""
+"""Ten times the size costs at most eleven times as much, whichever way an image grows.
+
+A TIFF of over 128 MiB is first written as a store, so that a run can resume. The larger movie takes
+that step and the smaller does not, which is why TIFF to TIFF seems to grow faster.
+"""
 
 import time
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""Hush's default beside Noise2Void, which is trained on the very images that it denoises."""
+"""Hush's default beside Noise2Void, which is trained on the very images that it denoises.
+
+Set CAREAMICS_PYTHON to a Python that has CAREamics 0.3.5. These are short trainings on one core,
+and N2V would gain from the far longer ones that a GPU allows.
+"""
 
 import os
 import subprocess

@@ -1,4 +1,9 @@
-"""Whether one may believe the noise model."""
+"""Whether one may believe the noise model.
+
+The measured line's σ is compared with a simulated camera's in three bands of brightness, and the
+worst band counts. In a clipped image Hush measures the noise that is left, whereas the truth here
+is the noise before clipping.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

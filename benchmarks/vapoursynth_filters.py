@@ -1,6 +1,8 @@
 """VapourSynth's denoisers on one thread, as a program: VapourSynth needs a newer Python than Hush.
 
 For each request on its input it gives the result and the seconds that it took, both pickled.
+
+Releases of VapourSynth after 79 do not load the BM3D plugin.
 """
 
 import pickle

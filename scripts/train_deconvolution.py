@@ -1,4 +1,8 @@
-"""Retrain a network of deconvolution: python -m scripts.train_deconvolution DATA [--draft]"""
+"""Retrain a network of deconvolution: python -m scripts.train_deconvolution DATA [--draft]
+
+The shipped second network is the mean of two sets of weights: those of the last run, and those from
+before its final 24,000 steps. With --bfloat16, 1,000 steps take 45 seconds on one core.
+"""
 
 from pathlib import Path
 

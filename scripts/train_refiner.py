@@ -1,4 +1,9 @@
-"""Retrain the shipped network for stacks: python -m scripts.train_refiner DATA"""
+"""Retrain the shipped network for stacks: python -m scripts.train_refiner DATA
+
+It learns from the output of the shipped deep network. So train it again after changing that
+network, the averaging of neighbours or the inputs. With --bfloat16 that takes 45 minutes on one
+core, and 2.3 GB of memory for the latest examples. The shipped file's held-out loss is -12.70.
+"""
 
 from pathlib import Path
 

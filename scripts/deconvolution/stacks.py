@@ -1,4 +1,8 @@
-"""Simulated stacks: a scene, a microscope's blur, and a camera."""
+"""Simulated stacks: a scene, a microscope's blur, and a camera.
+
+In six stacks of ten the true PSF is about 11% wider or narrower than the one that the networks are
+told, and in some it is aberrated, since no user's PSF is exact.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""What still holds of an origin for a layer that was cut, split, projected or stacked of it."""
+"""What still holds of an origin for a layer that was cut, split, projected or stacked of it.
+
+If the file has an ImageJ calibration function, a sum or standard-deviation projection is written in
+the calibrated values that ImageJ measures. That cannot be done if the function is a curve.
+"""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,8 @@
-"""Labels and Shapes layers as the regions of an image, and found regions as a layer."""
+"""Labels and Shapes layers as the regions of an image, and found regions as a layer.
+
+Layers count where the viewer shows them. Shapes may overlap, hold for all frames and channels in
+their own Z, and are named by their feature `name`.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise

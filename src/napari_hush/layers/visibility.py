@@ -1,6 +1,10 @@
 """Keeping additive layers from being seen summed with their own results, or with other scenes.
 
 Of two such layers, the one that was shown last stays visible. Deleting it brings the other back.
+
+The rule covers all that is made from a channel: results, copies with added noise, error bars and
+the check's layers. It also covers layers that are added from the console, and a saved result whose
+channel has the name of its source.
 """
 
 from collections.abc import Sequence

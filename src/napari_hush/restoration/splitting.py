@@ -1,4 +1,9 @@
-"""Half-quadratic splitting for y = Hx + n, where H blurs, drops pixels, or both."""
+"""Half-quadratic splitting for y = Hx + n, where H blurs, drops pixels, or both.
+
+A patch step denoises the estimate with EPLL, and an image step makes it agree with y again. The
+noise that the patch step assumes falls by the same factor in each round. The scene just outside the
+frame is solved for, and not taken to be mirrored or periodic, so the borders do not ring.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

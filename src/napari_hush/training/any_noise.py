@@ -1,4 +1,8 @@
-"""Frames of any specimen with any noise: raw, uneven, resampled, filtered or compressed."""
+"""Frames of any specimen with any noise: raw, uneven, resampled, filtered or compressed.
+
+This is the one simulator from which the noise reader and the deep network learn. It draws a scene,
+an exposure and some processing. When Hush fails on an image, that image's kind belongs here.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""Zeiss's CZI files: each scene is an image, with its tiles stitched."""
+"""Zeiss's CZI files: each scene is an image, with its tiles stitched.
+
+Tiles are placed where the file says, without blending. Areas that no tile covers are zero, and so
+are left out of the noise's measurement.
+"""
 
 import math
 from collections import defaultdict
