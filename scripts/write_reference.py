@@ -1,4 +1,7 @@
-"""Write docs/reference.md from the declarations: python -m scripts.write_reference"""
+"""Write docs/reference.md from the declarations: python -m scripts.write_reference
+
+The text above the marker is written by hand, and is kept.
+"""
 
 import inspect
 import re
@@ -15,6 +18,7 @@ from napari_hush.restoration import RESTORE
 from napari_hush.training.trainers import TRAINERS
 
 PAGE = Path(__file__).parent.parent / "docs/reference.md"
+MARKER = "<!-- python -m scripts.write_reference writes the rest of this page from the code. -->\n"
 _MEMBERS = ("constant", "variance", "lock", "save", "load", "python_call", "methods_sentence")
 
 
@@ -61,10 +65,13 @@ def command(name: str) -> str:
     return f"### `hush {name}`\n\n{app[name].help}\n{lines and chr(10) + lines}"
 
 
-def reference() -> str:
+def reference(page: str) -> str:
+    """The page with all that follows its marker written anew."""
+    by_hand, marker, _ = page.partition(MARKER)
+    if not marker:
+        raise SystemExit(f"{PAGE.name} lacks the line {MARKER}")
     sections = [
-        "# Reference\n\nHere you can look up every function, command and parameter.\n"
-        "`python -m scripts.write_reference` writes this page from the code.\n",
+        by_hand + marker,
         "## Python\n",
         *map(described, hush.__all__),
         "## Commands\n\nEach name under [Parameters](#parameters) is an option too. For example,\n"
@@ -88,4 +95,4 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(reference(), encoding="utf-8")
+    PAGE.write_text(reference(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

@@ -7,11 +7,18 @@ from pathlib import Path
 from npe2 import PluginManifest
 
 import napari_hush as hush
-from scripts.write_reference import PAGE, reference
+from scripts.write_reference import MARKER, PAGE, reference
 
 
 def test_the_reference_page_is_current():
-    assert PAGE.read_text(encoding="utf-8") == reference()
+    page = PAGE.read_text(encoding="utf-8")
+    assert page == reference(page)
+
+
+def test_the_reference_keeps_only_what_stands_above_its_marker():
+    page = reference(f"By hand.\n{MARKER}Out of date.\n")
+    assert page.startswith(f"By hand.\n{MARKER}")
+    assert "Out of date." not in page
 
 
 def test_every_method_is_in_the_plugins_menu():

@@ -9,6 +9,8 @@ from benchmarks.papers import liu, zhang
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/papers.md"
+#: The page gives only the conclusions of these tables.
+_NOT_ON_THE_PAGE = ("liu-clipping", "liu-aggregation", "zhang-rounds", "zhang-beta")
 
 
 def main(data: Path, work: Path = ROOT / "build/papers") -> None:
@@ -17,13 +19,17 @@ def main(data: Path, work: Path = ROOT / "build/papers") -> None:
     Parameters
     ----------
     work
-        Keeps the models that were trained, for the next run, and the pictures of test images.
+        Keeps the models that were trained, for the next run, the pictures of test images, and the
+        tables that the page does not show.
     """
     work.mkdir(parents=True, exist_ok=True)
     for tables in (liu.tables(data, work), zhang.tables(data, work, PAGE.parent / "figures")):
         for name, table in tables:
             print(f"{name}\n{table}\n", flush=True)
-            _replace(name, table)
+            if name in _NOT_ON_THE_PAGE:
+                (work / f"{name}.md").write_text(table + "\n", encoding="utf-8")
+            else:
+                _replace(name, table)
 
 
 def _replace(name: str, table: str) -> None:
