@@ -63,22 +63,22 @@ contributions:
       python_name: napari_hush.widgets.quality:QualityPanel
     - id: napari-hush.tissue
       title: Noisy tissue
-      python_name: napari_hush.layers.samples:tissue
+      python_name: napari_hush.layers.sample_data:tissue
     - id: napari-hush.cell
       title: Noisy cell
-      python_name: napari_hush.layers.samples:cell
+      python_name: napari_hush.layers.sample_data:cell
     - id: napari-hush.stack
       title: Noisy Z stack
-      python_name: napari_hush.layers.samples:stack
+      python_name: napari_hush.layers.sample_data:stack
     - id: napari-hush.time_lapse
       title: Noisy time-lapse
-      python_name: napari_hush.layers.samples:time_lapse
+      python_name: napari_hush.layers.sample_data:time_lapse
     - id: napari-hush.spots
       title: Dim spots in a Z stack
-      python_name: napari_hush.layers.samples:spots
+      python_name: napari_hush.layers.sample_data:spots
     - id: napari-hush.wide_field
       title: Blurred wide-field stack
-      python_name: napari_hush.layers.samples:wide_field
+      python_name: napari_hush.layers.sample_data:wide_field
   readers:
     # None that napari opens itself, or every drop of one would ask for a reader.
     # HDF5 does ask: napari claims its suffixes, but cannot open it.

@@ -7,11 +7,11 @@ from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from napari_hush.aliases import Array
-from napari_hush.layers import samples, specimens
+from napari_hush.layers import sample_data, specimens
 from scripts.take_screenshots import FIGURES
 
 
-def versions(layers: list[samples.LayerData], axes: str) -> dict[str, Array]:
+def versions(layers: list[sample_data.LayerData], axes: str) -> dict[str, Array]:
     (clean, *_), (noisy, *_) = layers
     return {
         "noisy": noisy,
@@ -30,7 +30,7 @@ def draw_stack() -> None:
     figure = Figure((11, 4.2), layout="constrained")
     columns = figure.subplots(2, 4, height_ratios=(5, 2)).T
     for (xy, xz), (title, stack) in zip(
-        columns, versions(samples.stack(), "ZYX").items(), strict=True
+        columns, versions(sample_data.stack(), "ZYX").items(), strict=True
     ):
         xy.imshow(stack[16, :160, :160], "gray", vmin=1, vmax=20)
         xz.imshow(stack[:, 96, :160], "gray", vmin=1, vmax=20, aspect=specimens.Z_STEP)
@@ -42,7 +42,7 @@ def draw_stack() -> None:
 
 
 def draw_time_lapse() -> None:
-    movies = versions(samples.time_lapse(), "TYX")
+    movies = versions(sample_data.time_lapse(), "TYX")
     corner = movies["truth"][:, :128, :128]
     frame, y, x = np.unravel_index(np.diff(corner, axis=0).argmax(), corner.shape)
     figure = Figure((11, 5.4), layout="constrained")

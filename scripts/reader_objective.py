@@ -9,14 +9,14 @@ import tensorflow as tf
 from napari_hush.aliases import Array
 from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.kernels.means import triangle_mean, triangle_taps
-from napari_hush.noise.profile import GRAIN_RADIUS
+from napari_hush.noise.poisson_gaussian import GRAIN_RADIUS
 from napari_hush.noise.reader import (
     DOUBT,
     GRAIN,
     LIVE,
     LOG_DEVIATION,
     QUANTILES,
-    Reader,
+    NoiseReader,
     reader_inputs,
 )
 from napari_hush.noise.sampling import live_pixels
@@ -37,11 +37,11 @@ _SHAPE, _DOUBT = 1, 3
 _QUANTILES = np.array(QUANTILES, np.float32)
 
 
-def objective(training: AnyNoise, validation: AnyNoise, batches: int) -> Objective[Reader]:
+def objective(training: AnyNoise, validation: AnyNoise, batches: int) -> Objective[NoiseReader]:
     """So many batches are held out."""
     pool = Pool(lambda rng: [example(training, rng) for _ in range(_NEW_PER_BATCH)], interval=1)
     held_out = held_out_batches(partial(example, validation), _BATCH, batches)
-    return Objective(Reader, loss, partial(pool.batch, _BATCH), held_out)
+    return Objective(NoiseReader, loss, partial(pool.batch, _BATCH), held_out)
 
 
 def example(source: AnyNoise, rng: Random) -> Example:
@@ -86,7 +86,7 @@ def _with_defects(frame: Array, rng: Random) -> Array:
 
 
 def _grain(noise: Array) -> list[float]:
-    """As `Profile.grain` has it, once the noise is equally strong everywhere."""
+    """As `PoissonGaussian.grain` has it, once the noise is equally strong everywhere."""
     noise = noise / (np.sqrt(triangle_mean(noise**2, 10)) + 0.02)
     power, taps = np.mean(noise**2) + 1e-9, triangle_taps(GRAIN_RADIUS)
     lags = [np.mean(one[lag:] * one[:-lag]) / power for one in (noise, noise.T) for lag in (1, 2)]

@@ -19,7 +19,7 @@ from skimage.color import rgb2hed
 
 import napari_hush as hush
 from napari_hush.kernels.compiled import is_compiling
-from napari_hush.layers import samples
+from napari_hush.layers import sample_data
 from napari_hush.widgets.docking import open_panel
 from scripts import walk_throughs
 
@@ -63,7 +63,7 @@ def press(panel: Any, text: str) -> None:
 
 def before_and_after() -> None:
     """A plane of the sample stack, with the noisy one on the left."""
-    _, (noisy, *_) = samples.stack()
+    _, (noisy, *_) = sample_data.stack()
     planes = noisy[16], hush.denoise(noisy, axes="ZYX")[16]
     picture = np.hstack([planes[0], np.full((len(planes[0]), 4), np.inf), planes[1]])
     levels = np.rint(255 * (picture / 24).clip(0, 1) ** 0.8).astype(np.uint8)

@@ -11,19 +11,21 @@ import cyclopts
 
 from benchmarks.datasets import any_noise
 from napari_hush.networks.architecture import Architecture
-from napari_hush.noise.reader import Reader
+from napari_hush.noise.reader import NoiseReader
 from napari_hush.training.keras_unet import UNetSettings
 from scripts.checkpoints import train_and_save
 from scripts.reader_objective import objective
 
-ARCHITECTURE = Architecture(Reader.INPUTS, (32, 64), bottom_blocks=2, outputs=Reader.OUTPUTS)
+ARCHITECTURE = Architecture(
+    NoiseReader.INPUTS, (32, 64), bottom_blocks=2, outputs=NoiseReader.OUTPUTS
+)
 #: More textures and more processing than the denoiser sees, since those are hard to tell apart.
 _HARDER = {"shares": (0.06, 0.29, 0.08, 0.4, 0.06, 0.11), "processed": 1.7}
 
 
 def main(
     data: Path,
-    output: Path = Reader.SHIPPED,
+    output: Path = NoiseReader.SHIPPED,
     *,
     start: Path | None = None,
     epochs: int = 80,
@@ -42,8 +44,8 @@ def main(
         objective(*sources, batches=48),
         output,
         UNetSettings(epochs, 1000, learning_rate, seed),
-        start=Reader.load(start) if start else ARCHITECTURE,
-        resumed=Reader.load(output) if resume else None,
+        start=NoiseReader.load(start) if start else ARCHITECTURE,
+        resumed=NoiseReader.load(output) if resume else None,
         bfloat16=bfloat16,
     )
 

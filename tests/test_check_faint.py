@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from napari_hush.image.image import Image
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.quality.faint import FaintCurve
 from napari_hush.quality.planting import Spots
 from napari_hush.run.assessment import assess
@@ -90,7 +90,7 @@ def test_spots_in_a_stack_meet_its_neighbours(axes, words):
 def test_planted_spots_bring_their_own_photon_noise(gain):
     rng = np.random.default_rng(0)
     spots = Spots.of(np.ones((1, 300, 300), bool), 1, rng, in_depth=False)
-    seen = np.sign(gain) * spots.seen(np.array([100.0]), Profile(5, gain), rng)
+    seen = np.sign(gain) * spots.seen(np.array([100.0]), PoissonGaussian(5, gain), rng)
     light = 100 * spots.shapes
     assert seen.sum() == pytest.approx(light.sum(), rel=0.02)
     assert np.sum((seen - light) ** 2) == pytest.approx(4 * light.sum(), rel=0.1)

@@ -10,10 +10,10 @@ import napari_hush as hush
 from benchmarks import planted
 from benchmarks.objects import detections
 from napari_hush.denoisers.deep import objects
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from tests.images import gain_db, noisy, photo
 
-WHITE = Profile(1)
+WHITE = PoissonGaussian(1)
 
 
 def spot(row, column, width, peak, shape=(64, 64)):

@@ -103,6 +103,8 @@ def names(tmp_path, monkeypatch):
 EXAMPLES = {
     f"{page.stem}-{number}": example
     for page in PAGES
+    # Those follow on from clicks, and run among the tests of the widgets.
+    if page.stem != "walk-throughs"
     for number, example in enumerate(examples(page))
 }
 ON_SLURM = [name for name, (_, code) in EXAMPLES.items() if "SLURMCluster" in code]

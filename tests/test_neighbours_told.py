@@ -11,7 +11,7 @@ import napari_hush as hush
 from napari_hush import HushError
 from napari_hush.batch import operations
 from napari_hush.cli import main
-from napari_hush.layers import samples
+from napari_hush.layers import sample_data
 from tests.images import gain_db, noisy, photo
 
 STILL = noisy(np.broadcast_to(photo(64), (8, 64, 64)))
@@ -119,7 +119,9 @@ def test_the_command_says_what_it_chose(options, words, tmp_path, capsys):
     assert words in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("sample", "axis"), [(samples.stack, "Z"), (samples.time_lapse, "T")])
+@pytest.mark.parametrize(
+    ("sample", "axis"), [(sample_data.stack, "Z"), (sample_data.time_lapse, "T")]
+)
 def test_the_sample_stacks_gain_from_their_neighbours(sample, axis):
     (clean, _, _), (image, keywords, _) = sample()
     part = np.s_[10:22, :96, :96]

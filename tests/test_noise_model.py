@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from napari_hush import HushError
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from tests.images import cells, gain_db, noisy, rms, stripes
 
 SCENE = cells(320)
@@ -84,7 +84,7 @@ def test_a_known_camera_can_be_given():
 
 
 def test_the_transform_levels_the_noise_and_inverts():
-    noise = Profile(3, 2.5, 100)
+    noise = PoissonGaussian(3, 2.5, 100)
     for photons in (5, 500):
         values = noisy(100 + 2.5 * np.random.default_rng(1).poisson(photons, 10**5), 3).astype(
             float

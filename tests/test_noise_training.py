@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.networks.architecture import Architecture
 from napari_hush.networks.forward import forward
-from napari_hush.noise.reader import Reader, reader_inputs
+from napari_hush.noise.reader import NoiseReader, reader_inputs
 from napari_hush.training import pool
 from napari_hush.training.any_noise import AnyNoise
 from napari_hush.training.examples import examples
@@ -47,7 +47,7 @@ def test_the_readers_inputs_are_free_of_gain_and_offset():
 def test_the_reader_runs_as_in_keras():
     from napari_hush.training.keras_unet import build
 
-    reader, (inputs, _) = Reader.load(), reader_inputs(noisy(photo(64)) / 255)
+    reader, (inputs, _) = NoiseReader.load(), reader_inputs(noisy(photo(64)) / 255)
     expected = build(reader.architecture, reader.kernels)(inputs[None])[0]
     np.testing.assert_allclose(forward(reader, inputs, (0, 0, 16, 16)), expected, atol=2e-3)
 
@@ -64,14 +64,14 @@ def test_a_new_reader_learns_and_the_shipped_one_is_better_still(monkeypatch):
     from scripts import reader_objective
 
     monkeypatch.setattr(pool, "_FIRST_DRAWS", 20)
-    small, reports = Architecture(Reader.INPUTS, (16,), 1, outputs=Reader.OUTPUTS), []
+    small, reports = Architecture(NoiseReader.INPUTS, (16,), 1, outputs=NoiseReader.OUTPUTS), []
     objective = reader_objective.objective(SOURCE, SOURCE, batches=3)
     trained = fit(objective, UNetSettings(2, 25, 0.02, 0), reports.append, small)
     first, second = (report for report in reports if report.best)
     assert second.validation_loss < first.validation_loss
     rng = np.random.default_rng(0)
     some = [reader_objective.example(SOURCE, rng) for _ in range(24)]
-    shipped, new = losses_of([Reader.load(), trained], reader_objective.loss, some)
+    shipped, new = losses_of([NoiseReader.load(), trained], reader_objective.loss, some)
     assert shipped < new
 
 

@@ -20,7 +20,7 @@ from napari_hush.noise.patterns import (
     without_patterns,
 )
 from napari_hush.noise.patterns.peaks import lone_peak
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
 
@@ -48,7 +48,7 @@ def regions(plane):
 
 def measured(some):
     """Those that are proven and all that there may be, with the line that a diagnosis has."""
-    line = random_noise(Regions.of(some)).estimate.noise if some else Profile(1)
+    line = random_noise(Regions.of(some)).estimate.noise if some else PoissonGaussian(1)
     return find_patterns(some, line) if line.typical else (Patterns(), Patterns())
 
 
@@ -233,7 +233,7 @@ def test_small_planes(shape):
 
 def test_small_planes_of_noise_have_no_stripes():
     for seed in range(60):
-        _, possible = find_patterns([normal(seed, (40, 48))], Profile(1))
+        _, possible = find_patterns([normal(seed, (40, 48))], PoissonGaussian(1))
         assert possible.row_stripes == possible.column_stripes == 0
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage, signal
 
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.flats import in_constant_boxes
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.quantiles import quantiles
 from napari_hush.noise.readings import Readings
 from napari_hush.noise.regions import Regions
@@ -55,7 +55,7 @@ def test_frames_are_mended_each_by_itself(width):
     places = [0, 1, 2, 4], [0, 11, 5, 11], [0, 3, width - 1, width - 1]
     hot = frames.copy()
     hot[places] += [500, -500, 90, 500]
-    mended = without_defects(hot, Profile(1))
+    mended = without_defects(hot, PoissonGaussian(1))
     assert np.count_nonzero(mended != hot) == 4
     np.testing.assert_allclose(mended, frames, atol=5)
 

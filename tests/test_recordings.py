@@ -13,7 +13,7 @@ from benchmarks import movies
 from benchmarks.recordings import Stimulated, deforming, long_recording
 from napari_hush.denoisers.deep.recording import blocks, courses, learning
 from napari_hush.denoisers.deep.recording.jitter import shifts_of
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.tiling import parts
 from napari_hush.tiling.parts import Parts
 from tests import stacks
@@ -136,9 +136,9 @@ def test_jitter_is_followed_and_stays_in_the_result():
 def test_shifts_are_found_only_where_there_are_some():
     true = rng().integers(-5, 6, (40, 2))
     moving = rng(1).normal(stacks.shaken(true), 8).astype(np.float32)
-    misses = [shifts_of(moving, Profile(8)) + sign * true for sign in (1, -1)]
+    misses = [shifts_of(moving, PoissonGaussian(8)) + sign * true for sign in (1, -1)]
     assert min(np.ptp(one, axis=0).max() for one in misses) == 0
-    assert not shifts_of(rng().standard_normal((40, 64, 64), np.float32), Profile(1)).any()
+    assert not shifts_of(rng().standard_normal((40, 64, 64), np.float32), PoissonGaussian(1)).any()
 
 
 def test_flicker_and_bleaching_stay(calcium):

@@ -7,7 +7,7 @@ from napari_hush.denoisers.deep.stack.refiner import DEVIATION, OWN, Refiner
 from napari_hush.networks.architecture import Architecture
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import folded
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.training.pool import Pool, as_batch
 from scripts.refiner import sequences
 from scripts.refiner.examples import (
@@ -58,7 +58,7 @@ def test_a_target_leads_to_the_clean_plane_and_marks_its_event():
     clean = np.zeros((6, EDGE, EDGE), np.float32)
     clean[3:, 20:30, 40:50] = 4
     noise = rng.standard_normal(clean.shape, np.float32)
-    shot = StackShot(clean + noise, clean, Profile(1), 0)
+    shot = StackShot(clean + noise, clean, PoissonGaussian(1), 0)
     inputs, targets = plane_example(PlaneNetwork.load(), shot, 3, rng, mark_events=True)
     left = inputs[..., OWN : OWN + 4] - targets[..., CORRECTION]
     np.testing.assert_allclose(left, folded(noise[3]), atol=0.01)

@@ -11,7 +11,7 @@ from skimage.restoration import inpaint_biharmonic, wiener
 
 import napari_hush as hush
 from napari_hush import HushError
-from napari_hush.restoration.deconvolution import Deconvolution
+from napari_hush.restoration.image_step import ImageStep
 from napari_hush.restoration.psf import checked_psf, gaussian_psf
 from tests import test_contract as contract
 from tests.images import gain_db, noisy, photo, rms
@@ -52,7 +52,7 @@ def test_the_image_step_is_equation_8():
     doubt = rng.choice(np.float32([1, 1, 30]), known.shape)
     trusted = h.T / doubt[known]
     expected = np.linalg.solve(trusted @ h + 0.1 * np.eye(72), trusted @ y[known] + 0.1 * z.ravel())
-    found = Deconvolution(psf, y, known, doubt, sigma=0.005)(z, 0.1)
+    found = ImageStep(psf, y, known, doubt, sigma=0.005)(z, 0.1)
     np.testing.assert_allclose(found.ravel(), expected, atol=0.03)
 
 

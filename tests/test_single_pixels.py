@@ -10,7 +10,7 @@ from skimage.transform import rotate
 import napari_hush as hush
 from napari_hush.noise.counting import sparse_photons
 from napari_hush.noise.defects import lone_pixels, without_defects
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import Regions
 from tests.images import cells, gain_db, noisy, photo, rms, steps
 
@@ -79,22 +79,22 @@ def test_a_real_spot_is_no_defect_even_at_the_edge(down, across, width, height):
     y, x = np.indices((15, 15))
     spot = height * np.exp(-((y - down) ** 2 + (x - across) ** 2) / (2 * width**2))
     image = noisy(spot, 1)
-    assert without_defects(image, Profile(1)) is image
+    assert without_defects(image, PoissonGaussian(1)) is image
 
 
 def test_a_lone_pixel_with_a_clear_rim_stays_among_defects():
     image = noisy(ndimage.gaussian_filter(200.0 * ((Y == 20) & (X == 20)), 0.42), 1)
     image[60, 60] += 100
-    assert np.argwhere(without_defects(image, Profile(1)) != image).tolist() == [[60, 60]]
+    assert np.argwhere(without_defects(image, PoissonGaussian(1)) != image).tolist() == [[60, 60]]
 
 
 def test_a_thin_line_is_no_defect():
     image = noisy(100.0 * (((Y == X) & (X < 60)) | ((Y == 100) & (X > 30))), 1)
-    assert without_defects(image, Profile(1)) is image
+    assert without_defects(image, PoissonGaussian(1)) is image
 
 
 def test_noise_above_the_line_is_no_defect():
-    assert not lone_pixels(noisy(np.zeros((128, 128)), 5), Profile(1)).are_defects
+    assert not lone_pixels(noisy(np.zeros((128, 128)), 5), PoissonGaussian(1)).are_defects
 
 
 @pytest.mark.parametrize("kind", ["hot", "sparse", "padded"])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter, maximum_filter
 
-from napari_hush.denoisers.deep.objects.evidence import Evidence
+from napari_hush.denoisers.deep.objects.evidence import SpotEvidence
 from napari_hush.denoisers.deep.objects.matching import Triangles, _axis_precisions, best_matches
 from napari_hush.denoisers.deep.objects.search import _RADII, _WIDER, _responses
 from napari_hush.denoisers.deep.stack import motion, runs
@@ -14,9 +14,9 @@ from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
 from napari_hush.kernels.maxima import highest_within
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.alignment import Landmarks, Match, match, moved
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
-NOISE = Profile(1)
+NOISE = PoissonGaussian(1)
 
 
 def normal(*shape):
@@ -32,7 +32,7 @@ def test_the_best_match_is_that_of_mirrored_triangle_means(shape):
     own, result = normal(2, 2, *shape)
     spills = _responses(_WIDER) / _responses(_RADII)
     triangles = Triangles(_RADII, _WIDER, tuple(spills.tolist()))
-    found = best_matches(Evidence.alone(own), result[None], np.ones_like(own), triangles, NOISE)
+    found = best_matches(SpotEvidence.alone(own), result[None], np.ones_like(own), triangles, NOISE)
     scores = []
     for radius, wider, spill in zip(*triangles, strict=True):
         bump = (triangle_mean(result, radius) - triangle_mean(result, wider)) / (1 - spill)

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_hush as hush
 from napari_hush.noise.differences import measure_across
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sequences import AlignedExcerpt
 from tests import stacks
 from tests.images import rms
@@ -161,7 +161,7 @@ def test_nlm_refuses_time_and_names_the_method_to_use():
 def test_differences_mend_a_noise_model_that_is_too_low_in_the_dark():
     clean = np.where(np.arange(128) < 48, 0, stacks.volume(6, 128) / 4)
     noisy = np.random.default_rng(0).normal(clean, 1)
-    too_steep = Profile(sigma=1, gain=0.25, level=3)
+    too_steep = PoissonGaussian(sigma=1, gain=0.25, level=3)
     excerpts = [{0: noisy[n], 1: noisy[n + 1], 2: noisy[n + 2]} for n in range(4)]
     sequences = [AlignedExcerpt.of(planes, (64, 64), too_steep) for planes in excerpts]
     found = measure_across(sequences, too_steep).noise

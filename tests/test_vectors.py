@@ -6,12 +6,19 @@ from scipy.ndimage import correlate1d
 
 from napari_hush.kernels.matrices import Shape, multiply, packed
 from napari_hush.kernels.means import triangle_mean, triangle_taps
-from napari_hush.kernels.vectors import Vector, arcsinh, elementwise, halvings, log, vector_kernel
+from napari_hush.kernels.vectors import (
+    Vector,
+    arcsinh,
+    elementwise,
+    exp2_negative,
+    log,
+    vector_kernel,
+)
 
 
 @elementwise
 def functions(values: Vector, factor: Vector) -> tuple[Vector, Vector, Vector]:
-    return arcsinh(factor * values), log(abs(values)), halvings(values)
+    return arcsinh(factor * values), log(abs(values)), exp2_negative(values)
 
 
 @vector_kernel

@@ -16,7 +16,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.deconvolution.iterations import Observation
 from napari_hush.deconvolution.levels import found_offset
 from napari_hush.noise.contrast import MODEL_CONTRAST
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.optics.description import CONFOCAL, TWO_PHOTON, WIDEFIELD, Optics
 from napari_hush.optics.diffraction import default_shape, nyquist_spacing, psf_of
 from napari_hush.training import scenes
@@ -33,7 +33,7 @@ class Stacks:
     volumes: Sequence[Array]
     micrographs: Sequence[Array]
 
-    def draw(self, rng: Random) -> tuple[Observation, Profile, Array]:
+    def draw(self, rng: Random) -> tuple[Observation, PoissonGaussian, Array]:
         """As Hush would see it, with its noise and its truth, above the offset that it finds."""
         true_psf, assumed = _psf_pair(int(rng.integers(_PSFS)))
         scene = self._scene((int(rng.integers(12, 34)), *[_EDGE + 2 * _OUTSIDE] * 2), rng)
@@ -48,7 +48,7 @@ class Stacks:
             background, gain = photons, gain * rng.choice([0, rng.uniform(0, 3)]) / photons**0.5
         read_noise = rng.choice([0.2, 1.5, log_uniform(rng, 0.5, 12)])
         noisy = rng.poisson(gain * blurred + background) + rng.normal(0, read_noise, blurred.shape)
-        measured = Profile(read_noise, 1).rescaled(rng.lognormal(0, 0.07))
+        measured = PoissonGaussian(read_noise, 1).rescaled(rng.lognormal(0, 0.07))
         offset = found_offset([noisy], measured)
         noise, light = measured.rescaled(1, -offset), (noisy - offset).astype(np.float32)
         ceiling = float(np.quantile(light, rng.uniform(0.97, 1))) if rng.random() < 0.03 else np.inf

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from napari_hush.denoisers.deep.stack import runs
-from napari_hush.denoisers.deep.stack.filter import first_pass
+from napari_hush.denoisers.deep.stack.filter import blended_and_guessed
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours
 from napari_hush.denoisers.deep.stack.refiner import refiner_inputs
 from napari_hush.kernels.means import box_mean
@@ -94,7 +94,7 @@ def plane_example(
     whole = Area(0, 0, *own.shape[1:])
     gathered = runs.gather(own, _neighbours(noisy, index, rng))
     told = NoiseMap(**asdict(noise), area=whole)
-    first, _ = first_pass(first_network, own, gathered, told, shared, (whole, whole))
+    first, _ = blended_and_guessed(first_network, own, gathered, told, shared, (whole, whole))
     inputs = refiner_inputs(*first, noise, shared)[0]
     events = np.zeros(inputs.shape[:2], bool)
     if mark_events and index > 0:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.training.cameras import Camera
 from napari_hush.training.scenes import Random, log_uniform
 
@@ -17,7 +17,7 @@ class StackShot(NamedTuple):
 
     noisy: Array
     clean: Array
-    noise: Profile
+    noise: PoissonGaussian
     #: The part of the noise's variance that all planes are said to have in common.
     shared: float
 
@@ -57,7 +57,9 @@ def shoot_stack(frames: Array, rng: Random) -> StackShot:
     return StackShot(noisy, clean, told.rescaled(1 / unit, -level / unit), shared)
 
 
-def _as_measured(noise: Profile, errors: Array, clean: Array, rng: Random) -> Profile:
+def _as_measured(
+    noise: PoissonGaussian, errors: Array, clean: Array, rng: Random
+) -> PoissonGaussian:
     """The noise as an estimate might give it, so that the network learns how far to trust one."""
     level = float(np.quantile(clean, 0.2))
     sigma = math.sqrt(max(float(noise.variance(np.array(level))), noise.sigma**2))

@@ -1,28 +1,33 @@
-"""The public functions. Each takes any kind of array, an image from `read`, or an Image layer.
+"""The public functions. Each takes any kind of array, an image from `read`, or an Image layer."""
 
-Only this module tells a layer from an array. napari is not imported until it meets one.
-"""
-
-import sys
 import warnings
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from napari_hush.aliases import AnyArray, Progress, no_progress
+from napari_hush.aliases import Progress, no_progress
+from napari_hush.arguments import (
+    are_from_files,
+    comparable_images,
+    files_among,
+    image_for,
+    image_of,
+    is_layer,
+    photograph_axes,
+    pixels_of,
+    psfs_of,
+    regions_of,
+)
 from napari_hush.deconvolution import DECONVOLVE
 from napari_hush.denoisers.outputs import ERROR, RESULT
 from napari_hush.errors import HushError
 from napari_hush.image import named
-from napari_hush.image.arrays import as_array, is_lazy
-from napari_hush.image.axes import resolve_axes
-from napari_hush.image.calibrated import CalibratedImage, image_from
-from napari_hush.image.calibration import Calibration
+from napari_hush.image.arrays import is_lazy
+from napari_hush.image.calibrated import CalibratedImage
 from napari_hush.image.image import Image
 from napari_hush.io import formats
 from napari_hush.io.note import MISFIT
@@ -32,11 +37,9 @@ from napari_hush.noise.model import NoiseModel
 from napari_hush.parameters import check_all, checked_flag, checked_path, checked_progress
 from napari_hush.quality import metrics
 from napari_hush.quality.check import Check, Comparison
-from napari_hush.quality.regions.outlines import Outlines
 from napari_hush.recipes.choice import AnyRecipe, choose_recipe
 from napari_hush.recipes.recipe import Recipe
-from napari_hush.recipes.settings import checked_spacing, given_noise
-from napari_hush.recipes.steps import recorded_spacing, steps_of
+from napari_hush.recipes.settings import given_noise
 from napari_hush.restoration import RESTORE
 from napari_hush.run.checking import Inspection, rerunnable
 from napari_hush.run.following import follow, made_from, with_added_noise, with_errors_apart
@@ -146,7 +149,7 @@ def make_recipe(image: Any, method: str | None = None, **settings: Any) -> Recip
     `make_recipe(control).lock()` treats every image as it would treat the control.
     """
     chosen = choose_recipe(method, settings.pop("recipe", None), settings)
-    return Job(_image_for(image, chosen), chosen).record()
+    return Job(image_for(image, chosen), chosen).record()
 
 
 def check(
@@ -183,16 +186,16 @@ def check(
     made = image_of(named.in_order_of(noisy, result), role="result")
     used = rerunnable(made.recipe) if recipe is None else choose_recipe(None, recipe, {})
     if psf is not None:
-        used = choose_recipe(DECONVOLVE.name, recipe, {"psf": _psfs_of(psf)})
+        used = choose_recipe(DECONVOLVE.name, recipe, {"psf": psfs_of(psf)})
     source = image_of(noisy, axes, "noisy image")
     if used and axes is None and source.shape == made.shape:
-        source = _image_for(noisy, used)
+        source = image_for(noisy, used)
     pixels = made.masked.data
-    if _are_from_files(noisy, result):
+    if are_from_files(noisy, result):
         from napari_hush.report.checking import paired
 
         source, pixels, used = paired(source, made, used)
-    outlines = None if labels is None else _outlines(labels, noisy, source)
+    outlines = None if labels is None else regions_of(labels, noisy, source)
     inspection = Inspection(source, used, given_noise(sigma, noise), progress, outlines)
     seen = as_seen(source, pixels, used, progress)
     comparison = Comparison(inspection.stats, seen, None, outlines, is_reblurred=seen is not pixels)
@@ -286,7 +289,7 @@ def deconvolve(
     spacing
         A voxel's size in µm along Z, Y and X, in place of the image's own.
     """
-    given = {"psf": _psfs_of(psf), "strength": strength, "spacing": spacing}
+    given = {"psf": psfs_of(psf), "strength": strength, "spacing": spacing}
     given |= {"sigma": sigma, "noise": noise}
     settings = {**given, "axes": axes, "dtype": dtype, **parameters}
     chosen = choose_recipe(DECONVOLVE.name, recipe, settings)
@@ -309,7 +312,7 @@ def estimate_noise(
     from the specimen is only named, under `doubts`, unless you pass `remove_doubtful=True`.
     """
     color = checked_flag(color, "color")
-    source = image_of(image, _photograph_axes(image) if color and axes is None else axes)
+    source = image_of(image, photograph_axes(image) if color and axes is None else axes)
     remove_doubtful = checked_flag(remove_doubtful, "remove_doubtful")
     stats = ImageStats.using_neighbours(source, color=color, remove_doubtful=remove_doubtful)
     return stats.measure(checked_progress(progress))
@@ -368,7 +371,7 @@ def psnr(reference: Any, image: Any, *, data_range: float | None = None) -> floa
     The peak is `data_range`, or else 255 for an 8-bit reference and its own range for any other.
     Lazy arrays are read piece by piece. Pixels that are missing in either image are left out.
     """
-    first, second = _comparable(reference, image, None)
+    first, second = comparable_images(reference, image, None)
     return metrics.compared(first, second, data_range).psnr
 
 
@@ -376,7 +379,7 @@ def ssim(
     reference: Any, image: Any, *, data_range: float | None = None, axes: str | None = None
 ) -> float:
     """The structural similarity, averaged over planes and channels. The peak is as for `psnr`."""
-    first, second = _comparable(reference, image, axes)
+    first, second = comparable_images(reference, image, axes)
     overall = metrics.compared(first, second, data_range)
     return metrics.similarity(first, second.masked.data, overall)
 
@@ -428,29 +431,6 @@ def save(
         warnings.warn(" ".join(remarks), stacklevel=2)
 
 
-def is_layer(value: object, kind: str = "Layer") -> bool:
-    # A layer can only exist once napari is imported.
-    layers = sys.modules.get("napari.layers")
-    return layers is not None and isinstance(value, getattr(layers, kind))
-
-
-def image_of(value: Any, axes: str | None = None, role: str = "image") -> Image:
-    if not is_layer(value):
-        return image_from(value, axes, role)
-    from napari_hush.layers.snapshot import Snapshot
-
-    return Snapshot.of(value, axes).image
-
-
-def pixels_of(value: Any) -> AnyArray | None:
-    """An array as it is, or any kind of layer's array at full resolution."""
-    if isinstance(value, CalibratedImage):
-        return value.image.masked.data
-    if is_layer(value):
-        value = value.data[0] if getattr(value, "multiscale", False) else value.data
-    return None if value is None else as_array(value)
-
-
 def _run(
     image: Any,
     recipe: Recipe,
@@ -471,9 +451,9 @@ def _run(
         made = run_recipe(snapshot, recipe, chunks, progress, uncertainty=uncertainty)
         layer = new_layer(snapshot, made)
         return (layer, error_layer(layer, made)) if uncertainty else layer
-    source = _image_for(image, recipe)
+    source = image_for(image, recipe)
     if isinstance(image, CalibratedImage):
-        source = replace(source, paths=(*source.paths, *_files_among(other_inputs)))
+        source = replace(source, paths=(*source.paths, *files_among(other_inputs)))
         make = partial(follow, source, recipe, chunks, progress)
         result = made_from(image, make, uncertainty=uncertainty)
         if misfit := result.note.get(MISFIT):
@@ -485,72 +465,3 @@ def _run(
         job.measure(lambda *_: progress(0, tiles.npartitions))
     found = settled(source, tiles, progress)
     return (field(found, RESULT), field(found, ERROR)) if uncertainty else found
-
-
-def _psfs_of(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(map(_psfs_of, value))
-    return image_of(value, role="PSF") if is_layer(value) else value
-
-
-def _outlines(labels: Any, noisy: Any, image: Image) -> Outlines:
-    if not is_layer(labels):
-        return Outlines.of_array(pixels_of(named.in_order_of(noisy, labels)), image)
-    from napari_hush.layers.regions import outlines_of
-
-    return outlines_of(labels, noisy if is_layer(noisy) else None, image)
-
-
-def _files_among(inputs: Sequence[Any]) -> list[Path]:
-    """A mask, a PSF and a recipe are inputs too, which are never replaced."""
-    named = [Path(one).expanduser().absolute() for one in inputs if isinstance(one, str | PathLike)]
-    images = [one.image for one in inputs if isinstance(one, CalibratedImage)]
-    return [*named, *(path for image in images for path in image.paths)]
-
-
-def _are_from_files(*values: Any) -> bool:
-    """Formats differ in their order of axes, so such images are matched by their names."""
-    return all(isinstance(value, CalibratedImage) for value in values)
-
-
-def _is_array(value: Any) -> bool:
-    return not (is_layer(value) or isinstance(value, CalibratedImage))
-
-
-def _image_for(value: Any, recipe: Recipe) -> Image:
-    """A bare array of the recipe's own shape is read as the recipe's image was."""
-    axes, derived = recipe.axes, recipe.derived
-    if recipe.settings.get("color"):
-        axes = axes or _photograph_axes(value)
-    image = image_of(value, axes)
-    if not _is_array(value) or not derived or derived.shape != list(image.shape):
-        return image
-    if named.states_axes(value) and (axes or derived.axes) != image.axes:
-        return image
-    if image.calibration.spacing:
-        return image
-    spacing = recorded_spacing(steps_of(recipe.to_dict()))
-    sizes = checked_spacing(spacing) if spacing else ()
-    calibration = Calibration(
-        dict(zip("ZYX", sizes, strict=False)), values=image.calibration.values
-    )
-    return replace(image.checked(axes or derived.axes), calibration=calibration)
-
-
-def _photograph_axes(value: Any) -> str | None:
-    """color=True says of a bare array that four samples are RGBA, whatever their type."""
-    if not _is_array(value) or named.states_axes(value):
-        return None
-    return resolve_axes(None, as_array(value).shape, "uint8")
-
-
-def _comparable(reference: Any, image: Any, axes: str | None) -> tuple[Image, Image]:
-    from napari_hush.io.matching import matched
-    from napari_hush.io.values import comparable
-
-    second = image_of(named.in_order_of(reference, image))
-    first, second = comparable(image_of(reference, axes, "reference"), second)
-    if _are_from_files(reference, image) and first.axes != second.axes:
-        first, pixels = matched(first, second.masked)
-        return first, Image(pixels, first.axes)
-    return first, second

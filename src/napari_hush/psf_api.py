@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.api import image_of
+from napari_hush.arguments import image_of
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED
 from napari_hush.optics.beads import mean_bead

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from napari_hush import HushError
 from napari_hush.io.reading import list_images, read_image
-from napari_hush.io.tiff.acquired import Place, named_blocks
+from napari_hush.io.tiff.acquired import PlanePlace, named_blocks
 from tests.tiff_sets import (
     assert_image,
     binary_only,
@@ -94,7 +94,7 @@ def test_a_channel_that_skips_frames_and_depths_is_an_image_of_its_own(tmp_path)
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.sets(st.builds(Place, *[st.integers(0, 2)] * 3)))
+@given(st.sets(st.builds(PlanePlace, *[st.integers(0, 2)] * 3)))
 def test_every_acquired_plane_is_in_exactly_one_image(places):
     held = [place for block in named_blocks(places).values() for place in product(*block)]
     assert sorted(held) == sorted(places)

@@ -17,7 +17,7 @@ from napari_hush.batch.names import Destination
 from napari_hush.batch.operations import Operation
 from napari_hush.batch.plan import Plan, make_plan
 from napari_hush.batch.reporting import BatchReport
-from napari_hush.batch.side_by_side.work import Outcome, Work
+from napari_hush.batch.side_by_side.work import FileOutcome, Work
 from napari_hush.batch.summary import Summary
 from napari_hush.errors import HushError
 from napari_hush.io import error_files
@@ -118,7 +118,7 @@ class _Batch:
             for number, outcome in sorted(helpers.stop().items()):
                 self._keep(works[number], outcome)
 
-    def _complete(self, work: Work, outcome: Outcome) -> bool:
+    def _complete(self, work: Work, outcome: FileOutcome) -> bool:
         """Do what the helpers have left of it. It tells whether there is room to go on."""
         self._keep(work, outcome)
         item = work.item
@@ -142,7 +142,7 @@ class _Batch:
             self.report.assess(item, self.progress, None)
         return True
 
-    def _keep(self, work: Work, outcome: Outcome) -> None:
+    def _keep(self, work: Work, outcome: FileOutcome) -> None:
         """Tell of what a helper got done."""
         item = work.item
         if outcome.is_converted:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from napari_hush.aliases import Progress
 from napari_hush.batch.fingerprint import made_by
-from napari_hush.batch.items import Item, Output
+from napari_hush.batch.items import Item, ResultFile
 from napari_hush.errors import HushError
 from napari_hush.io import error_files, formats
 from napari_hush.io.atomic import drafting
@@ -36,7 +36,7 @@ def convert(
         if item.errors in missing and item.operation.apply_with_errors:
             both, note = item.operation.apply_with_errors(*given)
             result, errors = error_files.computed_apart(both, drafts[item.errors], progress)
-            contents: dict[Output, Noted] = {item.errors: (errors, {ERRORS_OF: result.recipe})}
+            contents: dict[ResultFile, Noted] = {item.errors: (errors, {ERRORS_OF: result.recipe})}
             progress = _staying_full(progress)
         else:
             (result, note), contents = item.operation.apply(*given), {}

@@ -16,7 +16,7 @@ from napari_hush.io.stored import StoredImage
 from napari_hush.io.targets import require_replaceable
 
 
-class Output(NamedTuple):
+class ResultFile(NamedTuple):
     """A file that an image gets, and the fingerprint of the job that its note must name."""
 
     target: Path
@@ -78,15 +78,15 @@ class Item:
         return fingerprint(self.stored.paths, [part, self.operation.settings])
 
     @property
-    def result(self) -> Output:
-        return Output(self.target, self.fingerprint)
+    def result(self) -> ResultFile:
+        return ResultFile(self.target, self.fingerprint)
 
     @property
-    def errors(self) -> Output:
-        return Output(error_files.beside(self.target), error_files.job_for(self.fingerprint))
+    def errors(self) -> ResultFile:
+        return ResultFile(error_files.beside(self.target), error_files.job_for(self.fingerprint))
 
     @property
-    def outputs(self) -> list[Output]:
+    def outputs(self) -> list[ResultFile]:
         return [self.result, self.errors] if self.operation.apply_with_errors else [self.result]
 
     @property
@@ -96,11 +96,11 @@ class Item:
             return [self.target, error_files.beside(self.target)]
         return [self.target]
 
-    def to_write(self, *, overwrite: bool) -> list[Output]:
+    def to_write(self, *, overwrite: bool) -> list[ResultFile]:
         """Those that are not there yet. It raises if something else is in the way."""
         return [output for output in self.outputs if not self._is_done(output, overwrite)]
 
-    def _is_done(self, output: Output, overwrite: bool) -> bool:
+    def _is_done(self, output: ResultFile, overwrite: bool) -> bool:
         earlier = made_by(output.target)
         if earlier == output.job and is_whole(output.target):
             return True

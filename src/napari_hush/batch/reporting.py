@@ -22,7 +22,7 @@ from napari_hush.recipes.recipe import Recipe
 from napari_hush.recipes.steps import steps_of
 from napari_hush.recipes.text import methods_sentence
 from napari_hush.report.checking import assess_stored
-from napari_hush.report.entries import FAILED, NOT_DONE, STATUSES, Entry, Row, rows_of
+from napari_hush.report.entries import FAILED, NOT_DONE, STATUSES, ChannelRow, Entry, rows_of
 from napari_hush.report.files import ReportFiles
 
 #: The report is saved this often, so that even a killed run loses few assessments.
@@ -33,7 +33,7 @@ _GO_ON = "Run the batch again to go on."
 class Assessment(NamedTuple):
     """What the check of a result adds to its entry."""
 
-    rows: tuple[Row, ...]
+    rows: tuple[ChannelRow, ...]
     methods: str
     key: str
 

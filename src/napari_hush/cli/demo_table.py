@@ -13,14 +13,16 @@ from napari_hush.aliases import Array
 from napari_hush.api import denoise, psnr
 from napari_hush.denoisers import methods
 from napari_hush.io.atomic import unused_name
-from napari_hush.layers import samples
+from napari_hush.layers import sample_data
 
 _COLUMNS = 4
 
 
 def compare_methods(picture: Path | None) -> None:
-    (clean, *_), (noisy, *_) = samples.tissue()
-    table = Table("method", "PSNR (dB)", "seconds", title=f"Noise of σ {samples.SIGMA}, peak 255")
+    (clean, *_), (noisy, *_) = sample_data.tissue()
+    table = Table(
+        "method", "PSNR (dB)", "seconds", title=f"Noise of σ {sample_data.SIGMA}, peak 255"
+    )
     score = psnr(clean, noisy)
     table.add_row("noisy", f"{score:.2f}", "")
     panels = {"clean": clean, f"noisy, {score:.2f} dB": noisy}

@@ -27,7 +27,7 @@ from napari_hush.restoration import MASK, PSF, RESTORE, check_settings
 from napari_hush.tiling.grid import CHUNKS
 
 #: Text, since a Path would drop the slash that marks a folder.
-Output = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
+OutputOption = Annotated[str, cyclopts.Parameter(name=["--output", "-o"])]
 ResultType = Literal["same", "float32"] | None
 Format = Annotated[
     Literal["tif", "zarr", "h5", "png", "mrc"] | None, cyclopts.Parameter(name="--format")
@@ -45,7 +45,7 @@ def denoise(
     inputs: list[Path],
     /,
     *,
-    output: Output,
+    output: OutputOption,
     method: Method = None,
     recipe: Path | None = None,
     stack: str | None = None,
@@ -122,7 +122,7 @@ def restore(
     inputs: list[Path],
     /,
     *,
-    output: Output,
+    output: OutputOption,
     psf: Path | None = None,
     mask: Path | None = None,
     recipe: Path | None = None,
@@ -166,7 +166,7 @@ def deconvolve(
     inputs: list[Path],
     /,
     *,
-    output: Output,
+    output: OutputOption,
     psf: list[Path] | None = None,
     recipe: Path | None = None,
     stack: str | None = None,
@@ -205,7 +205,7 @@ def add_noise(
     inputs: list[Path],
     /,
     *,
-    output: Output,
+    output: OutputOption,
     stack: str | None = None,
     axes: str | None = None,
     dtype: ResultType = None,

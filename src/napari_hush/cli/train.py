@@ -7,7 +7,7 @@ from typing import Any
 
 from napari_hush import training
 from napari_hush.cli.display import progress_bars
-from napari_hush.cli.images import Output
+from napari_hush.cli.images import OutputOption
 from napari_hush.cli.options import with_options
 from napari_hush.training.output import ModelOutput
 from napari_hush.training.report import Report
@@ -19,7 +19,7 @@ def train(
     images: list[Path],
     /,
     *,
-    output: Output,
+    output: OutputOption,
     method: str | None = None,
     repeats: bool = False,
     targets: list[Path] | None = None,

@@ -16,7 +16,7 @@ from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.optics import description
 from napari_hush.parameters import Options, Parameter
@@ -109,7 +109,7 @@ def _tile_shape(image: Image) -> TileShape:
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     scale, options, noise = stats.scale, setup.options, _with_least(stats.noise)
     # With what looks like padding, since a photon counter's background does too.
-    planes = list(map(scale.normalise, stats.samples.regions.stacks()))
+    planes = list(map(scale.normalise, stats.sampled.regions.stacks()))
     offset, darkest = options["offset"], levels.darkest_level(planes, noise)
     level = math.inf if offset is None else (offset - scale.level) / scale.step
     # A lock on a brighter image gives way, since its offset would erase the darkest places.
@@ -124,20 +124,20 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
         offset = 0.0 if level == zero else float(scale.denormalise(np.array(level)))
     count = levels.iteration_count(planes, noise, level, blurs.psf_for(options))
     # The highest value of an inverted image is its darkness, where no detector saturates.
-    ceiling = math.inf if scale.inverts else stats.samples.ceiling
+    ceiling = math.inf if scale.inverts else stats.sampled.ceiling
     return {
         "offset": offset,
-        "is_padded": not stats.samples.mostly_blank,
+        "is_padded": not stats.sampled.mostly_blank,
         "iterations": options.get("iterations") or count,
         "ceiling": ceiling if math.isfinite(ceiling) else None,
     }
 
 
-def _with_least(noise: Profile) -> Profile:
+def _with_least(noise: PoissonGaussian) -> PoissonGaussian:
     return noise if noise.typical > _LEAST_NOISE else replace(noise, sigma=_LEAST_NOISE)
 
 
-def deconvolution_for(setup: Setup, noise: Profile, scale: Scale) -> Deconvolution:
+def deconvolution_for(setup: Setup, noise: PoissonGaussian, scale: Scale) -> Deconvolution:
     options = setup.options
     offset, ceiling = scale.normalise(np.array([options["offset"], options["ceiling"]], float))
     if np.isnan(offset):
@@ -148,7 +148,7 @@ def deconvolution_for(setup: Setup, noise: Profile, scale: Scale) -> Deconvoluti
     noise = _with_least(noise).rescaled(1, -offset)
     # Coarse grain counts as white noise that is as strong at the size of a spot.
     coarseness = math.exp(noise.grain[-1])
-    white = Profile(noise.sigma * coarseness, noise.gain * coarseness**2, noise.level)
+    white = PoissonGaussian(noise.sigma * coarseness, noise.gain * coarseness**2, noise.level)
     psf = blurs.psf_for(options)
     return Deconvolution(psf, white, offset, ceiling, options["iterations"], options["strength"])
 

@@ -9,7 +9,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.deconvolution.iterations import Observation, after
 from napari_hush.deconvolution.network import Drafter, Estimates, Finisher
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.tiling.tile import Tile
 
 #: For each unit of strength above 1.
@@ -23,7 +23,7 @@ _drafter, _finisher = cache(Drafter.load), cache(Finisher.load)
 class Deconvolution:
     psf: Array
     #: That of the light above the offset.
-    noise: Profile
+    noise: PoissonGaussian
     offset: float
     ceiling: float
     iterations: int

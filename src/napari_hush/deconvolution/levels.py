@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import block_means
 
 _BLOCK = 8
@@ -17,18 +17,18 @@ _MOST_HAZE = 2
 FEWEST_ITERATIONS, MOST_ITERATIONS = 6, 20
 
 
-def darkest_level(planes: Iterable[Array], noise: Profile) -> float:
+def darkest_level(planes: Iterable[Array], noise: PoissonGaussian) -> float:
     means = _means(planes, _BLOCK)
     lowest = float(np.quantile(means, 0.01))
     # Noise alone takes the darkest hundredth this far down.
     return min(lowest + 2.3 * coarse_deviation(noise, lowest) / _BLOCK, float(np.median(means)))
 
 
-def coarse_deviation(noise: Profile, level: float) -> float:
+def coarse_deviation(noise: PoissonGaussian, level: float) -> float:
     return float(noise.deviation(np.array(level))) * math.sqrt(noise.grain_area)
 
 
-def found_offset(planes: Sequence[Array], noise: Profile, zero: float = -math.inf) -> float:
+def found_offset(planes: Sequence[Array], noise: PoissonGaussian, zero: float = -math.inf) -> float:
     """Where the noise line says that the light ends, as far as the darkest place agrees.
 
     It is below `zero` only if the image clearly is.
@@ -41,7 +41,9 @@ def found_offset(planes: Sequence[Array], noise: Profile, zero: float = -math.in
     return max(offset, zero) if darkest > zero - coarse_deviation(noise, darkest) / 2 else offset
 
 
-def iteration_count(planes: Iterable[Array], noise: Profile, offset: float, psf: Array) -> int:
+def iteration_count(
+    planes: Iterable[Array], noise: PoissonGaussian, offset: float, psf: Array
+) -> int:
     """It grows with the signal over the noise, once that is pooled over the PSF.
 
     The law was set on simulated stacks. It goes too far for most, since the networks take noise

@@ -15,7 +15,7 @@ from napari_hush.models.file import SHIPPED
 from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import empty_channels, folded, halved, unfolded
 from napari_hush.networks.unet import UNet
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.optics.widths import widths
 
 #: In squares of 2 × 2 pixels, the radius of the local mean and the local unit.
@@ -40,7 +40,7 @@ class Finisher(UNet):
     INPUTS = Drafter.INPUTS
 
 
-class Inputs(NamedTuple):
+class PlaneInputs(NamedTuple):
     """For each square of one plane. The light is `base + unit * output`."""
 
     channels: Array
@@ -54,14 +54,14 @@ class Estimates:
 
     observation: Observation
     #: That of the light above the offset.
-    noise: Profile
+    noise: PoissonGaussian
     iterations: int
     first: Array
     other: Array
     main: Array
 
     @classmethod
-    def of(cls, observation: Observation, noise: Profile, iterations: int) -> Self:
+    def of(cls, observation: Observation, noise: PoissonGaussian, iterations: int) -> Self:
         """For the drafter. An early estimate is quiet and a late one sharp, so it sees both."""
         first = observation.first_estimate()
         steps, early = observation.steps(first), max(iterations // 3, 1)
@@ -101,7 +101,7 @@ class Estimates:
             pixels = unfolded(base[..., None] + unit[..., None] * found)[::step, ::step]
             yield pixels[top : top + height, left : left + width]
 
-    def inputs(self, plane: int, rows: Array, columns: Array) -> Inputs:
+    def inputs(self, plane: int, rows: Array, columns: Array) -> PlaneInputs:
         """For an even number of rows and columns."""
 
         def cut(volume: Array, lag: int = 0) -> Array:
@@ -131,7 +131,7 @@ class Estimates:
         )
         for n, fact in enumerate(facts, 24):
             channels[..., n] = fact
-        return Inputs(channels, base, unit)
+        return PlaneInputs(channels, base, unit)
 
     @cached_property
     def _facts(self) -> tuple[float, ...]:

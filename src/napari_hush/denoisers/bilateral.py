@@ -14,9 +14,9 @@ from napari_hush.aliases import Array, Index
 from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
-from napari_hush.kernels.compiled import halvings, kernel
+from napari_hush.kernels.compiled import kernel, scalar_exp2_negative
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Tile, TileFilter, unchanged
@@ -35,7 +35,7 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     return {} if options["width"] else {"width": _WIDENING * best_width(stats)}
 
 
-def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+def _build(setup: Setup, noise: PoissonGaussian, _scale: Scale) -> TileFilter:
     options = setup.options
     if not (noise.typical and (width := options["width"])):
         return unchanged
@@ -73,7 +73,7 @@ def _weighted_means(padded: Array, by_distance: Array, by_difference: np.float32
             other, far = padded[z + dz, y + dy], by_distance[dz, dy, dx]
             for x in range(uint64(len(centre))):
                 difference = other[x + uint64(dx)] - centre[x]
-                weight = halvings(far + by_difference * difference * difference)
+                weight = scalar_exp2_negative(far + by_difference * difference * difference)
                 pull[x] += weight * difference
                 total[x] += weight
         centre += pull / total

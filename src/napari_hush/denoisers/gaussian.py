@@ -11,7 +11,7 @@ from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Tile, TileFilter, unchanged
@@ -25,7 +25,7 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     return {"width": best_width(stats)} if not setup.options["width"] and stats.sigma else {}
 
 
-def _build(setup: Setup, _noise: Profile, _scale: Scale) -> TileFilter:
+def _build(setup: Setup, _noise: PoissonGaussian, _scale: Scale) -> TileFilter:
     if not (width := setup.options["width"]):
         return unchanged
     across = (width / setup.volume.step,) if setup.volume else ()

@@ -10,7 +10,7 @@ from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Options, Parameter
 from napari_hush.tiling.tile import Tile, TileFilter
@@ -26,7 +26,7 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     return {} if options["size"] else {"size": 2 * _radius(options, best_width(stats)) + 1}
 
 
-def _build(setup: Setup, _noise: Profile, _scale: Scale) -> TileFilter:
+def _build(setup: Setup, _noise: PoissonGaussian, _scale: Scale) -> TileFilter:
     # It runs even if no noise was measured: isolated specks, its very job, do not count as noise.
     return partial(_median, tuple(setup.halo(_radius(setup.options, 0)).values()))
 

@@ -16,7 +16,7 @@ from napari_hush.image.image import Image
 from napari_hush.models import Model
 from napari_hush.models.file import file_hash
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.noise.traits import ChannelNoise, Traits
 from napari_hush.parameters import Options, Parameter
@@ -34,7 +34,7 @@ SIGMA = Parameter(
 #: only "fill" lets its values replace them.
 Missing = Literal["bridge", "keep", "fill"]
 #: It needs every stage that any line does.
-_ANY_NOISE = Profile(1, gain=1)
+_ANY_NOISE = PoissonGaussian(1, gain=1)
 #: In place of one axis, for neighbours along time and depth together.
 BOTH = "TZ"
 
@@ -116,7 +116,7 @@ class Method:
     #: How far from a pixel the input can affect it along each axis, for any channel.
     halo: Callable[[Setup], Halo]
     #: Makes a channel's filter, from its noise in normalised units and the scale of those.
-    build: Callable[[Setup, Profile, Scale], Filter]
+    build: Callable[[Setup, PoissonGaussian, Scale], Filter]
     #: Gives a channel's values for open parameters and for `hidden`, in the image's own units.
     #: It is shown what a lock fixes, and leaves that out unless it is unsafe.
     derive: Callable[[Setup, ChannelStats], dict[str, Any]] = lambda _setup, _stats: {}
@@ -131,7 +131,7 @@ class Method:
     #: Whether the values that it states for a channel make its filter see neighbours along Z.
     sees_depth: Callable[[Options], bool] = lambda _values: False
     #: Makes what learns from a channel's frames in one part of a time-lapse, before any tile.
-    learns: Callable[[Setup, Profile], Callable[[Array], Any] | None] | None = None
+    learns: Callable[[Setup, PoissonGaussian], Callable[[Array], Any] | None] | None = None
     outputs: tuple[Output, ...] = (RESULT,)
     #: Whether it can also give each pixel's standard error.
     gives_error: bool = False
@@ -164,7 +164,7 @@ class Method:
         mosaic = traits.mosaic and self.verb == "denoised"
         return replace(traits, mosaic=mosaic) if self.adapts else Traits(mosaic=mosaic)
 
-    def _stages(self, setup: Setup, noise: Profile) -> list[Stage]:
+    def _stages(self, setup: Setup, noise: PoissonGaussian) -> list[Stage]:
         """The way of a tile to the filter."""
         traits, share = setup.traits, self.share(setup)
         # After the stabilising transform, the noise no longer follows the brightness.
@@ -204,7 +204,7 @@ class Method:
         way = self._stages(*self._for_channel(setup, plan))
         return partial(stages.as_seen, way), stages.halo_around(0, way)
 
-    def _for_channel(self, setup: Setup, plan: ChannelPlan) -> tuple[Setup, Profile]:
+    def _for_channel(self, setup: Setup, plan: ChannelPlan) -> tuple[Setup, PoissonGaussian]:
         """With its noise in normalised units."""
         traits = self._followed(plan.traits).rescaled(1 / plan.scale.step)
         setup = replace(setup.with_values(plan.derived), traits=traits, learnt=plan.learnt)

@@ -20,7 +20,7 @@ from napari_hush.noise import blanks, defects, stabilise
 from napari_hush.noise import map as noise_map
 from napari_hush.noise.map import NoiseMap
 from napari_hush.noise.patterns import Patterns, without_patterns
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.traits import Traits
 from napari_hush.tiling.tile import Tile
 
@@ -94,7 +94,7 @@ class ByPhase:
 class BlanksAsMissing:
     """Shows padding and saturated areas as NaN. They come back as they were, with no error."""
 
-    noise: Profile
+    noise: PoissonGaussian
     sparse: bool
     #: Whether bright areas count. To a deconvolution, saturation still says where the light is.
     bright_too: bool
@@ -141,7 +141,7 @@ class WithoutPatterns:
 
 @dataclass(frozen=True)
 class WithoutHotPixels:
-    noise: Profile
+    noise: PoissonGaussian
 
     def halo(self, inner: int) -> int:
         return inner + defects.REACH
@@ -154,7 +154,7 @@ class WithoutHotPixels:
 class Stabilised:
     """Shows values whose noise is `noise.typical` at every brightness."""
 
-    noise: Profile
+    noise: PoissonGaussian
 
     def halo(self, inner: int) -> int:
         return inner + stabilise.REACH
@@ -168,7 +168,7 @@ class Stabilised:
 class Evened:
     """Scales the detail of each place so that its noise is the line's, and undoes that after."""
 
-    line: Profile
+    line: PoissonGaussian
     traits: Traits
     #: How far the filter looks.
     reach: int

@@ -22,7 +22,7 @@ from napari_hush.io.tiff import reading as tiff
 Lister = Callable[[Path], list[StoredImage]]
 
 
-class Reader(Protocol):
+class FormatReader(Protocol):
     """What a format's module offers."""
 
     @property
@@ -38,7 +38,7 @@ class Reader(Protocol):
 
 
 #: The first that knows a name reads it.
-READERS: tuple[Reader, ...] = (tiff, pictures, zarr, hdf5, mrc, vendors)
+READERS: tuple[FormatReader, ...] = (tiff, pictures, zarr, hdf5, mrc, vendors)
 SUFFIXES = tuple(dict.fromkeys(suffix for reader in READERS for suffix in reader.SUFFIXES))
 
 #: An error names this many of a file's scenes.
@@ -85,7 +85,7 @@ def list_all(paths: Iterable[Path]) -> Iterator[tuple[Path, list[StoredImage] | 
     An image comes once, with the first of the paths that holds some of its pixels.
     """
     given = list(paths)
-    listers: dict[Reader, Lister] = {}
+    listers: dict[FormatReader, Lister] = {}
     listed: set[Path] = set()
     for path in given:
         found: list[StoredImage] | HushError = []
@@ -175,7 +175,7 @@ def _open(path: Path, stored: StoredImage, layout_only: bool) -> Image:
     return replace(image, paths=stored.paths, recipe=recipe)
 
 
-def _reader_of(path: Path) -> Reader:
+def _reader_of(path: Path) -> FormatReader:
     # Path.exists raises for a name that is too long, as that of a result's errors may be.
     if not os.path.exists(path):  # noqa: PTH110
         raise HushError(f"There is no file {path}.")

@@ -108,7 +108,7 @@ def inner_loop(function: Callable[P, R]) -> Callable[P, R]:
 
 
 @inner_loop
-def halvings(count: np.float32) -> np.float32:
+def scalar_exp2_negative(count: np.float32) -> np.float32:
     """2 ** -count for count ≥ 0, to 5 digits. Unlike exp, it vectorises."""
     # The cap keeps products out of the slow subnormal range.
     capped = min(count, np.float32(64))

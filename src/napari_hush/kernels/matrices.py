@@ -21,7 +21,7 @@ from napari_hush.kernels.vectors import (
 )
 
 
-class Block(NamedTuple):
+class RegisterBlock(NamedTuple):
     """The part of a product whose sums fill the processor's registers."""
 
     rows: int
@@ -29,8 +29,8 @@ class Block(NamedTuple):
 
 
 @cache
-def block() -> Block:
-    return Block(8, 3) if has_avx512() else Block(6, 1)
+def block() -> RegisterBlock:
+    return RegisterBlock(8, 3) if has_avx512() else RegisterBlock(6, 1)
 
 
 def aligned_zeros(*shape: int) -> Array:

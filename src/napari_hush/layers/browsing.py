@@ -26,7 +26,7 @@ _cache: LRUCache[Any, Array] = LRUCache(CACHE_BYTES, lambda tile: tile.nbytes)
 _lock = threading.Lock()
 
 
-class _Tile(NamedTuple):
+class _ViewedBlock(NamedTuple):
     array: str
     level: int
     corner: Index
@@ -54,7 +54,7 @@ class Browser:
         self._edges = list(map(block_edges, levels))
         self.notify: Callable[[Exception | None], None] = lambda _: None
         self._local = threading.local()
-        self._wanted: list[_Tile] = []
+        self._wanted: list[_ViewedBlock] = []
         self._working = False
 
     def arrays(self) -> list[AnyArray]:
@@ -70,7 +70,7 @@ class Browser:
     @contextmanager
     def glancing(self) -> Iterator[None]:
         """What is looked at inside this replaces what was wanted before."""
-        seen: list[_Tile] = []
+        seen: list[_ViewedBlock] = []
         self._local.seen = seen
         try:
             yield
@@ -78,7 +78,7 @@ class Browser:
             self._local.seen = None
         self.want(seen if self._watched() else [])
 
-    def want(self, tiles: Sequence[_Tile]) -> None:
+    def want(self, tiles: Sequence[_ViewedBlock]) -> None:
         # More than the cache holds would be computed over and over.
         sizes = accumulate(math.prod(tile.shape) * self._levels[0].itemsize for tile in tiles)
         fitting = [tile for tile, size in zip(tiles, sizes, strict=True) if size < CACHE_BYTES / 2]
@@ -98,13 +98,13 @@ class Browser:
         self._local.seen += sorted(tiles, key=lambda tile: math.dist(tile.corner, middle))
         return self._picture(level, spans)[*(0 if isinstance(n, int) else np.s_[:] for n in picked)]
 
-    def _tiles(self, level: int, spans: Sequence[range]) -> list[_Tile]:
+    def _tiles(self, level: int, spans: Sequence[range]) -> list[_ViewedBlock]:
         pieces = [
             [(edges[n], edges[n + 1] - edges[n]) for n in blocks_within(edges, span)]
             for edges, span in zip(self._edges[level], spans, strict=True)
         ]
         name = self._levels[level].name
-        return [_Tile(name, level, *zip(*piece, strict=True)) for piece in product(*pieces)]
+        return [_ViewedBlock(name, level, *zip(*piece, strict=True)) for piece in product(*pieces)]
 
     def _picture(self, level: int, spans: Sequence[range]) -> Array:
         """The tiles that are ready, over the coarser level's or else over a blank."""
@@ -138,7 +138,7 @@ class Browser:
     def _is_needed(self) -> bool:
         return not is_quitting() and self._watched()
 
-    def _next_batch(self) -> list[_Tile]:
+    def _next_batch(self) -> list[_ViewedBlock]:
         most, needed = worker_count(), self._is_needed()
         with _lock:
             wanted = self._wanted if needed else []
@@ -146,7 +146,7 @@ class Browser:
             self._working = bool(batch)
         return batch
 
-    def _compute(self, batch: list[_Tile]) -> None:
+    def _compute(self, batch: list[_ViewedBlock]) -> None:
         def give_way(done: int, total: int) -> None:
             overtaken = set(batch).isdisjoint(self._wanted[: len(batch)])
             if (overtaken and not 0 < done == total) or not self._is_needed():

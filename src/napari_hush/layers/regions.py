@@ -17,7 +17,13 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
 from napari_hush.layers.snapshot import Snapshot
-from napari_hush.quality.regions.outlines import SURROUNDINGS, Outlines, Patch, time_axis, whole
+from napari_hush.quality.regions.outlines import (
+    SURROUNDINGS,
+    Outlines,
+    RegionMask,
+    time_axis,
+    whole,
+)
 
 #: In a found layer's metadata, it holds the identity of the layer that the regions belong to.
 FOUND_FOR = "hush regions of"
@@ -60,7 +66,7 @@ def outlines_of(regions: Layer, layer: ImageLayer | None, image: Image) -> Outli
         is_run = (np.diff(picks) == 1).all()
         labels = labels[*[slice(None)] * axis, slice(picks[0], picks[-1] + 1) if is_run else picks]
     labels = labels[*[None] * first, ..., *[None] * image.rgb]
-    return Outlines.of_patch(Patch(labels, tuple(window)), image)
+    return Outlines.of_patch(RegionMask(labels, tuple(window)), image)
 
 
 def labels_layer(source: Snapshot, found: Array, axes: str) -> Labels:
@@ -98,7 +104,7 @@ def _to_world(layer: Layer) -> Array:
     return matrix
 
 
-def _shapes(shapes: Shapes, matrix: Array, image: Image) -> Iterator[Patch]:
+def _shapes(shapes: Shapes, matrix: Array, image: Image) -> Iterator[RegionMask]:
     """A shape holds for all frames and channels, and for the Z in which it was drawn."""
     last = len(image.axes) - image.rgb
     count = min(len(matrix) - 1, last)
@@ -128,9 +134,9 @@ def _shapes(shapes: Shapes, matrix: Array, image: Image) -> Iterator[Patch]:
         for axis, start, stop in zip(sides, low.tolist(), high.tolist(), strict=True):
             window[axis] = slice(start, stop)
         others = [axis for axis in range(len(window)) if axis not in plane]
-        patch = Patch(np.expand_dims(labels, others), tuple(window))
+        patch = RegionMask(np.expand_dims(labels, others), tuple(window))
         if inside := patch.overlap(whole(image)):
-            yield Patch(patch.within(inside), inside)
+            yield RegionMask(patch.within(inside), inside)
 
 
 def _pixels(corners: Array, kind: str, shape: list[int]) -> Array:

@@ -26,7 +26,7 @@ _NONE = -1
 _NO_RING = -1
 
 
-class Work(NamedTuple):
+class LayerWork(NamedTuple):
     """What one layer does."""
 
     layer: Layer
@@ -55,7 +55,7 @@ class Schedule(NamedTuple):
     #: Each ring's rows, cells and channels. The first takes the inputs, and the last the outputs.
     rings: list[tuple[int, int, int]]
     inputs: Transfer
-    layers: list[Work]
+    layers: list[LayerWork]
     outputs: Transfer
 
 
@@ -92,7 +92,7 @@ def schedule(architecture: Architecture, shape: tuple[int, int, int], wanted: Bo
         strips[:, : stage.reads.shape[1]] = in_ring(stage.reads, stage.source, _ZEROS)
         strips[:, SEEN:][:, : stage.writes.shape[1]] = in_ring(stage.writes, stage.target, _WASTE)
         layers.append(
-            Work(layer, stage.source, stage.target, strips, stage.columns, steps.tolist())
+            LayerWork(layer, stage.source, stage.target, strips, stage.columns, steps.tolist())
         )
     maps = [architecture.maps[name] for name in names]
     return Schedule(

@@ -24,7 +24,7 @@ from napari_hush.kernels.vectors import (
     vector_kernel,
     where,
 )
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sampling import live_pixels
 
 #: In pixels, along each axis.
@@ -54,7 +54,7 @@ class Match(NamedTuple):
 class Landmarks:
     """What matching needs of planes, from a window of them that is the same for the whole stack."""
 
-    def __init__(self, windows: Array, noise: Profile) -> None:
+    def __init__(self, windows: Array, noise: PoissonGaussian) -> None:
         # The edge of padding would outweigh the specimen.
         missing = np.isnan([live_pixels(window) for window in windows])
         lacking = np.array([np.count_nonzero(one) for one in missing]) / missing[0].size

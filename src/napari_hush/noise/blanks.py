@@ -5,7 +5,7 @@ from scipy.ndimage import uniform_filter
 
 from napari_hush.aliases import Array
 from napari_hush.noise.flats import in_constant_boxes, twins
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import Regions
 
 #: Noise never leaves a square of this edge constant, even at a tenth of a photon per pixel.
@@ -15,7 +15,7 @@ _PADDING = ((7, 7), (1, 49), (49, 1))
 REACH = 48
 
 
-def blank_areas(planes: Array, line: Profile, *, sparse: bool) -> Array | None:
+def blank_areas(planes: Array, line: PoissonGaussian, *, sparse: bool) -> Array | None:
     """The padded, masked-out and saturated pixels of a tile. None if there are none."""
     constant = in_constant_boxes(planes, _PADDING)
     if constant is None or not (sparse and line.gain):

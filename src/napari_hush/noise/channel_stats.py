@@ -11,9 +11,9 @@ from napari_hush.noise.contrast import MODEL_CONTRAST, contrast
 from napari_hush.noise.diagnosis import Diagnosis, diagnose, plain_regions
 from napari_hush.noise.differences import StackNoise, measure_across
 from napari_hush.noise.line import Estimate
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import Regions
-from napari_hush.noise.sampling import Samples
+from napari_hush.noise.sampling import SampledRegions
 from napari_hush.noise.scale import FAINTEST_NOISE, Scale
 from napari_hush.noise.sequences import AlignedExcerpt, Excerpt
 from napari_hush.noise.strength import is_as_strong
@@ -31,7 +31,7 @@ class ChannelStats:
     #: Before it is known whether the image is inverted.
     upright: Scale
     #: In the channel's own units.
-    samples: Samples
+    sampled: SampledRegions
     #: The noise in the channel's own units, if it is not to be measured.
     given: ChannelNoise | None
     #: Along the axis whose neighbouring planes are used, if any are.
@@ -42,20 +42,20 @@ class ChannelStats:
     @classmethod
     def of(
         cls,
-        samples: Samples,
+        sampled: SampledRegions,
         given: ChannelNoise | None,
         excerpts: tuple[Excerpt, ...] = (),
         remove_doubtful: bool = False,
     ) -> Self:
-        scale = Scale.of(samples.live or samples.regions, given.line.typical if given else 0)
-        return cls(scale, samples, given, excerpts, remove_doubtful)
+        scale = Scale.of(sampled.live or sampled.regions, given.line.typical if given else 0)
+        return cls(scale, sampled, given, excerpts, remove_doubtful)
 
     def without_given(self) -> Self:
-        return self.of(self.samples, None, self.excerpts, self.remove_doubtful)
+        return self.of(self.sampled, None, self.excerpts, self.remove_doubtful)
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
-        return diagnose(self.samples, self.upright, remove_doubtful=self.remove_doubtful)
+        return diagnose(self.sampled, self.upright, remove_doubtful=self.remove_doubtful)
 
     @property
     def estimate(self) -> Estimate:
@@ -74,7 +74,7 @@ class ChannelStats:
     def regions(self) -> Regions:
         """Sample regions without patterns, with NaN for missing, padded and saturated pixels."""
         if self.given or self._diagnosis.regions is None:
-            return self._plain(self.samples.live)
+            return self._plain(self.sampled.live)
         upright = self._diagnosis.regions
         return upright.holding(-upright.stack) if self.scale.inverts else upright
 
@@ -83,7 +83,7 @@ class ChannelStats:
         return plain_regions(self.scale.normalise_regions(regions), traits, self._within_planes)
 
     @cached_property
-    def _within_planes(self) -> Profile:
+    def _within_planes(self) -> PoissonGaussian:
         return self.scale.normalise_noise(self._in_planes.line)
 
     @cached_property
@@ -131,12 +131,12 @@ class ChannelStats:
         """
         if given.traits.mapped or not given.traits.finest_share:
             return given
-        if is_as_strong(self.without_given().own_noise, given.line, self.samples.live):
+        if is_as_strong(self.without_given().own_noise, given.line, self.sampled.live):
             return given
         return given._replace(traits=replace(given.traits, finest_share=0))
 
     @property
-    def own_noise(self) -> Profile:
+    def own_noise(self) -> PoissonGaussian:
         return self.description.line
 
     @property
@@ -144,7 +144,7 @@ class ChannelStats:
         return self.description.traits
 
     @cached_property
-    def noise(self) -> Profile:
+    def noise(self) -> PoissonGaussian:
         return self.scale.normalise_noise(self.own_noise)
 
     @cached_property
@@ -157,7 +157,7 @@ class ChannelStats:
 
     @cached_property
     def contrast(self) -> float:
-        everything = map(self.scale.normalise, self.samples.regions)
+        everything = map(self.scale.normalise, self.sampled.regions)
         return contrast(self.regions.stacks()) or contrast(everything)
 
     @cached_property

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.fft import rfft2
 
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.pulses import find_pulses
 from napari_hush.noise.regions import Regions
 
@@ -15,18 +15,18 @@ _MOST_REGIONS = 48
 _LEAST_RANDOM = 0.1
 
 
-def sparse_photons(regions: Regions) -> Profile | None:
+def sparse_photons(regions: Regions) -> PoissonGaussian | None:
     """In the channel's own units, if a large part of it gets well under 0.1 photons a pixel."""
     regions = regions[:_MOST_REGIONS]
     if (pulses := find_pulses(regions)) is None:
         return None
     floor, floor_noise, gain = pulses
     if _is_regular(regions, floor):
-        return Profile(floor_noise)
+        return PoissonGaussian(floor_noise)
     values = regions.stack
     # What lies far below the floor is padding, or dead.
     light = max(float(np.mean(values[values >= floor - 6 * floor_noise] - floor)), 0)
-    return Profile(math.sqrt(floor_noise**2 + gain * light), gain, floor + light)
+    return PoissonGaussian(math.sqrt(floor_noise**2 + gain * light), gain, floor + light)
 
 
 def _is_regular(regions: Regions, floor: float) -> bool:

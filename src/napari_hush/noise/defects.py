@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.quantiles import median
 
 REACH = 2
@@ -86,7 +86,7 @@ class LonePixels(NamedTuple):
         return LonePixels(*(one[is_chosen] for one in self))
 
 
-def without_defects(planes: Array, noise: Profile) -> Array:
+def without_defects(planes: Array, noise: PoissonGaussian) -> Array:
     """Rimless lone pixels get their neighbours' median. If there are none, it is the same array."""
     lone = lone_pixels(planes, noise).rimless
     if not len(lone.places):
@@ -96,7 +96,7 @@ def without_defects(planes: Array, noise: Profile) -> Array:
     return mended
 
 
-def without_spikes(planes: Array, noise: Profile) -> Array:
+def without_spikes(planes: Array, noise: PoissonGaussian) -> Array:
     """A quick way for pictures that only guide: what rises far above its sides is cut down."""
     padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2, "reflect")
     beside = _beside(padded)
@@ -112,7 +112,7 @@ def _beside(padded: Array) -> Array:
     return beside
 
 
-def lone_pixels(planes: Array, noise: Profile) -> LonePixels:
+def lone_pixels(planes: Array, noise: PoissonGaussian) -> LonePixels:
     """Those beside a missing pixel are not judged."""
     margins = [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2
     padded = np.pad(planes, margins, "reflect")
@@ -120,7 +120,7 @@ def lone_pixels(planes: Array, noise: Profile) -> LonePixels:
     return LonePixels(*(np.concatenate(columns) for columns in zip(*found, strict=True)))
 
 
-def _beyond(padded: Array, sign: int, noise: Profile) -> LonePixels:
+def _beyond(padded: Array, sign: int, noise: PoissonGaussian) -> LonePixels:
     """Those that are too bright, or with a sign of -1 too dark."""
     values = padded if sign > 0 else -padded
     own = values[..., 2:-2, 2:-2]

@@ -10,10 +10,10 @@ from napari_hush.noise.counting import sparse_photons
 from napari_hush.noise.defects import lone_pixels, without_defects
 from napari_hush.noise.line import Estimate
 from napari_hush.noise.patterns import find_patterns, is_mosaic, without_patterns
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
-from napari_hush.noise.sampling import Samples
+from napari_hush.noise.sampling import SampledRegions
 from napari_hush.noise.scale import FAINTEST_NOISE, Scale
 from napari_hush.noise.traits import ChannelNoise, Traits
 
@@ -33,7 +33,7 @@ class Diagnosis(NamedTuple):
         return ChannelNoise(self.estimate.noise, self.traits, self.findings, self.doubts)
 
 
-def diagnose(samples: Samples, scale: Scale, *, remove_doubtful: bool = False) -> Diagnosis:
+def diagnose(samples: SampledRegions, scale: Scale, *, remove_doubtful: bool = False) -> Diagnosis:
     if counted := sparse_photons(samples.regions):
         traits = Traits(sparse=bool(counted.gain))
         return Diagnosis(Estimate(counted), traits, tuple(findings.of_traits(traits)))
@@ -43,7 +43,7 @@ def diagnose(samples: Samples, scale: Scale, *, remove_doubtful: bool = False) -
     random = random_noise(regions, remove_doubtful=remove_doubtful)
     sigma = random.estimate.noise.typical
     if sigma <= FAINTEST_NOISE or (samples.mostly_blank and _is_smooth(regions, sigma)):
-        return Diagnosis(Estimate(Profile(0)))
+        return Diagnosis(Estimate(PoissonGaussian(0)))
 
     proven, possible = _structured_noise(regions, random.estimate.noise)
     structured = replace(possible if remove_doubtful else proven, mosaic=mosaic)
@@ -82,7 +82,7 @@ def _is_smooth(regions: Regions, sigma: float) -> bool:
     return bool(dips < 0.02 * len(sizes) and np.quantile(sizes, 0.05) < sigma)
 
 
-def _structured_noise(regions: Regions, line: Profile) -> tuple[Traits, Traits]:
+def _structured_noise(regions: Regions, line: PoissonGaussian) -> tuple[Traits, Traits]:
     """The patterns and hot pixels that are proven, and all that there may be."""
     proven, possible = find_patterns(regions, line)
     lone = lone_pixels(regions.stack, line)
@@ -92,7 +92,7 @@ def _structured_noise(regions: Regions, line: Profile) -> tuple[Traits, Traits]:
     )
 
 
-def plain_regions(regions: Regions, traits: Traits, line: Profile) -> Regions:
+def plain_regions(regions: Regions, traits: Traits, line: PoissonGaussian) -> Regions:
     """As a filter sees them: a mosaic's phases apart, and without patterns and hot pixels."""
     if traits.mosaic:
         regions = regions.phases()

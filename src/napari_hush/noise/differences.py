@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
-from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
+from napari_hush.noise.poisson_gaussian import HIGHEST_CORRELATION, PoissonGaussian
 from napari_hush.noise.sequences import AlignedExcerpt, binned, corner, finest
 
 MOST_SHARED = 0.95
@@ -32,7 +32,7 @@ _TAIL, _FALLOFFS = 5, (2, 1.8, 1.6, 1.4, 1.2, 1)
 
 
 class StackNoise(NamedTuple):
-    noise: Profile
+    noise: PoissonGaussian
     #: The part of its variance that planes have in common, and that no mean of them removes.
     shared: float = 0
 
@@ -55,14 +55,14 @@ class _Difference(NamedTuple):
     def finest(self) -> "_Difference":
         return _Difference(finest(self.values), self.brightness[1:-1, 1:-1])
 
-    def in_sigmas(self, noise: Profile) -> Array:
+    def in_sigmas(self, noise: PoissonGaussian) -> Array:
         brightness = box_mean(np.nan_to_num(self.brightness, nan=noise.level), 2)
         scaled: Array = (self.values / noise.deviation(brightness)).clip(-6, 6)
         return scaled
 
 
 def measure_across(
-    sequences: list[AlignedExcerpt], within: Profile, *, is_doubted: bool = False
+    sequences: list[AlignedExcerpt], within: PoissonGaussian, *, is_doubted: bool = False
 ) -> StackNoise:
     """`within` is the estimate from single planes, which stands unless this one is better.
 
@@ -98,7 +98,7 @@ def measure_across(
     return StackNoise(_enough_in_the_dark(found, *detail), shared)
 
 
-def _at_most(found: Profile, within: Profile, bright: Array) -> Profile:
+def _at_most(found: PoissonGaussian, within: PoissonGaussian, bright: Array) -> PoissonGaussian:
     """Whatever changes adds to the differences, so they may lower the estimate but not raise it."""
     span = max(float(bright) - found.level, 1e-9)
     steepest = (float(within.variance(bright)) - found.sigma**2) / span
@@ -115,7 +115,9 @@ def _shares_a_specimen(differences: list[_Difference]) -> bool:
     return bool(sum(np.nanvar(one.brightness) for one in usable) > changing)
 
 
-def _is_correction(found: Profile, within: Profile, bright: Array, is_white: bool) -> bool:
+def _is_correction(
+    found: PoissonGaussian, within: PoissonGaussian, bright: Array, is_white: bool
+) -> bool:
     """Of correlated noise, only a small one counts."""
     levels = np.array([found.level, bright])
     ratios = (found.deviation(levels) / within.deviation(levels)) ** 2
@@ -127,7 +129,7 @@ def _is_correction(found: Profile, within: Profile, bright: Array, is_white: boo
     return bool(matters and (is_white or is_small))
 
 
-def _enough_in_the_dark(noise: Profile, levels: Array, powers: Array) -> Profile:
+def _enough_in_the_dark(noise: PoissonGaussian, levels: Array, powers: Array) -> PoissonGaussian:
     """Rounding to a few levels bends the line. Noise above it would pass for change, and stay."""
     if not noise.white:
         return noise
@@ -136,7 +138,9 @@ def _enough_in_the_dark(noise: Profile, levels: Array, powers: Array) -> Profile
     at_dark, at_bright = noise.deviation(np.array([dark, bright])) ** 2
     if measured < _MOST_RAISED * at_dark or bright == dark:
         return noise
-    return Profile(math.sqrt(measured), max(float(at_bright) - measured, 0) / (bright - dark), dark)
+    return PoissonGaussian(
+        math.sqrt(measured), max(float(at_bright) - measured, 0) / (bright - dark), dark
+    )
 
 
 def _blocks(differences: list[_Difference]) -> Array:
@@ -149,7 +153,7 @@ def _blocks(differences: list[_Difference]) -> Array:
     return blocks[:, np.isfinite(blocks).all(0)]
 
 
-def _line(levels: Array, powers: Array) -> Profile:
+def _line(levels: Array, powers: Array) -> PoissonGaussian:
     """Variance against brightness. Blocks far above the line hold an event, and count no more."""
     level, typical = float(levels.mean()), float(powers.mean())
     expected = np.full_like(powers, typical)
@@ -162,10 +166,10 @@ def _line(levels: Array, powers: Array) -> Profile:
         leverage = (levels - centre) / spread**2
         gain = max(leverage @ capped / (leverage @ (levels - centre) + 1e-30), 0)
         expected = middle + gain * (levels - centre)
-    return Profile(math.sqrt(max(expected.mean(), 0)), float(gain), level)
+    return PoissonGaussian(math.sqrt(max(expected.mean(), 0)), float(gain), level)
 
 
-def _with_correlation(noise: Profile, differences: list[_Difference]) -> Profile:
+def _with_correlation(noise: PoissonGaussian, differences: list[_Difference]) -> PoissonGaussian:
     scaled = [one.in_sigmas(noise) for one in differences]
 
     def covariance(down: int, across: int) -> float:
@@ -185,7 +189,7 @@ def _with_correlation(noise: Profile, differences: list[_Difference]) -> Profile
     return min(fits, key=lambda fit: abs(fit.correlations(_TAIL)[:, 2:].sum() - tail))
 
 
-def _is_still(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
+def _is_still(sequences: list[AlignedExcerpt], noise: PoissonGaussian) -> bool:
     """Whether differences stay the same with distance, and are spread as evenly as noise is."""
     parts = [
         [
@@ -204,7 +208,7 @@ def _is_still(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
     return bool(is_even and np.median(far) < _STILL * np.median(near))
 
 
-def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int, float]:
+def _common_by_lag(sequences: list[AlignedExcerpt], noise: PoissonGaussian) -> dict[int, float]:
     """How alike the finest detail of next and of distant planes is, where they are plain."""
     common = {}
     for lag in sorted({1, max(max(one.others) for one in sequences)}):
@@ -215,7 +219,7 @@ def _common_by_lag(sequences: list[AlignedExcerpt], noise: Profile) -> dict[int,
     return common or {1: 0}
 
 
-def plain_detail(pairs: Iterable[tuple[Array, Array]], noise: Profile) -> Array:
+def plain_detail(pairs: Iterable[tuple[Array, Array]], noise: PoissonGaussian) -> Array:
     """Two rows: in σ, the finest detail of the first planes and of the second, at plain places.
 
     A lens draws no such detail, so what they have in common is a camera's pattern.

@@ -8,7 +8,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.noise.line import typical_grain
 from napari_hush.noise.map import log_ratios
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.readings import Readings
 from napari_hush.noise.sampling import Place
 from napari_hush.noise.traits import Traits
@@ -39,7 +39,7 @@ def of_traits(traits: Traits) -> Iterator[str]:
         yield "ripple"
 
 
-def of_readings(readings: Readings, line: Profile, places: Sequence[Place]) -> list[str]:
+def of_readings(readings: Readings, line: PoissonGaussian, places: Sequence[Place]) -> list[str]:
     """Of noise that the line does not describe. There is a place for each region."""
     found = list(_unevenness(readings, line, places))
     if typical_grain(readings)[[0, 2]].max() > _FILTERED:
@@ -47,7 +47,9 @@ def of_readings(readings: Readings, line: Profile, places: Sequence[Place]) -> l
     return found or ["not quite following brightness"]
 
 
-def _unevenness(readings: Readings, line: Profile, places: Sequence[Place]) -> Iterator[str]:
+def _unevenness(
+    readings: Readings, line: PoissonGaussian, places: Sequence[Place]
+) -> Iterator[str]:
     ratios = log_ratios(readings.reading, readings.brightness, line).clip(-3, 3)
     if ratios.std() < _UNEVEN:
         return

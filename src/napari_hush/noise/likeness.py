@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sequences import LAGS, AlignedExcerpt, binned, finest
 
 _BIN = 4
@@ -50,7 +50,7 @@ class _Pair(NamedTuple):
     is_lit_alike: bool
 
 
-def is_sequence(sequences: list[AlignedExcerpt], noise: Profile, length: int) -> bool:
+def is_sequence(sequences: list[AlignedExcerpt], noise: PoissonGaussian, length: int) -> bool:
     """Only if next planes clearly differ by noise alone, or less than those further apart do."""
     compared = [
         {lag: pair for lag in one.others if (pair := _compared(one, lag, noise))}
@@ -116,7 +116,7 @@ def _grows_on_average(compared: list[dict[int, _Pair]], error: float) -> bool:
     return bool((np.diff(totals) > 0).all() and totals[-1] > 2 * totals[0] + _OUTLIER * error)
 
 
-def _compared(one: AlignedExcerpt, lag: int, noise: Profile) -> _Pair | None:
+def _compared(one: AlignedExcerpt, lag: int, noise: PoissonGaussian) -> _Pair | None:
     """Only the noise's correlation is taken as told, since channels would not share its level."""
     other = one.aligned[lag]
     first, second = binned(one.first, _BIN), binned(other, _BIN)
@@ -143,7 +143,7 @@ def _compared(one: AlignedExcerpt, lag: int, noise: Profile) -> _Pair | None:
     )
 
 
-def _noise_of_bins(difference: Array, noise: Profile) -> tuple[Array, Array]:
+def _noise_of_bins(difference: Array, noise: PoissonGaussian) -> tuple[Array, Array]:
     """A sample of its variance from each known bin, and a smooth map of that variance."""
     rows, columns = np.indices(difference.shape) // 2
     checkered = binned(difference * (1 - 2 * ((rows + columns) % 2)), _BIN)

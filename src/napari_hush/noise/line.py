@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
+from napari_hush.noise.poisson_gaussian import HIGHEST_CORRELATION, PoissonGaussian
 from napari_hush.noise.readings import Readings
 
 #: In logarithms of σ. No cell is trusted more than one with this span of doubt.
@@ -22,7 +22,7 @@ _BANDS = 12
 
 
 class Estimate(NamedTuple):
-    noise: Profile
+    noise: PoissonGaussian
     #: The measured points to which the noise was fitted.
     intensities: Array = np.empty(0)
     variances: Array = np.empty(0)
@@ -43,7 +43,9 @@ def fit_line(readings: Readings, deviations: Array) -> Estimate:
         for one in (down, across)
     )
     falloffs = (2, 1.8, 1.6, 1.4, 1.2, 1)
-    lines = (Profile(math.sqrt(variance), gain, level, down, across, one) for one in falloffs)
+    lines = (
+        PoissonGaussian(math.sqrt(variance), gain, level, down, across, one) for one in falloffs
+    )
     line = min(lines, key=lambda one: float(np.square(one.grain - grain).sum()))
     bands = np.array_split(np.argsort(brightness), min(_BANDS, len(deviations)))
     points = [
@@ -102,5 +104,7 @@ def rough_line(regions: Sequence[Array]) -> Estimate:
         squares = np.sort(np.concatenate([np.empty(0), *steps]) ** 2 / power)
         if len(squares := squares[np.isfinite(squares)]):
             # Edges give the largest. The other four fifths of normal noise have this mean.
-            return Estimate(Profile(math.sqrt(squares[: 1 + len(squares) * 4 // 5].mean() / 0.438)))
-    return Estimate(Profile(0))
+            return Estimate(
+                PoissonGaussian(math.sqrt(squares[: 1 + len(squares) * 4 // 5].mean() / 0.438))
+            )
+    return Estimate(PoissonGaussian(0))

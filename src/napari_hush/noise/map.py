@@ -10,7 +10,7 @@ from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.networks.squares import halved
 from napari_hush.noise import reader, spectra
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.reader import BLOCK, Reading
 from napari_hush.noise.spectra import CELL, band_coefficients, finest_power, whole_cells
 from napari_hush.noise.traits import Traits
@@ -34,7 +34,7 @@ def reach(traits: Traits) -> int:
 
 
 @dataclass(frozen=True)
-class NoiseMap(Profile):
+class NoiseMap(PoissonGaussian):
     """A line whose σ is scaled at each place. Intensities must cover exactly its area."""
 
     area: Area = field(kw_only=True, compare=False)
@@ -45,7 +45,12 @@ class NoiseMap(Profile):
 
     @classmethod
     def read(
-        cls, tile: Tile, area: Area, line: Profile, traits: Traits, missing: Array | None = None
+        cls,
+        tile: Tile,
+        area: Area,
+        line: PoissonGaussian,
+        traits: Traits,
+        missing: Array | None = None,
     ) -> Self:
         """The tile's pixels are in normalised units, and those that are `missing` are bridged."""
         plain, there = cls(**asdict(line), area=area), Area.of_pixels(tile)
@@ -117,7 +122,7 @@ class NoiseMap(Profile):
         return list(self.area.cut_from(by_squares, wanted, 2))
 
 
-def log_ratios(reading: Reading, brightness: Array, line: Profile) -> Array:
+def log_ratios(reading: Reading, brightness: Array, line: PoissonGaussian) -> Array:
     """For each cell, the logarithm of the factor on the line's σ. It is 0 within the doubt."""
     expected = np.sqrt(np.square(line.deviation(brightness)).mean(0))
     least, likeliest, most, proven = (
@@ -132,14 +137,16 @@ def log_ratios(reading: Reading, brightness: Array, line: Profile) -> Array:
     return ratios
 
 
-def _departures(reading: Reading, brightness: Array, line: Profile) -> Array:
+def _departures(reading: Reading, brightness: Array, line: PoissonGaussian) -> Array:
     """Along a first axis, how σ's logarithm, the grain and the doubt differ from the line's."""
     grain = reading.grain - line.grain.reshape(-1, *[1] * reading.deviation.ndim)
     doubt = np.log((reading.most + 1e-20) / (reading.least + 1e-20))
     return np.stack([log_ratios(reading, brightness, line), *grain, doubt])
 
 
-def _oddness(pixels: Array, usable: Array | bool, line: Profile, finest_share: float) -> Array:
+def _oddness(
+    pixels: Array, usable: Array | bool, line: PoissonGaussian, finest_share: float
+) -> Array:
     """From 0 to 1, whether a cell's finest detail is unlike the line's. This is quick."""
     coefficients = band_coefficients(pixels, spectra.OUTER_BANDS)
     shares = (finest_power(coefficients) / line.deviation(coefficients[0, 0]) ** 2).mean(0)

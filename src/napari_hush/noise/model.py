@@ -13,7 +13,7 @@ from napari_hush.image.arrays import is_lazy
 from napari_hush.image.calibrated import image_from
 from napari_hush.noise.patterns import Patterns
 from napari_hush.noise.placed import deviations
-from napari_hush.noise.profile import HIGHEST_CORRELATION, Profile
+from napari_hush.noise.poisson_gaussian import HIGHEST_CORRELATION, PoissonGaussian
 from napari_hush.noise.traits import ChannelNoise, Traits
 from napari_hush.parameters import checked_flag
 from napari_hush.tiling.scheduling import compute
@@ -180,7 +180,7 @@ class NoiseModel:
 
         return [
             ChannelNoise(
-                Profile(*line),
+                PoissonGaussian(*line),
                 Traits(mapped, mosaic, sparse, hot_pixels, Patterns(*patterns), finest_share),
             )
             for line, (mapped, mosaic, sparse, hot_pixels, finest_share), patterns in zip(

@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sequences import LAGS, AlignedExcerpt, binned
 
 #: The edges of rings of spatial frequency, in cycles a pixel.
@@ -35,7 +35,7 @@ _FEWEST_SPOTS = 3
 _MEAN_ROOT = 0.822
 
 
-def useful_planes(sequences: list[AlignedExcerpt], noise: Profile, length: int) -> float:
+def useful_planes(sequences: list[AlignedExcerpt], noise: PoissonGaussian, length: int) -> float:
     """About how many planes can be averaged where the image has detail, itself included."""
     if not any(one.others for one in sequences):
         return 1
@@ -62,14 +62,14 @@ def useful_planes(sequences: list[AlignedExcerpt], noise: Profile, length: int) 
     return min(math.exp(np.average(np.log(np.concatenate(counts)), weights=weights)), length)
 
 
-def promises_nothing(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
+def promises_nothing(sequences: list[AlignedExcerpt], noise: PoissonGaussian) -> bool:
     """Whether the samples show a specimen, and its detail is not in the next planes."""
     gain = _linear_gain(sequences, noise)
     # Correlated noise reaches further than its model, and that part passes for unshared detail.
     return gain is not None and gain < _LEAST_GAIN / math.sqrt(noise.grain_area)
 
 
-def shows_dim_spots(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
+def shows_dim_spots(sequences: list[AlignedExcerpt], noise: PoissonGaussian) -> bool:
     """Whether there are spots that several planes show, but none of them surely.
 
     They hardly count in the PSNR, but plane by plane they would lose their light.
@@ -83,7 +83,7 @@ def shows_dim_spots(sequences: list[AlignedExcerpt], noise: Profile) -> bool:
     )
 
 
-def _dim_spots(planes: Array, noise: Profile) -> int:
+def _dim_spots(planes: Array, noise: PoissonGaussian) -> int:
     missing = np.isnan(planes).any(0)
     stable = noise.stabilised(np.where(missing, noise.level, planes))
     bumps = triangle_mean(stable, _SPOT) - triangle_mean(stable, _SPOT_GROUND)
@@ -107,7 +107,7 @@ def _standing_out(bumps: Array, usable: Array) -> Array:
     return scores
 
 
-def _linear_gain(sequences: list[AlignedExcerpt], noise: Profile) -> float | None:
+def _linear_gain(sequences: list[AlignedExcerpt], noise: PoissonGaussian) -> float | None:
     """In dB, what a Wiener filter would gain from two neighbours. None if nothing shows."""
     pairs = [(one.first, one.aligned[1]) for one in sequences if 1 in one.others]
     pairs = [pair for pair in pairs if np.isfinite(sum(pair)).sum() >= _FEWEST_PIXELS]
@@ -124,7 +124,7 @@ def _linear_gain(sequences: list[AlignedExcerpt], noise: Profile) -> float | Non
     return float(10 * np.log10(alone / together))
 
 
-def _powers(first: Array, second: Array, noise: Profile) -> list[Array]:
+def _powers(first: Array, second: Array, noise: PoissonGaussian) -> list[Array]:
     """By ring: the power of either plane, what they have in common, and that of noise."""
     known = np.isfinite(first + second)
     # It is flat in the middle, so that most of the sample counts.
@@ -141,7 +141,7 @@ def _powers(first: Array, second: Array, noise: Profile) -> list[Array]:
     return [np.bincount(rings, one.ravel(), len(_RINGS) + 1)[1:-1] + 1e-30 for one in spectra]
 
 
-def _spectra(noise: Profile, *frequencies: Array) -> list[Array]:
+def _spectra(noise: PoissonGaussian, *frequencies: Array) -> list[Array]:
     """The noise's power along Y and X, with a floor since the model is rough where it is weak."""
     lags = np.arange(16)
     return [

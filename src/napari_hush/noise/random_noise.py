@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hush.noise.line import Estimate, fit_line, rough_line, trust_in, typical_grain
 from napari_hush.noise.map import log_ratios
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.readings import Readings
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.scale import FAINTEST_NOISE
@@ -46,7 +46,7 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     if line.typical <= FAINTEST_NOISE or len(reading.deviation) < _FEWEST_CELLS:
         return RandomNoise(estimate)
     if not remove_doubtful and _may_all_be_specimen(readings, line):
-        floor = Profile(float(np.sqrt(np.median(readings.finest))) / 2, level=line.level)
+        floor = PoissonGaussian(float(np.sqrt(np.median(readings.finest))) / 2, level=line.level)
         return RandomNoise(Estimate(floor), Traits(), readings, is_in_doubt=True)
     variances, trust = line.deviation(readings.brightness) ** 2, trust_in(readings)
     squares = log_ratios(reading, readings.brightness, line) ** 2
@@ -60,7 +60,7 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     return RandomNoise(estimate, traits, readings, not remove_doubtful and doubt > _IN_DOUBT)
 
 
-def _may_all_be_specimen(readings: Readings, line: Profile) -> bool:
+def _may_all_be_specimen(readings: Readings, line: PoissonGaussian) -> bool:
     """Whether there is nothing but grain, and a lens could have drawn it. No cell can tell alone.
 
     If it is noise the image is blank, and keeping it costs little.

@@ -40,14 +40,14 @@ _EMPTY_BAND, _ROUNDING = np.float32(1e-7), np.float32(3e-6)
 _LOG_LIMIT = 10
 
 
-class Reader(UNet):
+class NoiseReader(UNet):
     METHOD: ClassVar[str] = "noise_reader"
     SHIPPED: ClassVar[Path] = SHIPPED / "noise_reader.hush"
     INPUTS: ClassVar[int] = 79
     OUTPUTS: ClassVar[int] = 8
 
 
-_reader = cache(Reader.load)
+_reader = cache(NoiseReader.load)
 
 
 class Reading(NamedTuple):
@@ -57,7 +57,7 @@ class Reading(NamedTuple):
     deviation: Array
     least: Array
     most: Array
-    #: Along a first axis, as `Profile.grain` has it.
+    #: Along a first axis, as `PoissonGaussian.grain` has it.
     grain: Array
 
     def proven(self, leeway: float = 1) -> Array:
@@ -99,7 +99,7 @@ def reader_inputs(planes: Array, coefficients: Array | None = None) -> tuple[Arr
     if coefficients is None:
         coefficients = band_coefficients(planes)
     count, brightness = len(coefficients), coefficients[0, 0]
-    inputs = empty_channels(brightness.shape[1:], Reader.INPUTS)
+    inputs = empty_channels(brightness.shape[1:], NoiseReader.INPUTS)
     channels = np.moveaxis(inputs, -1, 0)
     powers = np.einsum("ijk...,ijk...->ij...", coefficients, coefficients) / np.float32(4)
     powers[0, 0] = 0

@@ -34,7 +34,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Samples:
+class SampledRegions:
     """Float64 regions of one channel, with NaN for what is missing."""
 
     regions: Regions
@@ -63,7 +63,7 @@ def sample(
     channel: Callable[[Array], Array],
     *,
     searches: bool = True,
-) -> Samples:
+) -> SampledRegions:
     """Sample a group of planes, where `channel` turns pieces with samples into float64 planes.
 
     Regions are read until they hold enough live pixels. If it `searches`, there is no limit to
@@ -97,7 +97,7 @@ def sample(
     shown = Regions.joined(regions)
     alive = without_fill(shown, Regions.joined(live))
     is_kept = alive.known_counts > 0
-    return Samples(
+    return SampledRegions(
         Regions.joined([shown, Regions.of(blank[:batch_size])]),
         without_saturation(alive.chosen(is_kept)),
         [_place(cell, grid) for cell in compress(live_cells, is_kept)],

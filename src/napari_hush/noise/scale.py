@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import Regions
 
 #: Anything further from the level would overflow float32 when squared, and is passed through.
@@ -53,13 +53,13 @@ class Scale:
         values += self.level
         return values
 
-    def normalise_noise(self, noise: Profile) -> Profile:
+    def normalise_noise(self, noise: PoissonGaussian) -> PoissonGaussian:
         scaled = noise.rescaled(1 / self.step, -self.level / self.step)
         if abs(scaled.level) > _FURTHEST or scaled.gain < FAINTEST_NOISE * scaled.sigma:
             scaled = replace(scaled, gain=0, level=0)
-        return scaled if scaled.typical > FAINTEST_NOISE else Profile(0)
+        return scaled if scaled.typical > FAINTEST_NOISE else PoissonGaussian(0)
 
-    def denormalise_noise(self, noise: Profile) -> Profile:
+    def denormalise_noise(self, noise: PoissonGaussian) -> PoissonGaussian:
         return noise.rescaled(self.step, self.level)
 
 

@@ -11,7 +11,7 @@ from napari_hush.aliases import Array, Index
 from napari_hush.image.axes import planar
 from napari_hush.image.image import Image
 from napari_hush.noise.alignment import Landmarks, Match, match, moved
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sampling import live_pixels, spread_windows
 from napari_hush.tiling.windows import WindowReader
 
@@ -89,7 +89,7 @@ class AlignedExcerpt:
     centre: Index
 
     @classmethod
-    def of(cls, planes: dict[int, Array], centre: Index, noise: Profile) -> Self:
+    def of(cls, planes: dict[int, Array], centre: Index, noise: PoissonGaussian) -> Self:
         others = {lag: plane for lag, plane in planes.items() if lag}
         landmarks = Landmarks(np.stack([planes[0], *others.values()]), noise)
         numbers = np.arange(1, len(planes))

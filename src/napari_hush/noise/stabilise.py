@@ -3,7 +3,7 @@
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean
 from napari_hush.kernels.vectors import Vector, elementwise
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.tiling.tile import Tile, TileFilter
 
 _RADIUS = 6
@@ -14,7 +14,7 @@ REACH = _RADIUS + _LEFT_RADIUS
 _LARGEST_CHANGE = 6
 
 
-def filtered(inner: TileFilter, tile: Tile, noise: Profile) -> Array:
+def filtered(inner: TileFilter, tile: Tile, noise: PoissonGaussian) -> Array:
     """Runs a filter on values whose noise is `noise.typical` everywhere.
 
     The transform is a square root, so plain inversion loses a quarter of the gain times the

@@ -16,7 +16,7 @@ from napari_hush.image.arrays import result_type
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.image.no_data import NoData
-from napari_hush.noise.profile import HIGHEST_CORRELATION
+from napari_hush.noise.poisson_gaussian import HIGHEST_CORRELATION
 from napari_hush.parameters import SEED, Options, Parameter, check_all
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.scheduling import read_now

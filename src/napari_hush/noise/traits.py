@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from napari_hush.noise.patterns import Patterns
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Traits:
 
 
 class ChannelNoise(NamedTuple):
-    line: Profile
+    line: PoissonGaussian
     traits: Traits = Traits()
     #: What was found beyond the line, in words.
     findings: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ from scipy.fft import dct
 from scipy.linalg import toeplitz
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.quality.slabs import Slab
 
 #: In cycles a pixel, where one ring of frequencies ends. The finer ones are cut into three sectors.
@@ -43,7 +43,7 @@ class Bands:
         means: Array = self.frequencies @ self.members / self.sizes
         return means
 
-    def densities(self, noise: Profile) -> Array:
+    def densities(self, noise: PoissonGaussian) -> Array:
         """The variance of a coefficient in each band, for this correlation and a σ of 1."""
         basis = _basis(self.edge)
         down, across = (

@@ -25,7 +25,7 @@ from napari_hush.quality import structure
 from napari_hush.quality.completeness import gaps
 from napari_hush.quality.faint import FaintCurve, faint_sentence
 from napari_hush.quality.regions import traces
-from napari_hush.quality.regions.blocks import Pair
+from napari_hush.quality.regions.blocks import ImagePair
 from napari_hush.quality.regions.outlines import Outlines
 from napari_hush.quality.regions.traces import Region
 from napari_hush.quality.slabs import read_pairs
@@ -150,7 +150,7 @@ class Comparison:
             for group in sorted(groups)
             if not self._whole.is_alpha(at := _in_whole(group, self._first_group))
         }
-        pair = Pair(self._noisy, self._result)
+        pair = ImagePair(self._noisy, self._result)
         self.tracing = trace(pair, names, self._outlines, self._plans, progress or no_progress)
 
         def of_group(group: Index) -> list[Verdict]:

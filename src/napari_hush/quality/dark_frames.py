@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.quality.bands import blocks
-from napari_hush.quality.regions.blocks import Pair, with_nan
+from napari_hush.quality.regions.blocks import ImagePair, with_nan
 from napari_hush.quality.regions.proof import LEAK
 
 #: The middle of the field, up to this edge, is compared with this many frames on either side.
@@ -18,7 +18,7 @@ _LEAST_SPECIMEN = 0.75
 _FEWEST_SQUARES = 8
 
 
-def ghosts(pair: Pair, group: Index, box: list[slice]) -> Iterator[str]:
+def ghosts(pair: ImagePair, group: Index, box: list[slice]) -> Iterator[str]:
     """For each sample, in the frame of the box that is darkest beside a neighbour."""
     image, frames = pair.noisy, range(box[0].start, box[0].stop)
     middle = [_middle(span, 1) for span in box[1:-2]] + [_middle(span, _EDGE) for span in box[-2:]]

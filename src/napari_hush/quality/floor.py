@@ -17,7 +17,7 @@ from napari_hush.aliases import Array
 from napari_hush.image.missing import is_known
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.findings import GRAIN
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality.bands import TINY
 from napari_hush.quality.evidence import Evidence, joined
@@ -51,7 +51,7 @@ def at_least_the_floor(noise: ChannelNoise, planes: Sequence[Array]) -> ChannelN
     if floor <= noise.line.typical:
         return noise
     traits = replace(noise.traits, mapped=False, finest_share=0)
-    return noise._replace(line=Profile(floor), traits=traits)
+    return noise._replace(line=PoissonGaussian(floor), traits=traits)
 
 
 def _floor(plane: Array) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean, triangle_taps
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.quality.bands import TINY
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.peaks import peaks
@@ -43,7 +43,7 @@ def slowed(evidence: Evidence) -> str:
     return f"spots move less, so that their diffusion comes out at {kept:.0%} of the noisy movie's"
 
 
-def _growths(slab: Slab, run: slice, line: Profile) -> Array:
+def _growths(slab: Slab, run: slice, line: PoissonGaussian) -> Array:
     """For both movies and each spot: how much its squared displacement grows over the lags."""
     raw, denoised = (triangle_mean(one[run], _RADIUS) for one in (slab.plain, slab.result))
     mean = raw.mean(0)

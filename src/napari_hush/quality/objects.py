@@ -9,10 +9,10 @@ from scipy.ndimage import convolve1d
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import box_mean, triangle_mean, triangle_taps
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.quality.bands import TINY
 from napari_hush.quality.evidence import Evidence, joined
-from napari_hush.quality.peaks import DETECTABLE, luck, noise_of, peaks, spread
+from napari_hush.quality.peaks import DETECTABLE, noise_of, peaks, selection_bias, spread
 from napari_hush.quality.slabs import Slab
 
 #: The matched filters' radii, which suit widths of about 1.2, 2 and 2.8 pixels.
@@ -47,7 +47,7 @@ class _Filter:
         contrast = box_mean(planes, self.radius + 1) - box_mean(planes, 2 * self.radius + 3)
         return self._along_z(contrast, np.full(len(_DEPTH_TAPS), 1 / len(_DEPTH_TAPS)))
 
-    def error(self, slab: Slab, line: Profile, removed: Array) -> Array:
+    def error(self, slab: Slab, line: PoissonGaussian, removed: Array) -> Array:
         """The response's standard error. `removed` is the residual's response."""
         share = _LESS_SURROUNDINGS * line.filtered_variance(triangle_taps(self.radius))
         variance = self._along_z(triangle_mean(slab.cautious_variance, self.radius), _DEPTH_TAPS**2)
@@ -78,7 +78,7 @@ def find_objects(evidence: Evidence) -> list[Objects]:
     return [Objects(*map(joined, zip(*some, strict=True))) for some in by_size]
 
 
-def _in_slab(slab: Slab, line: Profile) -> Iterator[Objects]:
+def _in_slab(slab: Slab, line: PoissonGaussian) -> Iterator[Objects]:
     filters = [_Filter(radius, slab.axis == "Z") for radius in _RADII]
     removed = np.array([one.response(slab.residual) for one in filters])
     errors = np.array([f.error(slab, line, r) for f, r in zip(filters, removed, strict=True)])
@@ -128,7 +128,7 @@ def faded(found: list[Objects]) -> str:
             chosen = (low <= one.scores) & (one.scores < high)
             scores, light = one.scores[chosen], one.light[chosen]
             kept = np.sum(light - one.lost_light[chosen])
-            due = light.sum() * (1 - luck(scores, low) / (scores.sum() + TINY))
+            due = light.sum() * (1 - selection_bias(scores, low) / (scores.sum() + TINY))
             error = np.sqrt(np.sum(one.light_error[chosen] ** 2))
             # In a crowd, peaks have no light above their surroundings to speak of.
             stand_out = len(scores) >= _FEWEST_OBJECTS and due > _LEAST_CONTRAST * scores.sum()

@@ -35,7 +35,7 @@ def peaks(
     return np.nonzero(candidates)
 
 
-def luck(scores: Array, threshold: float) -> float:
+def selection_bias(scores: Array, threshold: float) -> float:
     """How much of the sum of these scores is noise that helped peaks over the threshold.
 
     By Tweedie's formula it is their density at the threshold, which a sloping kernel estimates.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: A spot's Gaussian width, in pixels and in planes along Z. Its light is summed over three widths.
 WIDTH = 1.5
@@ -47,7 +47,7 @@ class Spots:
             apertures[box] = np.where(inside, level, -1)
         return cls(shapes, apertures, levels, len(centres))
 
-    def seen(self, heights: Array, noise: Profile, rng: np.random.Generator) -> Array:
+    def seen(self, heights: Array, noise: PoissonGaussian, rng: np.random.Generator) -> Array:
         """What they add to the pixels. They are dark where noise falls with brightness."""
         return _photographed(self.shapes * heights[self.apertures], noise, rng)
 
@@ -67,7 +67,7 @@ def _centres(live: Array, rng: np.random.Generator) -> Array:
     return np.argwhere(has_room & on_grid)
 
 
-def _photographed(light: Array, noise: Profile, rng: np.random.Generator) -> Array:
+def _photographed(light: Array, noise: PoissonGaussian, rng: np.random.Generator) -> Array:
     gain = abs(noise.gain)
     sign = -1 if noise.gain < 0 else 1
     if light.max() >= _MOST_PHOTONS * gain:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.quality.bands import FINE, TINY, Blocks
 
 #: Blocks are pooled in this many classes, from plain to busy.
@@ -77,7 +77,7 @@ class Shares:
         )
 
     @classmethod
-    def by_model(cls, blocks: Blocks, line: Profile) -> Self:
+    def by_model(cls, blocks: Blocks, line: PoissonGaussian) -> Self:
         """The measured noise, lowered wherever the noisy image holds less than that."""
         bands, variance = blocks.bands, blocks.variance
         if line.white:

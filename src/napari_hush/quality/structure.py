@@ -14,7 +14,7 @@ from napari_hush.aliases import Array
 from napari_hush.image.missing import is_known
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.placed import placed_noise
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.tiling.tile import Tile
 
@@ -44,7 +44,7 @@ def residual(noisy: Tile, result: Array, noise: ChannelNoise) -> Array:
     return scaled
 
 
-def structure(scaled: Array, noise: Profile) -> Array:
+def structure(scaled: Array, noise: PoissonGaussian) -> Array:
     """The residual's local power over the most that noise explains. Above 1 is structure."""
     limits = _limits(noise.unit)
     tamed = _tamed(scaled)
@@ -62,7 +62,7 @@ def _tamed(scaled: Array) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _limits(noise: Profile) -> list[float]:
+def _limits(noise: PoissonGaussian) -> list[float]:
     """Each scale's local power in pure noise is about gamma distributed."""
     limits = []
     for (blur, window), allowance in zip(_SCALES, _ALLOWANCES, strict=True):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from napari_hush.aliases import Array, Index, Progress
 from napari_hush.errors import HushError
 from napari_hush.quality.dark_frames import ghosts
-from napari_hush.quality.regions.blocks import Pair
+from napari_hush.quality.regions.blocks import ImagePair
 from napari_hush.quality.regions.finding import Noises, find_outlines, searched_box
 from napari_hush.quality.regions.means import means_of
 from napari_hush.quality.regions.outlines import FEWEST_FRAMES, Outlines
@@ -35,7 +35,7 @@ class Tracing:
 
 
 def trace(
-    pair: Pair,
+    pair: ImagePair,
     channels: Mapping[Index, Sequence[str]],
     outlines: Outlines | None,
     noises: Noises,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_hush.noise.profile import HIGHEST_CORRELATION
+from napari_hush.noise.poisson_gaussian import HIGHEST_CORRELATION
 from napari_hush.parameters import spelt_plainly
 
 #: These took coarse noise apart into four images of half the size, and derived values for those.

@@ -14,7 +14,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.arrays import result_type
 from napari_hush.models.file import file_hash
 from napari_hush.noise.model import NoiseModel
-from napari_hush.noise.reader import Reader
+from napari_hush.noise.reader import NoiseReader
 from napari_hush.parameters import Options, Parameter, check_all, refuse_unknown, spelt_plainly
 from napari_hush.restoration import RESTORE
 
@@ -78,7 +78,7 @@ def _joint_hash(paths: Sequence[Path]) -> str | None:
 
 def reader_hash() -> str:
     """Of the built-in model that reads the noise."""
-    return file_hash(Reader.SHIPPED)
+    return file_hash(NoiseReader.SHIPPED)
 
 
 def checked(method: Method, given: Options) -> dict[str, Any]:

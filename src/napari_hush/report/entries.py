@@ -19,7 +19,7 @@ _RAW_BYTES = range(0xDC80, 0xDD00)
 
 
 @dataclass(frozen=True)
-class Row:
+class ChannelRow:
     """One channel's assessment, with its pictures ready for the page."""
 
     channel: str
@@ -41,7 +41,7 @@ class Entry:
     name: str
     #: The name of the result's file, if there is one.
     result: str = ""
-    rows: tuple[Row, ...] = ()
+    rows: tuple[ChannelRow, ...] = ()
     misfit: str = ""
     methods: str = ""
     #: For an image without rows: FAILED, NOT_CHECKED or NOT_DONE, and why.
@@ -68,13 +68,15 @@ def worst_first(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (STATUSES.index(entry.status), entry.name))
 
 
-def rows_of(assessments: Sequence[ChannelAssessment], image_count: int = 1) -> tuple[Row, ...]:
+def rows_of(
+    assessments: Sequence[ChannelAssessment], image_count: int = 1
+) -> tuple[ChannelRow, ...]:
     """`image_count` is that of the whole report, whose pictures share a budget."""
     return tuple(_row(one, image_count * len(assessments)) for one in assessments)
 
 
-def _row(found: ChannelAssessment, row_count: int) -> Row:
-    return Row(
+def _row(found: ChannelAssessment, row_count: int) -> ChannelRow:
+    return ChannelRow(
         found.channel,
         found.noise,
         float(found.sigma),

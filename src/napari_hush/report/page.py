@@ -14,7 +14,7 @@ from typing import Any
 import jinja2
 
 from napari_hush.recipes.derived import HUSH_VERSION
-from napari_hush.report.entries import STATUSES, Entry, Row, legible
+from napari_hush.report.entries import STATUSES, ChannelRow, Entry, legible
 from napari_hush.report.pictures import RESIDUAL_RANGE
 
 #: Every report's page starts like this, and goes on with its subject.
@@ -48,11 +48,11 @@ def entries_in(page: str) -> list[Entry]:
         return []
     pictures = iter(_PICTURE.findall(page))
 
-    def row(stored: dict[str, Any]) -> Row:
+    def row(stored: dict[str, Any]) -> ChannelRow:
         own = tuple(islice(pictures, stored["pictures"]))
         if len(own) < stored["pictures"]:
             raise ValueError("A picture is missing.")
-        return replace(Row(**stored), pictures=own)
+        return replace(ChannelRow(**stored), pictures=own)
 
     try:
         data = json.loads(found[1])

@@ -15,7 +15,7 @@ from napari_hush.image.arrays import as_array
 from napari_hush.image.image import Image
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.contrast import MODEL_CONTRAST
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Options, Parameter
 from napari_hush.restoration import holes
@@ -134,14 +134,14 @@ def _halo(setup: Setup) -> Halo:
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     unit = stats.scale.unit
     # The highest value of an inverted image is its darkness, where no detector saturates.
-    ceiling = math.inf if stats.scale.inverts else stats.samples.ceiling
+    ceiling = math.inf if stats.scale.inverts else stats.sampled.ceiling
     contrast = max(stats.contrast, 2 * stats.sigma) or 1
     derived = {"contrast": contrast * unit, "noise_level": stats.sigma * unit}
     derived |= {"ceiling": ceiling} if math.isfinite(ceiling) else {}
     return left_open(setup.options, **derived)
 
 
-def _build(setup: Setup, _noise: Profile, scale: Scale) -> TileFilter:
+def _build(setup: Setup, _noise: PoissonGaussian, scale: Scale) -> TileFilter:
     options = setup.options
     psf, fills = _psf(options), _fills(options)
     gain = MODEL_CONTRAST * scale.unit / (options["contrast"] or scale.unit)

@@ -8,7 +8,7 @@ from scipy.fft import irfft2, next_fast_len, rfft2
 from scipy.ndimage import gaussian_filter
 
 from napari_hush.aliases import Array
-from napari_hush.restoration.deconvolution import Deconvolution
+from napari_hush.restoration.image_step import ImageStep
 
 _ERASED_POWER = 1e-3
 _LEAST_ERASED = 0.05
@@ -24,9 +24,9 @@ class Blur:
     #: Pixels of this value are saturated. It is NaN if none are.
     ceiling: float
 
-    def image_step(self, observed: Array, known: Array) -> Deconvolution:
+    def image_step(self, observed: Array, known: Array) -> ImageStep:
         unclipped = known & (observed != self.ceiling)
-        return Deconvolution(self.psf, observed, unclipped, self._doubt(observed), self.sigma)
+        return ImageStep(self.psf, observed, unclipped, self._doubt(observed), self.sigma)
 
     def _doubt(self, observed: Array) -> Array:
         """How many times σ² each pixel's error is, going by detail that the blur cannot have left.

@@ -12,7 +12,7 @@ from napari_hush.aliases import AnyArray, Array, Index, Progress, Window, no_pro
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.noise.model import NoiseModel
-from napari_hush.noise.sampling import Samples, spread_windows
+from napari_hush.noise.sampling import SampledRegions, spread_windows
 from napari_hush.quality import structure
 from napari_hush.quality.check import Comparison, Verdict, channel_name
 from napari_hush.quality.regions.outlines import Outlines
@@ -93,7 +93,7 @@ def _of_group(
             channel_name(image, group, sample),
             str(NoiseModel.of([channel.description], ())),
             channel.sigma * channel.scale.unit,
-            _saturated(channel.samples),
+            _saturated(channel.sampled),
             verdict.word,
             verdict.sentence,
             curve.limit,
@@ -105,7 +105,7 @@ def _of_group(
         )
 
 
-def _saturated(samples: Samples) -> float:
+def _saturated(samples: SampledRegions) -> float:
     ceiling, regions = samples.ceiling, samples.regions
     known = sum(np.count_nonzero(~np.isnan(region)) for region in regions)
     return float(sum(np.count_nonzero(region == ceiling) for region in regions) / max(known, 1))

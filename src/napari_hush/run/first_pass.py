@@ -26,7 +26,7 @@ _PIXELS_AT_ONCE = 2**21
 _KEPT_SPANS, _KEPT_PIXELS = 4, 32 * PART_PIXELS
 
 #: For each sample of a part, what was learnt from it.
-Found = list[list[Learnt]]
+Lessons = list[list[Learnt]]
 
 
 class FirstPass:
@@ -44,7 +44,7 @@ class FirstPass:
         self._read = WindowReader(image.data, ())
         span = self._parts.edges[0][1] * image.length("Y") * image.length("X")
         room = min(_KEPT_SPANS * span, _KEPT_PIXELS)
-        self._kept: LRUCache[Index, tuple[Found, int]] = LRUCache(room, lambda kept: kept[1])
+        self._kept: LRUCache[Index, tuple[Lessons, int]] = LRUCache(room, lambda kept: kept[1])
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -55,7 +55,7 @@ class FirstPass:
         levels = product(*(range(core[axis].start, core[axis].stop) for axis in self._levels))
         return [(*plane, *level, *part) for level in levels for part in touched]
 
-    def __call__(self, plans: Sequence[ChannelPlan], part: Index) -> Found:
+    def __call__(self, plans: Sequence[ChannelPlan], part: Index) -> Lessons:
         with self._lock:
             if kept := self._kept.get(part):
                 return kept[0]
@@ -67,20 +67,20 @@ class FirstPass:
         return found
 
     @staticmethod
-    def taught(plans: Sequence[ChannelPlan], *found: Found) -> list[ChannelPlan]:
+    def taught(plans: Sequence[ChannelPlan], *found: Lessons) -> list[ChannelPlan]:
         return [
             plan._replace(learnt=tuple(chain.from_iterable(one[sample] for one in found)))
             for sample, plan in enumerate(plans)
         ]
 
-    def _learn(self, plans: Sequence[ChannelPlan], part: Index) -> Found:
+    def _learn(self, plans: Sequence[ChannelPlan], part: Index) -> Lessons:
         method, setup = self._contract.method, self._contract.setup
         learners = {
             sample: learn
             for sample, plan in enumerate(plans)
             if not plan.is_alpha and (learn := method.learner(setup, plan))
         }
-        found: Found = [[] for _ in plans]
+        found: Lessons = [[] for _ in plans]
         prepared = self._prepared({sample: plans[sample] for sample in learners}, part)
         for sample, learn in learners.items():
             for frames, shares in self._phases(prepared.pop(sample), part, plans[sample]):

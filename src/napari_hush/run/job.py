@@ -34,7 +34,7 @@ from napari_hush.run.first_pass import FirstPass
 from napari_hush.run.fixed import fixed_values, require_channel_count, under_lock
 from napari_hush.run.misfit import misfit_sentence
 from napari_hush.run.stack_tiles import stack_tiles
-from napari_hush.run.volume import Insistence, Neighbours, by_data, by_spacing, candidate_axes
+from napari_hush.run.volume import Insistence, NeighbourChoice, by_data, by_spacing, candidate_axes
 from napari_hush.tiling.graph import map_tiles
 from napari_hush.tiling.grid import EDGE, TileShape, frames_axis
 from napari_hush.tiling.scheduling import map_in_threads
@@ -80,7 +80,7 @@ class Job:
         self._candidates = candidate_axes(image, recipe) if self._method.stack_model else []
         self._told = None if self._method.stack_model else by_spacing(image, self._method, recipe)
         if self._method.sees_depth(self._fixed[0]):
-            self._told = Neighbours(Volume("Z", 1), image.axes.index("Z"), image.axes)
+            self._told = NeighbourChoice(Volume("Z", 1), image.axes.index("Z"), image.axes)
         if not any(image.axes[axis] == UNNAMED for axis in self._candidates):
             self._require_fitting_channels(image)
 
@@ -194,7 +194,7 @@ class Job:
         return work
 
     @cached_property
-    def _neighbours(self) -> Neighbours | None:
+    def _neighbours(self) -> NeighbourChoice | None:
         asked, is_locked = self._recipe.settings.get("volume"), self._is_locked_to_a_volume
         insist: Insistence = (
             "all" if is_locked or isinstance(asked, str) else "any" if asked else None

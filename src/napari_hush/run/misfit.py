@@ -39,9 +39,9 @@ def _reason(stats: ChannelStats, *, adapts: bool) -> str:
     if adapts and (reason := _traits(told.traits, found.traits)):
         return reason
     # A map is read from each image, and so fits any strength.
-    if (adapts and told.traits.mapped) or not stats.samples.live:
+    if (adapts and told.traits.mapped) or not stats.sampled.live:
         return ""
-    return _strength(told, found, stats.samples.live) or _kind(told, found)
+    return _strength(told, found, stats.sampled.live) or _kind(told, found)
 
 
 def _traits(told: Traits, found: Traits) -> str:

@@ -34,7 +34,7 @@ Insistence = Literal["any", "all"] | None
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class NeighbourChoice:
     volume: Volume
     #: The axis's number, and the image's axes with a letter for it if it had none.
     axis: int
@@ -48,7 +48,7 @@ class Neighbours:
     is_recording: bool = False
 
 
-def by_spacing(image: Image, method: Method, recipe: Recipe) -> Neighbours | None:
+def by_spacing(image: Image, method: Method, recipe: Recipe) -> NeighbourChoice | None:
     """For methods that use neighbouring planes only if they are told to. It reads no pixel."""
     if not (asked := recipe.settings.get("volume")):
         return None
@@ -71,7 +71,7 @@ def by_spacing(image: Image, method: Method, recipe: Recipe) -> Neighbours | Non
     spacing = checked_spacing(recipe.settings.get("spacing") or calibrated or (1, 1, 1))
     # No method reaches further across planes than within one.
     step = max(2 * spacing[0] / sum(spacing[1:]), 1)
-    return Neighbours(Volume(axis, step), image.axes.index(axis), image.axes, spacing)
+    return NeighbourChoice(Volume(axis, step), image.axes.index(axis), image.axes, spacing)
 
 
 def _named(image: Image, asked: str) -> str:
@@ -113,7 +113,7 @@ def candidate_axes(image: Image, recipe: Recipe) -> list[int]:
     return named + unnamed
 
 
-def by_data(stats: ImageStats, axes: list[int], *, insist: Insistence) -> Neighbours | None:
+def by_data(stats: ImageStats, axes: list[int], *, insist: Insistence) -> NeighbourChoice | None:
     """Those of these axes along which planes show the same, going by samples."""
     image = stats.image
     found = {axis: one for axis in axes if (one := _along(stats, axis, insist=bool(insist)))}
@@ -137,7 +137,7 @@ def name_for(image: Image, unnamed: int) -> str:
     return next(n for n in ("TZ" if image.shape[unnamed] >= _LONG else "ZT") if n not in image.axes)
 
 
-def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighbours] | None:
+def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, NeighbourChoice] | None:
     image = stats.image
     is_unnamed, length = image.axes[axis] == UNNAMED, image.shape[axis]
     name = name_for(image, axis) if is_unnamed else image.axes[axis]
@@ -161,7 +161,7 @@ def _along(stats: ImageStats, axis: int, *, insist: bool) -> tuple[float, Neighb
     planes = float(np.exp(np.mean(np.log(counts))))
     if has_spots:
         planes = max(planes, _FEWEST_PLANES)
-    found = Neighbours(Volume(name, 1), axis, axes, planes=max(round(planes), 2))
+    found = NeighbourChoice(Volume(name, 1), axis, axes, planes=max(round(planes), 2))
     is_recording = name == "T" and length >= _FEWEST_FRAMES
     return planes, replace(found, guide=_guide(along, groups[0]), is_recording=is_recording)
 

@@ -34,7 +34,7 @@ class Plans:
         return map_in_threads(self, groups, progress)
 
 
-class FirstPass(Protocol):
+class PartLearner(Protocol):
     """Learns from parts of the image, which are larger than tiles and shared between them."""
 
     def parts(self, plane: Index, core: Window) -> list[Index]:
@@ -59,7 +59,7 @@ class TileWork:
     guide: tuple[slice, slice] | None = None
     #: Gives the halo for a group's plan, which may be less than the one that serves any.
     planned_halo: Callable[[Any], Halo] | None = None
-    first_pass: FirstPass | None = None
+    first_pass: PartLearner | None = None
 
     def halo_of(self, groups: Iterable[Index]) -> Halo:
         made, groups = self.plans.made, set(groups)

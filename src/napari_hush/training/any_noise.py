@@ -21,7 +21,7 @@ from napari_hush.noise.spectra import CELL, band_coefficients
 from napari_hush.training import exposures, processing, scenes
 from napari_hush.training.cameras import Camera
 from napari_hush.training.exposures import Exposure
-from napari_hush.training.processing import Resampling, Step
+from napari_hush.training.processing import ProcessingStep, Resampling
 from napari_hush.training.scenes import Random, log_uniform
 from napari_hush.training.textures import texture
 
@@ -189,7 +189,7 @@ _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]]
     (0.03, Resampling.deskewing),
 )
 #: Each is taken with its own chance, in this order.
-_STEPS: Sequence[tuple[float, Step]] = (
+_STEPS: Sequence[tuple[float, ProcessingStep]] = (
     (0.09, processing.demosaiced),
     (0.02, processing.zero_filled),
     (0.015, processing.without_background),
@@ -199,7 +199,7 @@ _STEPS: Sequence[tuple[float, Step]] = (
     (0.035, processing.sharpened),
     (0.07, processing.compressed),
 )
-_FEWER_STEPS: Sequence[tuple[float, Step]] = (
+_FEWER_STEPS: Sequence[tuple[float, ProcessingStep]] = (
     (0.03, processing.sharpened),
     (0.04, processing.compressed),
 )

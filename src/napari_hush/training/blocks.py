@@ -22,7 +22,7 @@ _SIGMAS = (1.5, 10, 30, 100)
 _SHARES = (0, 0.2, 0.55, 1)
 
 
-class Blocks(NamedTuple):
+class TrainingBlocks(NamedTuple):
     inputs: Array
     noisy: Array
     sigmas: Array
@@ -31,7 +31,7 @@ class Blocks(NamedTuple):
 
 def draw_blocks(
     planes: Sequence[Array], per_plane: int, features: Features, rng: np.random.Generator
-) -> Iterator[Blocks]:
+) -> Iterator[TrainingBlocks]:
     """About `per_plane` blocks from each plane of contrast 255, in shuffled chunks."""
     crops = math.ceil(per_plane / _BLOCKS_PER_CROP)
     order = iter(rng.permutation(len(planes) * crops) // crops)
@@ -39,10 +39,12 @@ def draw_blocks(
         drawn = [_from_crop(planes[index], per_plane // crops, features, rng) for index in chunk]
         parts = [np.concatenate(part) for part in zip(*drawn, strict=True)]
         shuffled = rng.permutation(len(parts[0]))
-        yield Blocks(*(part[shuffled] for part in parts))
+        yield TrainingBlocks(*(part[shuffled] for part in parts))
 
 
-def _from_crop(plane: Array, count: int, features: Features, rng: np.random.Generator) -> Blocks:
+def _from_crop(
+    plane: Array, count: int, features: Features, rng: np.random.Generator
+) -> TrainingBlocks:
     reach = margin(features)
     edge = _CROP + 2 * reach
     top, left = (rng.integers(max(length - edge, 0) + 1) for length in plane.shape)
@@ -64,4 +66,4 @@ def _from_crop(plane: Array, count: int, features: Features, rng: np.random.Gene
         )
         for image in (noisy, clean)
     )
-    return Blocks(inputs, noisy, np.full((count, 1), sigma), clean)
+    return TrainingBlocks(inputs, noisy, np.full((count, 1), sigma), clean)

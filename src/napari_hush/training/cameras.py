@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import convolve1d, gaussian_filter
 
 from napari_hush.aliases import Array
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.training.scenes import Random, log_uniform
 
 DETECTORS = ("scmos", "emccd", "photomultiplier")
@@ -18,7 +18,7 @@ class Shot(NamedTuple):
     noisy: Array
     #: What the mean of many frames would show, without the camera's defects.
     clean: Array
-    noise: Profile
+    noise: PoissonGaussian
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Camera:
             camera = replace(camera, limits=(low, high))
         return camera
 
-    def noise(self) -> Profile:
+    def noise(self) -> PoissonGaussian:
         """The noise before clipping, without bands, blotches and hot pixels."""
         powers = [np.dot(taps, taps) for taps in self.smear]
         down, across = (
@@ -79,7 +79,7 @@ class Camera:
         )
         power = float(math.prod(powers))
         sigma = math.sqrt(power * self.read_noise**2 + self.step**2 / 12)
-        return Profile(sigma, power * (1 + self.excess), 0, float(down), float(across))
+        return PoissonGaussian(sigma, power * (1 + self.excess), 0, float(down), float(across))
 
     def shoot(self, photons: Array, rng: Random) -> Shot:
         clean = self._smeared(photons)

@@ -15,7 +15,7 @@ from napari_hush.networks.squares import folded, halved
 from napari_hush.noise.blanks import blank_areas
 from napari_hush.noise.counting import sparse_photons
 from napari_hush.noise.map import NoiseMap
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import live_pixels
@@ -85,14 +85,14 @@ def _cut(
     return [Example(*(one[y : y + edge, x : x + edge] for one in both)) for y, x in corners]
 
 
-def _measured(noisy: Array) -> tuple[Profile, Traits]:
+def _measured(noisy: Array) -> tuple[PoissonGaussian, Traits]:
     if counted := sparse_photons(Regions.of([noisy])):
         return counted, Traits(sparse=bool(counted.gain))
     found = random_noise(Regions.of([live_pixels(noisy)]))
     return found.estimate.noise, found.traits
 
 
-def _missing(noisy: Array, line: Profile, traits: Traits, rng: Random) -> Array | None:
+def _missing(noisy: Array, line: PoissonGaussian, traits: Traits, rng: Random) -> Array | None:
     blank = blank_areas(noisy, line, sparse=traits.sparse)
     if blank is not None or rng.random() > 0.03:
         return blank

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_hush.aliases import AnyArray, Array, Index
-from napari_hush.api import image_of, is_layer
+from napari_hush.arguments import image_of, is_layer
 from napari_hush.errors import HushError
 from napari_hush.image.axes import UNNAMED, planar
 from napari_hush.image.image import Image

@@ -11,7 +11,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.learned_nlm.network import BLOCK, PIXELS, Features, Network
 from napari_hush.errors import HushError
-from napari_hush.training.blocks import Blocks, draw_blocks
+from napari_hush.training.blocks import TrainingBlocks, draw_blocks
 from napari_hush.training.report import DivergedError, Listener, Report
 
 _LOSSES = {"squared": "mean_squared_error", "logarithmic": "mean_squared_logarithmic_error"}
@@ -117,7 +117,7 @@ def fit_network(
     return best
 
 
-def _examples(blocks: Blocks, settings: NetworkSettings) -> dict[str, Any]:
+def _examples(blocks: TrainingBlocks, settings: NetworkSettings) -> dict[str, Any]:
     # Errors grow about so with the noise, and every noise level should count alike.
     weights = (blocks.sigmas[:, 0] / 25) ** -1.2 if settings.loss == "squared" else None
     given = [blocks.inputs, blocks.noisy, blocks.sigmas]
@@ -126,7 +126,9 @@ def _examples(blocks: Blocks, settings: NetworkSettings) -> dict[str, Any]:
 
 # A network that has run wild overflows, which its loss then shows.
 @np.errstate(over="ignore", invalid="ignore")
-def _validate(model: Any, held_out: list[Blocks], settings: NetworkSettings) -> tuple[float, Array]:
+def _validate(
+    model: Any, held_out: list[TrainingBlocks], settings: NetworkSettings
+) -> tuple[float, Array]:
     """The loss, and the mean squared error at each position of a block."""
     losses, errors = [], []
     for blocks in held_out:

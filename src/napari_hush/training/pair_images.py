@@ -28,7 +28,7 @@ _RUN, _INPUTS = 8, 4
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class PairedPiece:
     """The pairs of one piece, whose first row and column in the image are `corner`."""
 
     pairs: list[Pair]
@@ -113,7 +113,7 @@ def _pieces(
             reason = str(error)
             continue
         shape, corner = made[0].noisy.shape, (rows.start, columns.start)
-        scene = Scene([one for one in made if one.noisy.shape == shape], corner)
+        scene = PairedPiece([one for one in made if one.noisy.shape == shape], corner)
         pixels, phases = np.nan_to_num(made[0].target), 1 if shape == frames.shape[1:] else 4
         pieces.append(Piece(pixels, source.name, field, corner, scene, phases))
     if reason:

@@ -18,7 +18,7 @@ from napari_hush.image.missing import bridged
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.differences import plain_detail
 from napari_hush.noise.image_stats import ImageStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import block_means
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.recipes.settings import method_options
@@ -110,7 +110,7 @@ def _prepared(frames: Array) -> tuple[list[Array], ChannelNoise]:
     (stats,) = ImageStats(Image.of(frames[0], "YX")).group(())
     plan = ChannelPlan(stats.scale, stats.description, {})
     prepare, _ = DEEP.preparation(Setup(method_options(DEEP, {})), plan)
-    unsaturated = np.where(frames < stats.samples.ceiling, frames, np.nan)
+    unsaturated = np.where(frames < stats.sampled.ceiling, frames, np.nan)
     planes = [prepare(Tile.whole(stats.scale.normalise(frame))) for frame in unsaturated]
     return planes, ChannelNoise(stats.noise, stats.traits.rescaled(1 / stats.scale.step))
 
@@ -124,7 +124,7 @@ def _of_a_phase(noise: ChannelNoise) -> ChannelNoise:
     return noise._replace(traits=replace(noise.traits, mosaic=False))
 
 
-def _require_new_noise(noisy: Array, other: Array, noise: Profile, copies: int) -> None:
+def _require_new_noise(noisy: Array, other: Array, noise: PoissonGaussian, copies: int) -> None:
     """Noise that both share would be learnt as specimen, and keeping it would count as a gain."""
     is_known = ~np.isnan(noisy + other)
     expected = copies * noise.variance(triangle_mean(_filled(other), _RADIUS))[is_known].sum()
@@ -135,7 +135,9 @@ def _require_new_noise(noisy: Array, other: Array, noise: Profile, copies: int) 
         )
 
 
-def _without_shared_noise(noisy: Array, target: Array, noise: Profile) -> tuple[Array, float]:
+def _without_shared_noise(
+    noisy: Array, target: Array, noise: PoissonGaussian
+) -> tuple[Array, float]:
     """A target whose noise is unlike the noisy plane's, and the share that a pattern had of that.
 
     A camera's pattern is in both, so keeping it would count as a gain. Some of the noisy plane's
@@ -146,7 +148,7 @@ def _without_shared_noise(noisy: Array, target: Array, noise: Profile) -> tuple[
     return target - np.float32(shared / (1 - shared)) * (noisy - target), shared
 
 
-def _require_proportion(noisy: Array, target: Array, noise: Profile) -> None:
+def _require_proportion(noisy: Array, target: Array, noise: PoissonGaussian) -> None:
     first, second = _block_means(noisy, target)
     bend = np.polyval(np.polyfit(second, first, 2), second) - np.polyval(
         np.polyfit(second, first, 1), second
@@ -205,7 +207,9 @@ def _shifted(plane: Array, shift: Array) -> Array:
     return np.where(is_known, np.fft.ifft2(spectrum).real, np.nan).astype(np.float32)
 
 
-def _fitted(noisy: Array, other: Array, noise: Profile, like: float | None) -> tuple[Array, float]:
+def _fitted(
+    noisy: Array, other: Array, noise: PoissonGaussian, like: float | None
+) -> tuple[Array, float]:
     """The other plane, whose noise is given, at the noisy one's gain and offset. And that gain.
 
     Where the planes show little, the gain stays `like` this. Without it they must be alike.
@@ -225,7 +229,7 @@ def _fitted(noisy: Array, other: Array, noise: Profile, like: float | None) -> t
     return (first.mean() + gain * (other - second.mean())).astype(np.float32), float(gain)
 
 
-def _where_still(noisy: Array, target: Array, noise: Profile) -> Array:
+def _where_still(noisy: Array, target: Array, noise: PoissonGaussian) -> Array:
     is_known = ~np.isnan(noisy + target)
     deviation = noise.deviation(triangle_mean(_filled(target), _RADIUS)) + np.float32(1e-6)
     changes = np.abs(triangle_mean(np.nan_to_num(noisy - target) / deviation, _RADIUS))

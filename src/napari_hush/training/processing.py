@@ -14,7 +14,7 @@ from napari_hush.aliases import Array
 from napari_hush.training.scenes import Random, log_uniform
 
 #: Takes and gives planes along a first axis: the truth, and then noisy frames of it.
-Step = Callable[[Array, Random], Array]
+ProcessingStep = Callable[[Array, Random], Array]
 _NEAREST, _LINEAR, _CUBIC, _LANCZOS = (
     Image.Resampling[name] for name in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS")
 )

@@ -91,10 +91,10 @@ class BatchPanel(Panel):
         super().__init__(napari_viewer, "Denoise the folder", fields)
         self.cancel_button.tooltip = tooltip("Stop. Finished files stay.")
         self.report = note()
-        self.frame.add(self.report.native)
+        self.areas.add(self.report.native)
         self.open_report = button("Open the report", "Show it in your web browser.")
         self.open_report.changed.connect(self._open_report)
-        self.frame.below_button(self.open_report.native)
+        self.areas.below_button(self.open_report.native)
         self.open_report.enabled = False
         self._page: Path | None = None
         self._leader: RecipePanel | None = None

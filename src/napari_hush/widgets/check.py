@@ -26,7 +26,7 @@ from napari_hush.quality.regions import traces
 from napari_hush.quality.verdict import LOOKS_RIGHT
 from napari_hush.report.files import ReportFiles
 from napari_hush.widgets import dialogs
-from napari_hush.widgets.check_case import MOST_CURVES, Case, Outcome
+from napari_hush.widgets.check_case import MOST_CURVES, Case, CheckOutcome
 from napari_hush.widgets.denoise import DenoisePanel
 from napari_hush.widgets.form import beside, button, rows, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
@@ -76,9 +76,9 @@ class CheckPanel(Panel):
         self.traces_button.changed.connect(lambda: self.attempt(self._export_traces))
         self.traces_button.enabled = False
         for part in (self.plot_choice, self.traces, self.faint_plot.canvas, self.plot.canvas):
-            self.frame.add(part)
+            self.areas.add(part)
         self._exports = beside(self.traces_button, self.export_button)
-        self.frame.below_button(self._exports.native)
+        self.areas.below_button(self._exports.native)
         self.result.changed.connect(self._find_source)
         self.choose_layers()
 
@@ -143,10 +143,10 @@ class CheckPanel(Panel):
     def prepare(self) -> Run:
         parts = {case: self._mapped_part(case) for case in self._cases()}
 
-        def work(task: Task) -> dict[Case, Outcome]:
+        def work(task: Task) -> dict[Case, CheckOutcome]:
             return {case: case.judge(shown, task.progress) for case, shown in parts.items()}
 
-        def finish(outcomes: dict[Case, Outcome]) -> str:
+        def finish(outcomes: dict[Case, CheckOutcome]) -> str:
             # Maps are opaque, so only those of one result are shown.
             seen = max(outcomes, key=lambda case: case.layer == self.result.value)
             # Regions are hard to make out on a map, so they are shown on the result.
@@ -171,7 +171,9 @@ class CheckPanel(Panel):
 
         return Run(work, finish, _layers_of(list(parts)))
 
-    def _add_maps(self, case: Case, shown: Window | None, outcome: Outcome, is_seen: bool) -> None:
+    def _add_maps(
+        self, case: Case, shown: Window | None, outcome: CheckOutcome, is_seen: bool
+    ) -> None:
         for old in list(self.result.choices):
             if made_by(old) in (RESIDUAL, STRUCTURE) and made_from(old)[0] == case.result.identity:
                 self._viewer.layers.remove(old)
@@ -179,7 +181,7 @@ class CheckPanel(Panel):
             layer.visible = is_seen
             self._viewer.add_layer(layer)
 
-    def _add_regions(self, case: Case, outcome: Outcome, is_seen: bool) -> None:
+    def _add_regions(self, case: Case, outcome: CheckOutcome, is_seen: bool) -> None:
         if (old := self._found_layer(case.result.identity)) not in (None, self.regions.value):
             self._viewer.layers.remove(old)
         if outcome.tracing.found is not None:
@@ -197,7 +199,7 @@ class CheckPanel(Panel):
         if (layer := self._found_layer(self._traced[region.channel])) is not None:
             layer.selected_label, layer.show_selected_label = region.label, True
 
-    def _show(self, outcomes: dict[Case, Outcome]) -> list[str]:
+    def _show(self, outcomes: dict[Case, CheckOutcome]) -> list[str]:
         """Plot what was found, and put it into words."""
         said, curves, regions = [], {}, []
         for case, outcome in outcomes.items():
@@ -282,7 +284,7 @@ class CheckPanel(Panel):
             plot.canvas.setVisible(title == chosen and bool(plot.axes.lines))
 
 
-def _summary(outcomes: dict[Case, Outcome], left_out: int) -> list[str]:
+def _summary(outcomes: dict[Case, CheckOutcome], left_out: int) -> list[str]:
     """Of several results, so that the first line of the status hides no bad one."""
     words = Counter(outcome.verdict.word for outcome in outcomes.values())
     words += Counter({"not judged": left_out})

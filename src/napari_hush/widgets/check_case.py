@@ -27,7 +27,7 @@ from napari_hush.tiling.scheduling import compute
 MOST_CURVES = 4
 
 
-class Outcome(NamedTuple):
+class CheckOutcome(NamedTuple):
     verdict: Verdict
     maps: Array
     estimates: list[Estimate]
@@ -60,7 +60,7 @@ class Case:
         is_placeable = regions is not None and image.data.ndim == self._noisy.data.ndim
         self._outlines = outlines_of(regions, result, covered) if is_placeable else None
 
-    def judge(self, shown: Window | None, progress: Progress) -> Outcome:
+    def judge(self, shown: Window | None, progress: Progress) -> CheckOutcome:
         """With maps of the part of the result that is `shown`."""
         mapped = _nested(shown, self._within)
         inspection = Inspection(self._noisy, self._recipe, None, progress, self._outlines)
@@ -76,7 +76,7 @@ class Case:
         estimates = [one.estimate for one in islice(channels, MOST_CURVES)]
         curves = inspection.named_curves(within)
         maps = compute(maps, progress)
-        return Outcome(verdict, maps, estimates, curves, comparison.tracing, stats.image.axes)
+        return CheckOutcome(verdict, maps, estimates, curves, comparison.tracing, stats.image.axes)
 
     def report_entry(self, progress: Progress) -> Entry:
         noisy, recipe, within = self._noisy, self._recipe, self._within

@@ -99,7 +99,7 @@ class ComparePanel(LayerPanel):
         grid.setContentsMargins(0, 0, 0, 0)
         for number, box in enumerate(self.methods.values()):
             grid.addWidget(box.native, *divmod(number, 2))
-        self.frame.add(boxes)
+        self.areas.add(boxes)
         self.table = Table(_COLUMNS, wide=2)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -107,8 +107,8 @@ class ComparePanel(LayerPanel):
         self.export_button = button("Export CSV…", "Write the table to a file.")
         self.export_button.enabled = False
         self.export_button.changed.connect(lambda: self.attempt(self._export))
-        self.frame.add(self.table, stretch=1)
-        self.frame.below_button(self.export_button.native)
+        self.areas.add(self.table, stretch=1)
+        self.areas.below_button(self.export_button.native)
         self._views: LinkedViews | None = None
         self._denoise: DenoisePanel | None = None
         self._rows: list[_Row] = []

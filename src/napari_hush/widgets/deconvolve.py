@@ -38,7 +38,7 @@ class DeconvolvePanel(RecipePanel):
         fields = [head, settings.form, self.optics_line]
         title, steps = DECONVOLVE.title, ("Check", "Save", "Batch")
         super().__init__(napari_viewer, title, title, settings, fields, steps)
-        self.frame.add(self.psf_view.canvas, before=self.optics_line.native)
+        self.areas.add(self.psf_view.canvas, before=self.optics_line.native)
         inputs.refresh()
         settings.show_fields()
         # A form and a layer can change in more ways than they have events for.

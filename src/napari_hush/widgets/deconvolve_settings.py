@@ -7,7 +7,7 @@ from magicgui import widgets
 from napari.layers import Layer
 from napari.viewer import Viewer
 
-from napari_hush.api import image_of
+from napari_hush.arguments import image_of
 from napari_hush.deconvolution import DECONVOLVE, PSF, SPACING
 from napari_hush.deconvolution.blurs import channel_optics
 from napari_hush.errors import HushError

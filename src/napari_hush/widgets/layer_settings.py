@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels, Layer
 
-from napari_hush.api import pixels_of
+from napari_hush.arguments import pixels_of
 from napari_hush.image.arrays import is_lazy
 from napari_hush.restoration.holes import Mask
 

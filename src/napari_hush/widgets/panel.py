@@ -16,7 +16,7 @@ from napari_hush.layers import visibility
 from napari_hush.widgets.connections import Connections
 from napari_hush.widgets.docking import DockWatcher
 from napari_hush.widgets.form import note, tooltip
-from napari_hush.widgets.frame import Frame
+from napari_hush.widgets.panel_layout import PanelLayout
 from napari_hush.widgets.selection import selected_ids, selection_is_passing
 from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
@@ -55,9 +55,11 @@ class Panel(widgets.Container[Any]):
         self.compiling.native.hide()
         super().__init__(widgets=[*fields, self.run_button, self.cancel_button], labels=False)
         natives = [field.native for field in fields]
-        self.frame = Frame(self.native, natives, self.run_button.native, self.cancel_button.native)
-        self.status, self.progress_bar = self.frame.status, self.frame.progress_bar
-        self.frame.above_status(self.compiling.native)
+        self.areas = PanelLayout(
+            self.native, natives, self.run_button.native, self.cancel_button.native
+        )
+        self.status, self.progress_bar = self.areas.status, self.areas.progress_bar
+        self.areas.above_status(self.compiling.native)
         self._timer = QTimer(self.native)
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(self.start)
@@ -177,4 +179,4 @@ class Panel(widgets.Container[Any]):
 
     def _show_running(self, running: bool) -> None:
         self.dock.is_busy = running
-        self.frame.show_running(running)
+        self.areas.show_running(running)

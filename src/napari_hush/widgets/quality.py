@@ -56,13 +56,13 @@ class QualityPanel(Panel):
         self.form = Form([metrics.DATA_RANGE])
         super().__init__(napari_viewer, "Measure", [rows(self.reference, self.layers), self.form])
         self.table = Table(_COLUMNS)
-        self.frame.add(self.table, stretch=1)
+        self.areas.add(self.table, stretch=1)
         self._rows: list[_Row] = []
         self._reference = ""
         self.export_button = button("Export CSV…", "Write the table to a file.")
         self.export_button.enabled = False
         self.export_button.changed.connect(lambda: self.attempt(self._export))
-        self.frame.below_button(self.export_button.native)
+        self.areas.below_button(self.export_button.native)
         self.choose_layers()
 
     def choose_layers(self) -> None:

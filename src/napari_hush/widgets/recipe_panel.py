@@ -70,10 +70,10 @@ class RecipePanel(LayerPanel):
             self.status.add_detail(line.native)
         self.preview = Preview(self.native, viewer, self.inputs, settings, self._show_record)
         for line in (self.recipe_line, self.doubt_line, self.misfit_line, self.preview.status):
-            self.frame.above_status(line.native)
-        self.frame.above_button(self.preview.row.native)
+            self.areas.above_status(line.native)
+        self.areas.above_button(self.preview.row.native)
         self.switch = SwitchButton(viewer, self.connections)
-        self.frame.beside_button(self.switch.native)
+        self.areas.beside_button(self.switch.native)
         self.switch.follow_layers()
         self._add_next_steps(next_steps)
         self.image.changed.connect(lambda: self._show_noise(None))
@@ -136,7 +136,7 @@ class RecipePanel(LayerPanel):
         recipes = button("Recipe", "Save, load or copy these settings.")
         recipes.native.setMenu(RecipeMenu(self.native, self._viewer, self))
         self._next_steps.append(recipes)
-        self.frame.below_button(self._next_steps.native)
+        self.areas.below_button(self._next_steps.native)
 
     def _lead_to(self, title: str, *_: Any) -> None:
         open_panel(self._viewer, title).follow(self)

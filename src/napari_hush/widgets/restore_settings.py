@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from napari.viewer import Viewer
 
 from napari_hush.aliases import Progress
-from napari_hush.api import pixels_of
+from napari_hush.arguments import pixels_of
 from napari_hush.errors import HushError
 from napari_hush.image.arrays import is_lazy
 from napari_hush.image.image import Image

@@ -80,9 +80,9 @@ class TrainPanel(Panel):
         super().__init__(napari_viewer, "Train", [head, self._purpose, *self.forms.values()])
         self.curve = GainCurve()
         self.use_button = button("Denoise with this model", "Open Denoise with this model chosen.")
-        self.frame.add(self.curve.canvas)
-        self.frame.beside_button(self.finish_button.native)
-        self.frame.below_button(self.use_button.native)
+        self.areas.add(self.curve.canvas)
+        self.areas.beside_button(self.finish_button.native)
+        self.areas.below_button(self.use_button.native)
         self.finish_button.native.hide()
         self.use_button.enabled = False
         #: The reports that end an epoch, and how many of them are on display.

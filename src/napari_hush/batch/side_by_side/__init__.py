@@ -15,7 +15,7 @@ import psutil
 from napari_hush.aliases import Progress
 from napari_hush.batch.side_by_side.cluster import ClusterHelpers
 from napari_hush.batch.side_by_side.processes import ProcessHelpers
-from napari_hush.batch.side_by_side.work import Outcome, Work, small_among
+from napari_hush.batch.side_by_side.work import FileOutcome, Work, small_among
 from napari_hush.processes import FILES_PER_PROCESS
 from napari_hush.tiling.scheduling import active_client, runs_on_threads, worker_count
 
@@ -28,10 +28,10 @@ _FILES_FOR_ANY_CLUSTER = 16
 class Helpers(Protocol):
     def start(self) -> None: ...
 
-    def outcome(self, number: int, progress: Progress, /) -> Outcome:
+    def outcome(self, number: int, progress: Progress, /) -> FileOutcome:
         """Wait for as much of this work as they will do. They are asked in order."""
 
-    def stop(self) -> dict[int, Outcome]:
+    def stop(self) -> dict[int, FileOutcome]:
         """Leave no draft and no process. It gives the outcomes that were not asked for yet."""
 
 
@@ -39,10 +39,10 @@ class _NoHelpers:
     def start(self) -> None:
         pass
 
-    def outcome(self, _number: int, _progress: Progress) -> Outcome:
-        return Outcome()
+    def outcome(self, _number: int, _progress: Progress) -> FileOutcome:
+        return FileOutcome()
 
-    def stop(self) -> dict[int, Outcome]:
+    def stop(self) -> dict[int, FileOutcome]:
         return {}
 
 

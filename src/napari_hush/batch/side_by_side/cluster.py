@@ -10,7 +10,7 @@ from typing import Any
 from napari_hush.aliases import Progress, no_progress
 from napari_hush.batch.fingerprint import made_by
 from napari_hush.batch.operations import Operation
-from napari_hush.batch.side_by_side.work import Order, Outcome, Work
+from napari_hush.batch.side_by_side.work import FileOutcome, Order, Work
 from napari_hush.processes import STOPPING_SECONDS
 from napari_hush.tiling.scheduling import worker_count
 
@@ -29,7 +29,7 @@ class ClusterHelpers:
         # A task of its own, so that a mask or a lock travels once to each worker.
         self._operation = self._client.submit(pickle.loads, self._pickled, key=_key("settings"))
 
-    def outcome(self, number: int, progress: Progress) -> Outcome:
+    def outcome(self, number: int, progress: Progress) -> FileOutcome:
         from distributed import wait
 
         while number in self._waiting or number in self._futures:
@@ -39,9 +39,9 @@ class ClusterHelpers:
                 return self._collected(number)
             with suppress(TimeoutError):
                 wait(self._running(), _POLL_SECONDS, "FIRST_COMPLETED")
-        return Outcome()
+        return FileOutcome()
 
-    def stop(self) -> dict[int, Outcome]:
+    def stop(self) -> dict[int, FileOutcome]:
         """A task cannot be broken off, so those that were sent get time to end."""
         from distributed import wait
 
@@ -64,18 +64,18 @@ class ClusterHelpers:
                 carry_out, self._operation, key=_key("file")
             )
 
-    def _collected(self, number: int) -> Outcome:
+    def _collected(self, number: int) -> FileOutcome:
         from distributed import KilledWorker
 
         work, future = self._works[number], self._futures.pop(number)
         if future.status != "finished":
             work.discard_drafts()
             is_killer = future.status == "error" and isinstance(future.exception(), KilledWorker)
-            return Outcome(crashed=is_killer)
-        outcome: Outcome = future.result()
+            return FileOutcome(crashed=is_killer)
+        outcome: FileOutcome = future.result()
         # A worker may have had a folder of its own under the output's name.
         if outcome.is_converted and any(made_by(file) != job for file, job in work.item.outputs):
-            return Outcome()
+            return FileOutcome()
         return outcome
 
 
@@ -83,5 +83,5 @@ def _key(kind: str) -> str:
     return f"hush-{kind}-{uuid.uuid4().hex}"
 
 
-def _carry_out(order: Order, operation: Operation) -> Outcome:
+def _carry_out(order: Order, operation: Operation) -> FileOutcome:
     return order.carry_out(operation, 1, no_progress)

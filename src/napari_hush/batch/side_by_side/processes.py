@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from napari_hush import processes
 from napari_hush.aliases import Progress
 from napari_hush.batch.operations import Operation
-from napari_hush.batch.side_by_side.work import Order, Outcome, Work
+from napari_hush.batch.side_by_side.work import FileOutcome, Order, Work
 
 _POLL_SECONDS = 0.1
 #: Orders in hand spare a worker the wait for the batch, which only sends more between its tiles.
@@ -25,7 +25,7 @@ class _Worker:
     #: Ends when it has started and has the operation.
     prepared: Future[None]
     #: By the works' numbers, in the order in which it carries them out.
-    in_hand: dict[int, Future[Outcome]] = field(default_factory=dict)
+    in_hand: dict[int, Future[FileOutcome]] = field(default_factory=dict)
 
 
 class ProcessHelpers:
@@ -39,7 +39,7 @@ class ProcessHelpers:
         self._operation, self._id = operation, uuid.uuid4().hex
         self._waiting = deque(works)
         self._workers: list[_Worker] = []
-        self._outcomes: dict[int, Outcome] = {}
+        self._outcomes: dict[int, FileOutcome] = {}
         #: The works that were in hand when a worker died.
         self._suspects: set[int] = set()
         #: Progress may be told from several threads.
@@ -49,7 +49,7 @@ class ProcessHelpers:
         for _ in range(self._count - 1):
             self._start_worker([])
 
-    def outcome(self, number: int, progress: Progress) -> Outcome:
+    def outcome(self, number: int, progress: Progress) -> FileOutcome:
         def tend(_done: int = 0, _total: int = 0) -> None:
             progress(0, 0)
             with self._tending:
@@ -64,13 +64,13 @@ class ProcessHelpers:
                 wait(self._futures(), _POLL_SECONDS, FIRST_COMPLETED)
                 continue
             own = self._waiting.popleft()
-            outcome = self._outcomes[own] = Outcome()
+            outcome = self._outcomes[own] = FileOutcome()
             # With no worker left, the batch does better with all of its threads.
             if self._workers:
                 self._works[own].attempt(outcome, self._threads, tend)
-        return Outcome()
+        return FileOutcome()
 
-    def stop(self) -> dict[int, Outcome]:
+    def stop(self) -> dict[int, FileOutcome]:
         try:
             for worker in self._workers:
                 worker.helper.ask_to_stop()
@@ -83,7 +83,7 @@ class ProcessHelpers:
             self._works[number].discard_drafts()
         return self._outcomes
 
-    def _futures(self) -> list[Future[Outcome]]:
+    def _futures(self) -> list[Future[FileOutcome]]:
         return [future for worker in self._workers for future in worker.in_hand.values()]
 
     def _start_worker(self, numbers: list[int]) -> None:
@@ -119,7 +119,7 @@ class ProcessHelpers:
                 break
             if isinstance(error := future.exception(), BrokenExecutor):
                 return False
-            self._outcomes[number] = Outcome() if error else future.result()
+            self._outcomes[number] = FileOutcome() if error else future.result()
             del worker.in_hand[number]
         return True
 
@@ -137,12 +137,12 @@ class ProcessHelpers:
         self._workers.remove(worker)
         for number in worker.in_hand:
             self._works[number].discard_drafts()
-            self._outcomes[number] = Outcome(crashed=number in self._suspects)
+            self._outcomes[number] = FileOutcome(crashed=number in self._suspects)
 
 
 def _prepare(operation: bytes) -> None:
     _operations.append(pickle.loads(operation))
 
 
-def _carry_out(order: Order, threads: int) -> Outcome:
+def _carry_out(order: Order, threads: int) -> FileOutcome:
     return order.carry_out(_operations[0], threads, processes.stop_if_asked)

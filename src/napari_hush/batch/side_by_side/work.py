@@ -28,7 +28,7 @@ _MOST_BYTES = 4 * MOST_PIXELS + 2**20
 
 
 @dataclass
-class Outcome:
+class FileOutcome:
     """As far as a helper got."""
 
     #: The names of the files that it wrote.
@@ -50,7 +50,7 @@ class Work:
     #: The number of images in the report, if there is one.
     report_size: int | None
 
-    def attempt(self, outcome: Outcome, threads: int, progress: Progress) -> None:
+    def attempt(self, outcome: FileOutcome, threads: int, progress: Progress) -> None:
         """Fill in the outcome step by step. It stops in silence at anything unusual."""
         try:
             with on_threads(threads):
@@ -61,7 +61,7 @@ class Work:
         except Exception:
             return
 
-    def _attempt(self, outcome: Outcome, progress: Progress) -> None:
+    def _attempt(self, outcome: FileOutcome, progress: Progress) -> None:
         progress(0, 0)
         item, image = self.item, self.item.stored.open()
         if image.data.size > MOST_PIXELS:
@@ -119,8 +119,8 @@ class Order:
     overwrite: bool
     report_size: int | None
 
-    def carry_out(self, operation: Operation, threads: int, progress: Progress) -> Outcome:
-        outcome = Outcome()
+    def carry_out(self, operation: Operation, threads: int, progress: Progress) -> FileOutcome:
+        outcome = FileOutcome()
         # A cluster's worker may not see the file, or may see another of that name.
         with suppress(CancelledError, HushError, OSError):
             axis = self.stack_axis

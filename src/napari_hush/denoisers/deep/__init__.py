@@ -20,7 +20,7 @@ from napari_hush.denoisers.outputs import Filter
 from napari_hush.noise import map as noise_map
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.differences import MOST_SHARED
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Halo, in_plane, unchanged
@@ -60,7 +60,7 @@ def _halo(setup: Setup) -> Halo:
     return across | in_plane(max(reach, noise_map.reach(setup.traits) + _MAP_FELT))
 
 
-def _plane_filter(setup: Setup, line: Profile) -> plane.PlaneFilter | None:
+def _plane_filter(setup: Setup, line: PoissonGaussian) -> plane.PlaneFilter | None:
     """None if there is nothing to do."""
     network, strength, keep_light = (setup.options[n] for n in ("model", "strength", "keep_light"))
     if not line.typical or not (strength or setup.with_error):
@@ -68,13 +68,13 @@ def _plane_filter(setup: Setup, line: Profile) -> plane.PlaneFilter | None:
     return plane.PlaneFilter(network, line, setup.traits, strength, keep_light, setup.with_error)
 
 
-def _learner(setup: Setup, line: Profile) -> Callable[[Array], Lesson] | None:
+def _learner(setup: Setup, line: PoissonGaussian) -> Callable[[Array], Lesson] | None:
     if (alone := _plane_filter(setup, line)) is None:
         return None
     return partial(learn, alone=alone, shared=setup.options["shared"])
 
 
-def _build(setup: Setup, line: Profile, _scale: Scale) -> Filter:
+def _build(setup: Setup, line: PoissonGaussian, _scale: Scale) -> Filter:
     if (alone := _plane_filter(setup, line)) is None or not setup.volume:
         return alone or unchanged
     in_stack = stack.StackFilter(alone, _refiner(), setup.options["shared"])

@@ -23,7 +23,7 @@ from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.map import NoiseMap
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.traits import Traits
 from napari_hush.tiling.tile import Tile
 
@@ -54,7 +54,7 @@ def with_rims_bridged(tile: Tile) -> tuple[Tile, Array | None]:
     return tile.holding(filled), missing
 
 
-class Found(NamedTuple):
+class NetworkOutput(NamedTuple):
     """What the network gives for each pixel."""
 
     noise: Array
@@ -63,15 +63,15 @@ class Found(NamedTuple):
 
 def run_network(
     network: PlaneNetwork, inputs: Array, seen: Area, wanted: Area, *, with_errors: bool
-) -> Found:
+) -> NetworkOutput:
     """The inputs cover `seen`."""
     outputs = forward(network, inputs, wanted.box_in(seen))
     if not with_errors:
-        return Found(unfolded(outputs[..., NOISE]), None)
+        return NetworkOutput(unfolded(outputs[..., NOISE]), None)
     source = outputs if network.gives_errors else forward(built_in(), inputs, wanted.box_in(seen))
     deviation = wanted.cut_from(inputs[..., DEVIATION], seen, 2)[..., None]
     errors = standard_errors(source[..., SPREAD], deviation)
-    return Found(unfolded(outputs[..., NOISE]), unfolded(errors))
+    return NetworkOutput(unfolded(outputs[..., NOISE]), unfolded(errors))
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class PlaneFilter:
     """It removes all the noise. Missing pixels are NaN."""
 
     network: PlaneNetwork
-    line: Profile
+    line: PoissonGaussian
     traits: Traits
     strength: float
     keep_light: bool

@@ -11,7 +11,7 @@ from napari_hush.denoisers.epll.splitting import FIXED_BETAS, HALO, Splitting, i
 from napari_hush.denoisers.epll.tables import Grain
 from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open, model_parameter
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Options, Parameter
 from napari_hush.tiling.tile import TileFilter, in_plane, unchanged
@@ -47,7 +47,7 @@ _LATER_BETAS = tuple(
 )
 
 
-def splitting(options: Options, noise: Profile) -> Splitting:
+def splitting(options: Options, noise: PoissonGaussian) -> Splitting:
     sigma = options["prior_sigma"]
     step = PatchStep(options["model"], options["stride"], grain=Grain.of(noise))
     betas = [
@@ -71,7 +71,7 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     return left_open(options, **derived)
 
 
-def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+def _build(setup: Setup, noise: PoissonGaussian, _scale: Scale) -> TileFilter:
     return splitting(setup.options, noise) if noise.typical else unchanged
 
 

@@ -14,7 +14,7 @@ from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.prior import PATCH, PIXELS, Prior, patch_order
 from napari_hush.denoisers.epll.products import in_panels, whole_blocks
 from napari_hush.kernels.matrices import whole_vectors
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The shortlist keeps the correlations among this many leading directions, and only the variances
 #: of the rest.
@@ -44,7 +44,7 @@ class Grain(NamedTuple):
     falloff: float
 
     @classmethod
-    def of(cls, noise: Profile) -> Self:
+    def of(cls, noise: PoissonGaussian) -> Self:
         down, across = (round(25 * c) / 25 for c in (noise.correlation_y, noise.correlation_x))
         return cls(down, across, round(4 * noise.falloff) / 4 if down or across else 2)
 
@@ -85,7 +85,7 @@ class _Spectra(NamedTuple):
 
 def _whitening(grain: Grain) -> tuple[Array, Array]:
     distances = np.abs(np.subtract.outer(np.arange(PATCH), np.arange(PATCH)))
-    covariance = np.kron(*Profile(1, 0, 0, *grain).correlations(PATCH)[:, distances])
+    covariance = np.kron(*PoissonGaussian(1, 0, 0, *grain).correlations(PATCH)[:, distances])
     covariance = (1 - _WHITE_SHARE) * covariance + _WHITE_SHARE * np.eye(PIXELS)
     mean_free = np.eye(PIXELS) - 1 / PIXELS
     # Patches have no mean, so that direction is left as it is.

@@ -5,13 +5,13 @@ from napari_hush.denoisers.learned_nlm.filter import AGGREGATIONS, LearnedMeans,
 from napari_hush.denoisers.learned_nlm.interleave import WIDEST_STEP, Interleaved, steps_for
 from napari_hush.denoisers.learned_nlm.network import Network
 from napari_hush.denoisers.method import SIGMA, Method, Setup, model_parameter
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import TileFilter, in_plane, unchanged
 
 
-def _build(setup: Setup, noise: Profile, _scale: Scale) -> TileFilter:
+def _build(setup: Setup, noise: PoissonGaussian, _scale: Scale) -> TileFilter:
     options = setup.options
     if not noise.typical:
         return unchanged

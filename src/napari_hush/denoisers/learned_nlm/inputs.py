@@ -12,7 +12,7 @@ from numpy import uint64
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.learned_nlm.network import BLOCK, PIXELS, Features
 from napari_hush.denoisers.nlm.filter import NonLocalMeans, gaussian_window, plane_halo
-from napari_hush.kernels.compiled import halvings, kernel
+from napari_hush.kernels.compiled import kernel, scalar_exp2_negative
 from napari_hush.tiling.tile import Tile
 
 #: The paper's similarity window. Its search window is the block itself.
@@ -95,7 +95,9 @@ def _fill(
                     distances[i] += share * difference * difference
             for y in range(BLOCK):
                 for x in range(BLOCK):
-                    inputs[n, PIXELS + y * BLOCK + x] = halvings(distances[y * pitch + x])
+                    inputs[n, PIXELS + y * BLOCK + x] = scalar_exp2_negative(
+                        distances[y * pitch + x]
+                    )
         if inputs.shape[1] > 3 * PIXELS:
             for y in range(BLOCK):
                 for x in range(BLOCK):

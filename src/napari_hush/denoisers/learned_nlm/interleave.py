@@ -6,7 +6,7 @@ from itertools import product
 from scipy.ndimage import correlate1d
 
 from napari_hush.aliases import Array, Index
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.tiling.tile import Tile, TileFilter
 
 WIDEST_STEP = 3
@@ -14,7 +14,7 @@ WIDEST_STEP = 3
 _NEGLIGIBLE = 0.25
 
 
-def steps_for(noise: Profile) -> Index:
+def steps_for(noise: PoissonGaussian) -> Index:
     """Along Y and X, the distance at which pixels have about independent noise."""
     return tuple((noise.correlations(WIDEST_STEP) > _NEGLIGIBLE).sum(1).tolist())
 

@@ -8,7 +8,7 @@ from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup, left_open
 from napari_hush.denoisers.nlm.filter import NonLocalMeans, plane_halo
 from napari_hush.noise.channel_stats import ChannelStats
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.tile import Halo, TileFilter, in_plane, unchanged
@@ -40,7 +40,7 @@ def _patch_depth(setup: Setup, patch_size: int) -> int:
     return 3 if setup.volume and setup.volume.step < 2 and patch_size > 1 else 1
 
 
-def _build(setup: Setup, noise: Profile, scale: Scale) -> TileFilter:
+def _build(setup: Setup, noise: PoissonGaussian, scale: Scale) -> TileFilter:
     options = setup.options
     if not options["h"]:
         return unchanged

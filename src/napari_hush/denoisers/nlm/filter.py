@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.nlm.kernel import Form, accumulate, finish
-from napari_hush.denoisers.nlm.lanes import Blocks
+from napari_hush.denoisers.nlm.kernel import KernelForm, accumulate, finish
+from napari_hush.denoisers.nlm.lanes import LaneBlocks
 from napari_hush.kernels.matrices import aligned_zeros
 from napari_hush.kernels.vectors import LANES, has_avx512
 from napari_hush.tiling.tile import Tile
@@ -52,7 +52,7 @@ class NonLocalMeans:
         columns = min(_COLUMNS, _most_sums() // max(sizes, default=1))
         # Patches and combs lie at the same places of the image in every tile and every block.
         periods = stride, columns * spacing
-        blocks = Blocks.of(tile.core_shape, halo, periods)
+        blocks = LaneBlocks.of(tile.core_shape, halo, periods)
         # Combs and groups reach this far beyond a row's ends. What they do there is not used.
         spare = (2 * _COLUMNS + _GROUP) * spacing + reach + self.patch_size
         pixels, pulls, weights = blocks.zeros(3, halo, spare)
@@ -68,7 +68,7 @@ class NonLocalMeans:
                 groups,
                 taps,
                 scratch,
-                form=Form(self.patch_depth, stride, group, columns, spacing, is_paired),
+                form=KernelForm(self.patch_depth, stride, group, columns, spacing, is_paired),
             )
         core = tuple(slice(n, n + length) for n, length in zip(halo, blocks.size, strict=True))
         finish(pixels[core], pulls[core], weights[core], taps[-1])

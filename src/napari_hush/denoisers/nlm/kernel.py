@@ -16,7 +16,7 @@ from napari_hush.kernels.vectors import (
     Row,
     Variable,
     Vector,
-    halvings,
+    exp2_negative,
     loop,
     maximum,
     minimum,
@@ -26,7 +26,7 @@ from napari_hush.kernels.vectors import (
 )
 
 
-class Form(NamedTuple):
+class KernelForm(NamedTuple):
     """What the kernel is compiled for."""
 
     #: The planes of a patch.
@@ -44,7 +44,7 @@ class Form(NamedTuple):
 class Taps(NamedTuple):
     #: From the window's ends to its middle, each tap over the next one.
     ratios: Sequence[Vector]
-    #: The whole window, scaled so that it yields halvings of the weight.
+    #: The whole window, scaled so that a weight is 2 to the minus of its sum.
     exponent: Sequence[Vector]
     floor: Vector
     #: Each pixel's share of the weight, along X and along Y.
@@ -79,7 +79,7 @@ def accumulate(
     taps: tuple[Sequence[Vector], Sequence[Vector], Vector, Sequence[Vector], Memory],
     scratch: Memory,
     *,
-    form: Form,
+    form: KernelForm,
 ) -> None:
     """Sum up each pixel's weighted differences to its partners, and each patch's weights.
 
@@ -116,14 +116,14 @@ def accumulate(
                     _pull(arrays, sweep, named.down, form, scratch)
 
 
-def _combs(length: Integer, form: Form) -> Iterator[Integer]:
+def _combs(length: Integer, form: KernelForm) -> Iterator[Integer]:
     """Each comb's first column. Together they cover the length."""
     for first in loop(0, length, form.columns * form.spacing):
         for column in loop(first, first + form.spacing):
             yield column * LANES
 
 
-def _differences(row: Row, shift: Integer, form: Form) -> Iterator[dict[_Pair, Vector]]:
+def _differences(row: Row, shift: Integer, form: KernelForm) -> Iterator[dict[_Pair, Vector]]:
     """Partner after partner, its difference to each column of a comb that it is paired with."""
     step, partners = form.spacing * LANES, row + shift
     own = [row[column * step] for column in range(form.columns)]
@@ -132,13 +132,15 @@ def _differences(row: Row, shift: Integer, form: Form) -> Iterator[dict[_Pair, V
         yield {pair: partner - own[pair.column] for pair in pairs}
 
 
-def _pairs_by_partner(form: Form) -> list[list[_Pair]]:
+def _pairs_by_partner(form: KernelForm) -> list[list[_Pair]]:
     pairs = [_Pair(*one) for one in product(range(form.columns), range(form.group))]
     numbers = range(form.columns + form.group - 1)
     return [[pair for pair in pairs if pair.column + pair.offset == number] for number in numbers]
 
 
-def _column_distances(pixels: Memory, sweep: _Sweep, taps: Taps, form: Form, out: Memory) -> None:
+def _column_distances(
+    pixels: Memory, sweep: _Sweep, taps: Taps, form: KernelForm, out: Memory
+) -> None:
     """Over the window's middle tap. They start as far to the left as `_weights` looks."""
     size, (plane, pitch, _, _) = len(taps.exponent), pixels.steps
     before = size // 2 + len(taps.across) // 2
@@ -160,14 +162,14 @@ def _column_distances(pixels: Memory, sweep: _Sweep, taps: Taps, form: Form, out
             (out.row(n) + x)[column * form.spacing * LANES] = total
 
 
-def _weights(rows: Memory, sweep: _Sweep, taps: Taps, form: Form) -> None:
+def _weights(rows: Memory, sweep: _Sweep, taps: Taps, form: KernelForm) -> None:
     """Turn distances down columns into patches' weights, and then spread those along X."""
     is_symmetric, length = len(taps.exponent) % 2 == 1, sweep.length * LANES
     for n in loop(0, form.group):
         row = rows.row(n)
         for x in loop(0, length + (len(taps.across) - 1) * LANES, LANES):
             distance = _weighted(taps.exponent, row + x, is_symmetric=is_symmetric)
-            row[x] = where(n < sweep.offsets, halvings(distance - taps.floor), 0)
+            row[x] = where(n < sweep.offsets, exp2_negative(distance - taps.floor), 0)
         for x in loop(0, length, LANES):
             row[x] = _weighted(taps.across, row + x, is_symmetric=is_symmetric)
 
@@ -188,7 +190,7 @@ def _pull(
     arrays: tuple[Memory, Memory, Memory],
     sweep: _Sweep,
     down: Memory,
-    form: Form,
+    form: KernelForm,
     rows: Memory,
 ) -> None:
     """Pull the pixels of each patch towards their partners, and those towards them."""

@@ -26,17 +26,17 @@ from napari_hush.kernels.vectors import (
 )
 
 
-class Blocks(NamedTuple):
+class LaneBlocks(NamedTuple):
     #: Along Z, Y and X: how many blocks there are, and the size of each without its halo.
     counts: Index
     size: Index
 
     @classmethod
     @lru_cache(maxsize=64)
-    def of(cls, shape: Index, halo: Index, periods: tuple[int, int]) -> "Blocks":
+    def of(cls, shape: Index, halo: Index, periods: tuple[int, int]) -> "LaneBlocks":
         """Those with the least work. They start at multiples of these periods along Y and X."""
 
-        def cut(counts: Index) -> "Blocks":
+        def cut(counts: Index) -> "LaneBlocks":
             sizes = (math.ceil(n / k) for n, k in zip(shape, counts, strict=True))
             axes = zip(sizes, counts, (1, *periods), strict=True)
             return cls(counts, tuple(n + -n % period if k > 1 else n for n, k, period in axes))

@@ -13,13 +13,13 @@ from napari_hush.aliases import Index
 _Plane = TypeVar("_Plane")
 
 
-class Place(NamedTuple):
+class PlanePlace(NamedTuple):
     t: int
     z: int
     c: int
 
 
-class Block(NamedTuple):
+class AcquiredBlock(NamedTuple):
     """Indices of which every combination was acquired."""
 
     t: tuple[int, ...]
@@ -27,13 +27,13 @@ class Block(NamedTuple):
     c: tuple[int, ...]
 
 
-def named_blocks(places: Iterable[Place]) -> dict[str, Block]:
+def named_blocks(places: Iterable[PlanePlace]) -> dict[str, AcquiredBlock]:
     """Images that hold each acquired plane once, and no other. The first has no name.
 
     A time point that was broken off is set apart, and so are channels that were acquired at
     other times or depths than the rest.
     """
-    at_time: dict[int, list[Place]] = defaultdict(list)
+    at_time: dict[int, list[PlanePlace]] = defaultdict(list)
     for place in sorted(places):
         at_time[place.t].append(place)
     if not at_time:
@@ -51,15 +51,15 @@ def named_blocks(places: Iterable[Place]) -> dict[str, Block]:
 
 
 def planes_of(
-    block: Block, acquired: Mapping[Place, _Plane]
+    block: AcquiredBlock, acquired: Mapping[PlanePlace, _Plane]
 ) -> tuple[dict[Index, _Plane], dict[str, int]]:
     """A block's planes by their indices within it, and its length along each axis."""
     lengths = {axis: len(indices) for axis, indices in zip("TZC", block, strict=True)}
-    planes = (acquired[Place(*place)] for place in product(*block))
+    planes = (acquired[PlanePlace(*place)] for place in product(*block))
     return dict(zip(np.ndindex(*lengths.values()), planes, strict=True)), lengths
 
 
-def _blocks(places: Iterable[Place]) -> list[Block]:
+def _blocks(places: Iterable[PlanePlace]) -> list[AcquiredBlock]:
     """Of sorted places. The largest block comes first."""
     depths = defaultdict(list)
     for t, z, c in places:
@@ -70,5 +70,5 @@ def _blocks(places: Iterable[Place]) -> list[Block]:
     channels = defaultdict(list)
     for (stack, c), ts in times.items():
         channels[tuple(ts), stack].append(c)
-    blocks = [Block(ts, stack, tuple(sorted(cs))) for (ts, stack), cs in channels.items()]
+    blocks = [AcquiredBlock(ts, stack, tuple(sorted(cs))) for (ts, stack), cs in channels.items()]
     return sorted(blocks, key=lambda block: -math.prod(map(len, block)))

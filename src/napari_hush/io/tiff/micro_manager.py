@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from napari_hush.io import formats
-from napari_hush.io.tiff.acquired import Block, Place, named_blocks, planes_of
+from napari_hush.io.tiff.acquired import AcquiredBlock, PlanePlace, named_blocks, planes_of
 from napari_hush.io.tiff.files import TiffFiles, pages_by_offset
 from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 from napari_hush.io.tiff.ome_description import OmeImage, narrowed
@@ -39,7 +39,7 @@ class _Index:
     #: How many planes each position was meant to get.
     planned: int
     #: For each position, the offset of each of its pages.
-    positions: dict[int, dict[Place, int]]
+    positions: dict[int, dict[PlanePlace, int]]
 
 
 class Acquisitions:
@@ -65,7 +65,7 @@ class Acquisitions:
         return found
 
     def _find(self, path: Path, position: int, image: OmeImage | None) -> None:
-        planes: dict[Place, tuple[Path, int]] = {}
+        planes: dict[PlanePlace, tuple[Path, int]] = {}
         members = []
         for member in (path, *self._continuations(path, position)):
             offsets = self._positions(member)[position]
@@ -106,7 +106,7 @@ class Acquisitions:
                             self._folders[folder][its.acquisition, number].append(other)
         return self._folders[folder][index.acquisition, position]
 
-    def _positions(self, path: Path) -> dict[int, dict[Place, int]]:
+    def _positions(self, path: Path) -> dict[int, dict[PlanePlace, int]]:
         index = self._index(path)
         return index.positions if index else {}
 
@@ -136,13 +136,13 @@ def _read_index(path: Path) -> _Index | None:
         if mark != _INDEX or file.tell() + count * _INDEX_ROW_BYTES > size:
             raise truncated
         rows = np.frombuffer(file.read(count * _INDEX_ROW_BYTES), f"{order}u4").reshape(-1, 5)
-    positions: dict[int, dict[Place, int]] = defaultdict(dict)
+    positions: dict[int, dict[PlanePlace, int]] = defaultdict(dict)
     for c, z, t, position, page in rows.tolist():
         if page >= size:
             raise truncated
         # The index has room for all that was planned.
         if page:
-            positions[position][Place(t, z, c)] = page
+            positions[position][PlanePlace(t, z, c)] = page
     acquisition = repr([summary.get(key) for key in _IDENTIFYING])
     planned = math.prod(int(summary.get(key, 1)) for key in _PLANNED)
     return _Index(acquisition, planned, dict(positions))
@@ -156,8 +156,8 @@ def _summary(stored: bytes) -> dict[str, Any]:
 
 def _locate(
     files: TiffFiles,
-    acquired: dict[Place, tuple[Path, int]],
-    block: Block,
+    acquired: dict[PlanePlace, tuple[Path, int]],
+    block: AcquiredBlock,
     image: OmeImage | None,
     missing: Sequence[str],
     paths: Sequence[Path],

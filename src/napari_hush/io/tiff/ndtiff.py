@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tifffile import TiffFile
 
-from napari_hush.io.tiff.acquired import Block, Place, named_blocks, planes_of
+from napari_hush.io.tiff.acquired import AcquiredBlock, PlanePlace, named_blocks, planes_of
 from napari_hush.io.tiff.chain import damaged
 from napari_hush.io.tiff.files import Page, TiffFiles, untagged_page
 from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
@@ -18,11 +18,11 @@ from napari_hush.io.tiff.image import FoundImage, LocatedImage, from_planes
 _INDEX = "NDTiff.index"
 #: It follows the TIFF's header.
 _MARK = struct.pack("<I", 483_729)
-#: In the order of a `Place`. Any other axis gives separate images.
+#: In the order of a `PlanePlace`. Any other axis gives separate images.
 _AXES = ("time", "z", "channel")
 
 #: For each place, its file and the offset of its pixels.
-_Planes = dict[Place, tuple[Path, int]]
+_Planes = dict[PlanePlace, tuple[Path, int]]
 
 
 class _Entry(NamedTuple):
@@ -83,7 +83,7 @@ def _separate(entries: Sequence[_Entry], beside: Path) -> Iterator[tuple[str, _P
     groups: dict[tuple[int, ...], _Planes] = defaultdict(dict)
     for axes, name, start in entries:
         at = {axis: numbers[axis][value] for axis, value in axes.items()}
-        place = Place(*(at.get(axis, 0) for axis in _AXES))
+        place = PlanePlace(*(at.get(axis, 0) for axis in _AXES))
         groups[tuple(at.get(axis, 0) for axis in extra)][place] = beside.with_name(name), start
     if sum(map(len, groups.values())) < len(entries):
         raise damaged(f"{_INDEX} has several planes for one place")
@@ -110,7 +110,7 @@ def _numbered(places: Sequence[dict[str, Any]]) -> dict[str, dict[int | str, int
 
 
 def _locate(
-    files: TiffFiles, acquired: _Planes, block: Block, paths: Sequence[Path]
+    files: TiffFiles, acquired: _Planes, block: AcquiredBlock, paths: Sequence[Path]
 ) -> LocatedImage:
     return LocatedImage(*from_planes(files, *planes_of(block, acquired), _pages, paths))
 

@@ -16,7 +16,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.io.part_names import joined
 from napari_hush.io.vendors import czi_metadata
-from napari_hush.io.vendors.czi_blocks import UNCOMPRESSED, Mosaic, Tile
+from napari_hush.io.vendors.czi_blocks import UNCOMPRESSED, Mosaic, MosaicTile
 from napari_hush.io.vendors.czi_directory import Contents, read_contents
 from napari_hush.io.vendors.czi_segments import Block, parts_of
 from napari_hush.io.vendors.grids import Grid, Place, full_grids
@@ -161,10 +161,10 @@ class _Acquisition:
         for tile in (every[-1], *_outermost(every)):
             parts_of(self._file, tile.block)
         (top, left), plane_shape = _extent(every)
-        placed: dict[Place, Sequence[Tile]] = {}
+        placed: dict[Place, Sequence[MosaicTile]] = {}
         for (time, channel, depth), tiles in zip(np.ndindex(grid.shape), stacked, strict=True):
             placed[time, channel, depth] = [
-                Tile(one.block, one.number, one.corner[0] - top, one.corner[1] - left)
+                MosaicTile(one.block, one.number, one.corner[0] - top, one.corner[1] - left)
                 for one in tiles
             ]
         first, block = placed[0, 0, 0][0], every[0].block
@@ -183,7 +183,7 @@ class _Acquisition:
         )
 
     def _origins(
-        self, scene: int, first: Tile, plane_shape: list[int], sizes: dict[str, float]
+        self, scene: int, first: MosaicTile, plane_shape: list[int], sizes: dict[str, float]
     ) -> dict[str, float]:
         """The first pixel's place. ZEN states the centre of a tile, or else that of the scene."""
         places = czi_metadata.block_centre(self._file, first.block)

@@ -15,7 +15,7 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.errors import HushError
-from napari_hush.io.vendors.czi_segments import Block, Parts, parts_of
+from napari_hush.io.vendors.czi_segments import Block, SubblockParts, parts_of
 from napari_hush.io.vendors.grids import Place
 from napari_hush.io.vendors.pixels import Box, mapped, packed_strides, read_at
 
@@ -29,7 +29,7 @@ _SURPLUS = 16
 _MASK, _MASK_ID = struct.Struct("<16siIIII"), bytes.fromhex("67eae3cbfc5b2b49a16aece378031448")
 
 
-class Tile(NamedTuple):
+class MosaicTile(NamedTuple):
     """One plane of a block, at its place in an image."""
 
     block: Block
@@ -42,11 +42,11 @@ class Tile(NamedTuple):
 class Mosaic:
     """A later tile covers an earlier one, and what no tile covers is zero, as in ZEN."""
 
-    tiles: dict[Place, Sequence[Tile]]
+    tiles: dict[Place, Sequence[MosaicTile]]
 
     def read(self, file: BinaryIO, box: Box, out: Array) -> None:
         *stack, rows, columns, samples = box
-        reader = _Reader(file)
+        reader = _BlockReader(file)
         for time, channel, depth in product(*(range(part.start, part.stop) for part in stack)):
             plane = out[time - stack[0].start, channel - stack[1].start, depth - stack[2].start]
             for tile in self.tiles[time, channel, depth]:
@@ -64,14 +64,14 @@ def _overlap(start: int, length: int, wanted: slice) -> tuple[slice, slice] | No
     return slice(low - start, high - start), slice(low - wanted.start, high - wanted.start)
 
 
-class _Reader:
+class _BlockReader:
     """It keeps the last block that it decoded, which may hold the next plane too."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._decoded: dict[int, Array] = {}
 
-    def window(self, tile: Tile, rows: slice, columns: slice) -> tuple[Array, Array | bool]:
+    def window(self, tile: MosaicTile, rows: slice, columns: slice) -> tuple[Array, Array | bool]:
         """Grey or RGB pixels, and which of them are valid."""
         block, file = tile.block, self._file
         parts = parts_of(file, block)
@@ -150,7 +150,7 @@ def _from_bgr(pixels: Array) -> Array:
     return pixels[..., :3][..., ::-1]
 
 
-def _mask(file: BinaryIO, parts: Parts, shape: Index) -> Array | None:
+def _mask(file: BinaryIO, parts: SubblockParts, shape: Index) -> Array | None:
     """Stitching leaves tiles with invalid margins, which must not cover their neighbours."""
     if parts.end - parts.attachments < _MASK.size:
         return None

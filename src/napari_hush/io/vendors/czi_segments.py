@@ -54,7 +54,7 @@ class Block(NamedTuple):
         return math.prod(self.stack.values())
 
 
-class Parts(NamedTuple):
+class SubblockParts(NamedTuple):
     """Where the parts of a sub-block start, and where the last ends."""
 
     metadata: int
@@ -99,7 +99,7 @@ def read_block(file: BinaryIO) -> Block:
     )
 
 
-def parts_of(file: BinaryIO, listed: Block) -> Parts:
+def parts_of(file: BinaryIO, listed: Block) -> SubblockParts:
     """If the sub-block is whole, and describes itself as the index does."""
     start, end = require_segment(file, listed.position, b"ZISRAWSUBBLOCK")
     metadata_size, attachments_size, pixels_size = _SIZES.unpack(read_at(file, start, _SIZES.size))
@@ -112,7 +112,9 @@ def parts_of(file: BinaryIO, listed: Block) -> Parts:
         raise HushError(DAMAGED_INDEX)
     metadata = max(start + _SHORTEST_HEADER, file.tell())
     pixels = metadata + metadata_size
-    parts = Parts(metadata, pixels, pixels + pixels_size, pixels + pixels_size + attachments_size)
+    parts = SubblockParts(
+        metadata, pixels, pixels + pixels_size, pixels + pixels_size + attachments_size
+    )
     if min(metadata_size, attachments_size, pixels_size) < 0 or parts.attachments > end:
         raise _damaged_at(listed.position)
     return parts

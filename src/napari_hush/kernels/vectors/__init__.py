@@ -13,7 +13,7 @@ from napari_hush.kernels.vectors.flow import Variable, across, loop, when
 from napari_hush.kernels.vectors.functions import (
     arcsinh,
     evens_and_odds,
-    halvings,
+    exp2_negative,
     interleaved,
     log,
     maximum,
@@ -21,13 +21,13 @@ from napari_hush.kernels.vectors.functions import (
     transposed,
 )
 from napari_hush.kernels.vectors.memory import Lanes, Memory, Row
-from napari_hush.kernels.vectors.values import LANES, Integer, Mask, Vector, where
+from napari_hush.kernels.vectors.values import LANES, Integer, LaneMask, Vector, where
 
 __all__ = [
     "LANES",
     "Integer",
+    "LaneMask",
     "Lanes",
-    "Mask",
     "Memory",
     "Row",
     "Variable",
@@ -37,7 +37,7 @@ __all__ = [
     "as_planes",
     "elementwise",
     "evens_and_odds",
-    "halvings",
+    "exp2_negative",
     "has_avx512",
     "interleaved",
     "log",

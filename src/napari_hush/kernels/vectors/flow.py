@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from napari_hush.kernels.vectors.memory import Lanes
-from napari_hush.kernels.vectors.values import BUILDER, LANES, Integer, Mask, Vector, emit
+from napari_hush.kernels.vectors.values import BUILDER, LANES, Integer, LaneMask, Vector, emit
 
 T = TypeVar("T", Integer, Vector)
 
@@ -54,7 +54,7 @@ def across(width: Integer) -> Iterator[Lanes]:
 
 
 @contextmanager
-def when(condition: Mask) -> Iterator[None]:
+def when(condition: LaneMask) -> Iterator[None]:
     with BUILDER.get().if_then(condition.code):
         yield
 

@@ -42,7 +42,7 @@ def maximum(first: Any, second: Any) -> Any:
     return where(first > second, first, second)
 
 
-def halvings(count: Vector) -> Vector:
+def exp2_negative(count: Vector) -> Vector:
     """2 ** -count to 5 digits, for a count that is clipped to between 0 and 64.
 
     The upper end keeps products out of the slow subnormal range.

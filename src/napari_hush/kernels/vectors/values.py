@@ -40,20 +40,20 @@ class Symbol:
         raise TypeError("This value is not known until the kernel runs. Use `when` or `where`.")
 
 
-class Mask(Symbol):
+class LaneMask(Symbol):
     """What a comparison gives: one truth for integers, and one in each lane for vectors."""
 
-    def __and__(self, other: "Mask") -> "Mask":
-        return Mask(emit("and_", self.code, other.code))
+    def __and__(self, other: "LaneMask") -> "LaneMask":
+        return LaneMask(emit("and_", self.code, other.code))
 
-    def __or__(self, other: "Mask") -> "Mask":
-        return Mask(emit("or_", self.code, other.code))
+    def __or__(self, other: "LaneMask") -> "LaneMask":
+        return LaneMask(emit("or_", self.code, other.code))
 
-    def __invert__(self) -> "Mask":
-        return Mask(emit("not_", self.code))
+    def __invert__(self) -> "LaneMask":
+        return LaneMask(emit("not_", self.code))
 
-    def any(self) -> "Mask":
-        return Mask(call(f"vector.reduce.or.v{LANES}i1", ir.IntType(1), self.code))
+    def any(self) -> "LaneMask":
+        return LaneMask(call(f"vector.reduce.or.v{LANES}i1", ir.IntType(1), self.code))
 
 
 class Integer(Symbol):
@@ -66,8 +66,8 @@ class Integer(Symbol):
     def _with(self, instruction: str, other: "Integer | int") -> "Integer":
         return Integer(emit(instruction, self.code, Integer.of(other).code))
 
-    def _compared(self, relation: str, other: "Integer | int") -> Mask:
-        return Mask(emit("icmp_signed", relation, self.code, Integer.of(other).code))
+    def _compared(self, relation: str, other: "Integer | int") -> LaneMask:
+        return LaneMask(emit("icmp_signed", relation, self.code, Integer.of(other).code))
 
     def __add__(self, other: "Integer | int") -> "Integer":
         return self._with("add", other)
@@ -90,16 +90,16 @@ class Integer(Symbol):
     def __mod__(self, other: "Integer | int") -> "Integer":
         return self._with("urem", other)
 
-    def __lt__(self, other: "Integer | int") -> Mask:
+    def __lt__(self, other: "Integer | int") -> LaneMask:
         return self._compared("<", other)
 
-    def __ge__(self, other: "Integer | int") -> Mask:
+    def __ge__(self, other: "Integer | int") -> LaneMask:
         return self._compared(">=", other)
 
-    def __gt__(self, other: "Integer | int") -> Mask:
+    def __gt__(self, other: "Integer | int") -> LaneMask:
         return self._compared(">", other)
 
-    def equals(self, other: "Integer | int") -> Mask:
+    def equals(self, other: "Integer | int") -> LaneMask:
         return self._compared("==", other)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -117,8 +117,8 @@ class Vector(Symbol):
     def _with(self, instruction: str, other: "Vector | float") -> "Vector":
         return Vector(emit(instruction, self.code, Vector.of(other).code, flags=_FLAGS))
 
-    def _compared(self, relation: str, other: "Vector | float") -> Mask:
-        return Mask(emit("fcmp_ordered", relation, self.code, Vector.of(other).code))
+    def _compared(self, relation: str, other: "Vector | float") -> LaneMask:
+        return LaneMask(emit("fcmp_ordered", relation, self.code, Vector.of(other).code))
 
     def __add__(self, other: "Vector | float") -> "Vector":
         return self._with("fadd", other)
@@ -144,13 +144,13 @@ class Vector(Symbol):
     def __abs__(self) -> "Vector":
         return Vector(call(f"fabs.v{LANES}f32", FLOATS, self.code))
 
-    def __lt__(self, other: "Vector | float") -> Mask:
+    def __lt__(self, other: "Vector | float") -> LaneMask:
         return self._compared("<", other)
 
-    def __gt__(self, other: "Vector | float") -> Mask:
+    def __gt__(self, other: "Vector | float") -> LaneMask:
         return self._compared(">", other)
 
-    def equals(self, other: "Vector | float") -> Mask:
+    def equals(self, other: "Vector | float") -> LaneMask:
         return self._compared("==", other)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -184,9 +184,9 @@ class Vector(Symbol):
 
 
 @overload
-def where(mask: Mask, chosen: Integer, otherwise: Integer | int) -> Integer: ...
+def where(mask: LaneMask, chosen: Integer, otherwise: Integer | int) -> Integer: ...
 @overload
-def where(mask: Mask, chosen: Vector | float, otherwise: Vector | float) -> Vector: ...
-def where(mask: Mask, chosen: Any, otherwise: Any) -> Any:
+def where(mask: LaneMask, chosen: Vector | float, otherwise: Vector | float) -> Vector: ...
+def where(mask: LaneMask, chosen: Any, otherwise: Any) -> Any:
     kind = Integer if isinstance(chosen, Integer) else Vector
     return kind(emit("select", mask.code, kind.of(chosen).code, kind.of(otherwise).code))

@@ -8,10 +8,10 @@ from napari_hush.noise.patterns.model import Patterns
 from napari_hush.noise.patterns.regions import stacked
 from napari_hush.noise.patterns.ripple import find_ripple
 from napari_hush.noise.patterns.stripes import column_stripes
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 
-def find_patterns(regions: Sequence[Array], noise: Profile) -> tuple[Patterns, Patterns]:
+def find_patterns(regions: Sequence[Array], noise: PoissonGaussian) -> tuple[Patterns, Patterns]:
     """Those that are proven, and all that there may be. Unusable pixels are NaN."""
     stack = stacked(regions)
     if not len(stack):

@@ -15,7 +15,7 @@ from napari_hush.noise.patterns.peaks import Peak, lone_peak
 from napari_hush.noise.patterns.regions import taper
 from napari_hush.noise.patterns.removal import without_patterns
 from napari_hush.noise.patterns.waves import carrier, without_background, without_row_background
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: In units of the noise. Removing a weaker wave gains nothing, and a stronger one is a specimen.
 _WEAKEST, _STRONGEST = 0.15, 10
@@ -28,7 +28,7 @@ _SMALLEST_EDGE = 40
 _SURE = 3.5
 
 
-def find_ripple(regions: Array, noise: Profile) -> tuple[Patterns, bool]:
+def find_ripple(regions: Array, noise: PoissonGaussian) -> tuple[Patterns, bool]:
     """An even wave, if there is one, and whether it proves to be added to the light."""
     peak = lone_peak(regions) if min(regions.shape[1:]) >= _SMALLEST_EDGE else None
     if peak is None:

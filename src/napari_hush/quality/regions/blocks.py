@@ -16,7 +16,7 @@ _PIXELS = 2**22
 
 
 @dataclass(frozen=True)
-class Pair:
+class ImagePair:
     noisy: Image
     result: AnyArray
 

@@ -13,8 +13,8 @@ from napari_hush.aliases import Array, Index, Progress, Window
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.noise.sampling import spread_cells
 from napari_hush.noise.traits import ChannelNoise
-from napari_hush.quality.regions.blocks import Pair, span_of, with_nan
-from napari_hush.quality.regions.outlines import Outlines, Patch, relative, whole
+from napari_hush.quality.regions.blocks import ImagePair, span_of, with_nan
+from napari_hush.quality.regions.outlines import Outlines, RegionMask, relative, whole
 from napari_hush.quality.regions.responses import STEPS, raised
 from napari_hush.tiling.scheduling import map_in_threads
 
@@ -41,7 +41,7 @@ _MOST_CANDIDATES = 16
 Noises = Callable[[Index], Sequence[ChannelNoise]]
 
 
-def searched_box(pair: Pair, group: Index) -> list[slice]:
+def searched_box(pair: ImagePair, group: Index) -> list[slice]:
     """Along the axes in a group: all of them, or the part of a lazy movie that shows most."""
     image = pair.noisy
     names, lengths = image.axes_in_group, image.shape_in_group
@@ -64,7 +64,7 @@ def searched_box(pair: Pair, group: Index) -> list[slice]:
 
 
 def find_outlines(
-    pair: Pair, groups: Sequence[Index], box: list[slice], noises: Noises, progress: Progress
+    pair: ImagePair, groups: Sequence[Index], box: list[slice], noises: Noises, progress: Progress
 ) -> Outlines | None:
     """From the noisy movie alone. They hold for all channels."""
     image, axes = pair.noisy, pair.noisy.axes
@@ -96,7 +96,7 @@ def find_outlines(
     spans = dict(zip(image.axes_in_group, box, strict=True))
     window = tuple(spans.get(name, span) for name, span in zip(axes, whole(image), strict=True))
     spread = found.reshape([image.length(name) if name in "ZYX" else 1 for name in axes])
-    patch = Patch(Patch(spread, whole(image)).within(window), window)
+    patch = RegionMask(RegionMask(spread, whole(image)).within(window), window)
     return Outlines([patch], found=found, flattered=flattered)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_hush.quality.peaks import DETECTABLE, luck
+from napari_hush.quality.peaks import DETECTABLE, selection_bias
 from napari_hush.quality.regions.means import Means
 from napari_hush.quality.regions.proof import APPEARED, LEAK, Fault, loss
 
@@ -15,7 +15,7 @@ def faults(regions: Means, surroundings: Means) -> list[Fault]:
     light = raw - [around.get(label, usual) for label in regions.labels]
     scores, gained = np.abs(light) / errors, regions.denoised[:, 0] - raw
     shown = np.flatnonzero(scores >= DETECTABLE)
-    bias = luck(scores[shown], DETECTABLE) / max(len(shown), 1)
+    bias = selection_bias(scores[shown], DETECTABLE) / max(len(shown), 1)
     lost = -np.sign(light[shown]) * gained[shown] / errors[shown]
     found = loss(lost - bias, scores[shown] - bias, np.ones(len(shown)), shown, "the light")
     typical = np.median(np.abs(light[shown])) if len(shown) else np.array(0)

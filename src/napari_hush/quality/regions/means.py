@@ -10,7 +10,7 @@ from napari_hush.aliases import Array, Index, Progress, Window
 from napari_hush.errors import HushError
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.traits import ChannelNoise
-from napari_hush.quality.regions.blocks import Pair, as_frames, span_of, with_nan
+from napari_hush.quality.regions.blocks import ImagePair, as_frames, span_of, with_nan
 from napari_hush.quality.regions.outlines import SURROUNDINGS, Outlines, relative
 from napari_hush.quality.slabs import Slab
 from napari_hush.tiling.scheduling import map_in_threads, read_now
@@ -44,7 +44,11 @@ class _Sums(NamedTuple):
 
 
 def means_of(
-    pair: Pair, group: Index, outlines: Outlines, noises: Sequence[ChannelNoise], progress: Progress
+    pair: ImagePair,
+    group: Index,
+    outlines: Outlines,
+    noises: Sequence[ChannelNoise],
+    progress: Progress,
 ) -> list[Means]:
     """For each of a group's samples. Blocks without a region are not read."""
     image = pair.noisy
@@ -83,7 +87,7 @@ def _averaged(labels: Array, totals: Array, noise: ChannelNoise) -> Means:
 
 
 def _in_block(
-    pair: Pair, window: Window, outlines: Outlines, noises: Sequence[ChannelNoise]
+    pair: ImagePair, window: Window, outlines: Outlines, noises: Sequence[ChannelNoise]
 ) -> Iterator[_Sums]:
     axes, is_still, fields = pair.noisy.axes, pair.noisy.length("T") == 1, None
     for patch in outlines.patches:

@@ -18,7 +18,7 @@ FEWEST_FRAMES = 8
 SURROUNDINGS = 4
 
 
-class Patch(NamedTuple):
+class RegionMask(NamedTuple):
     """Labels in a window of the image. Where their length is one, they hold all along it."""
 
     labels: AnyArray
@@ -38,7 +38,7 @@ class Patch(NamedTuple):
 class Outlines:
     """Patches may overlap, as shapes do."""
 
-    patches: Sequence[Patch]
+    patches: Sequence[RegionMask]
     names: Mapping[int, str] = field(default_factory=dict)
     #: If Hush found the regions itself: their labels, along the image's Z, Y and X.
     found: Array | None = None
@@ -57,14 +57,14 @@ class Outlines:
         for axes in (*by_name, *(every[first:] for first in range(len(every) - 2))):
             if [image.shape[axis] for axis in axes if image.shape[axis] > 1] == lengths:
                 shape = [length if axis in axes else 1 for axis, length in enumerate(image.shape)]
-                return cls.of_patch(Patch(labels.reshape(shape), whole(image)), image)
+                return cls.of_patch(RegionMask(labels.reshape(shape), whole(image)), image)
         raise HushError(
             f"The labels have shape {labels.shape}, but the image has shape {image.shape} "
             f"({image.axes}). Give labels of its shape, or of its plane or volume."
         )
 
     @classmethod
-    def of_patch(cls, patch: Patch, image: Image) -> Self:
+    def of_patch(cls, patch: RegionMask, image: Image) -> Self:
         """Regions that were each painted on one frame of a movie hold for all its frames."""
         labels, time = patch.labels, time_axis(image)
         if labels.dtype.kind not in "buif":
@@ -73,12 +73,12 @@ class Outlines:
             return cls([patch])
         throughout = (*patch.window[:time], whole(image)[time], *patch.window[time + 1 :])
         if labels.shape[time] == 1:
-            return cls([Patch(labels, throughout)])
+            return cls([RegionMask(labels, throughout)])
         if not is_lazy(labels):
             painted = [one for one in np.split(labels, labels.shape[time], time) if one.any()]
             # If most frames have labels, they are a segmentation of each.
             if 2 * len(painted) <= labels.shape[time] and _share_no_label(painted):
-                return cls([Patch(frame, throughout) for frame in painted])
+                return cls([RegionMask(frame, throughout) for frame in painted])
         return cls([patch])
 
     def hold_along(self, axis: int) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.deep.objects import filaments, search, spots
-from napari_hush.denoisers.deep.objects.evidence import Evidence, Neighbourhood
+from napari_hush.denoisers.deep.objects.evidence import Neighbourhood, SpotEvidence
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.kernels.vectors import as_planes
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: How far from a pixel the noisy and the denoised plane can affect what it gets back.
 REACH = max(search.REACH + spots.RADIUS, filaments.REACH)
@@ -22,13 +22,17 @@ _LEAST_DEVIATION = np.float32(1e-6)
 
 
 def lost_light(
-    own: Array, result: Array, noise: Profile, corner: Index, stack: Neighbourhood | None = None
+    own: Array,
+    result: Array,
+    noise: PoissonGaussian,
+    corner: Index,
+    stack: Neighbourhood | None = None,
 ) -> Array:
     """What to add to the result for `own`: noisy planes that start at `corner` in the image."""
     shape, own, result = own.shape, as_planes(own), as_planes(result)
     deviation = triangle_mean(noise.deviation(result), _AROUND)
     np.maximum(deviation, _LEAST_DEVIATION, out=deviation)
-    evidence, reliefs, removed = Evidence.alone(own), result[None], own - result
+    evidence, reliefs, removed = SpotEvidence.alone(own), result[None], own - result
     if stack:
         # Texture that lasts hides a spot in few planes, so a second search takes it for background.
         evidence, reliefs = stack.evidence, np.stack([result, result - stack.lasting])

@@ -11,7 +11,7 @@ from napari_hush.aliases import Array
 OWN, MEAN = 0, 1
 
 
-class Evidence(NamedTuple):
+class SpotEvidence(NamedTuple):
     """Noisy pictures of the surroundings of several planes."""
 
     #: Along pictures, planes, Y and X.
@@ -38,6 +38,6 @@ class Evidence(NamedTuple):
 class Neighbourhood(NamedTuple):
     """What a stack tells of some of its planes."""
 
-    evidence: Evidence
+    evidence: SpotEvidence
     #: What each plane has in common with its neighbours, without noise.
     lasting: Array

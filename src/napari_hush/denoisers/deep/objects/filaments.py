@@ -21,7 +21,7 @@ from napari_hush.kernels.vectors import (
     vector_kernel,
 )
 from napari_hush.networks.squares import doubled
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: A ridge is the difference of means within these radii, beyond a floor in σ.
 _NARROW, _WIDE, _FLOOR = 2, 9, 0.01
@@ -43,7 +43,7 @@ _LIMIT = 5
 
 
 def lost_light(
-    result: Array, removed: Array, deviation: Array, noise: Profile, corner: Index
+    result: Array, removed: Array, deviation: Array, noise: PoissonGaussian, corner: Index
 ) -> Array:
     """What to add to the result. `corner` ties the squares to the whole image."""
     (planes, height, width), top, left = result.shape, corner[0] % 2, corner[1] % 2

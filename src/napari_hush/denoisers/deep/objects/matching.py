@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.objects.evidence import MEAN, Evidence
+from napari_hush.denoisers.deep.objects.evidence import MEAN, SpotEvidence
 from napari_hush.kernels.means import triangle_taps
 from napari_hush.kernels.triangles import filter_columns, mean_at, mirrored_rows, scratch_rows
 from napari_hush.kernels.vectors import (
@@ -27,7 +27,7 @@ from napari_hush.kernels.vectors import (
     when,
     where,
 )
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 
 class Triangles(NamedTuple):
@@ -49,7 +49,11 @@ class Matches(NamedTuple):
 
 
 def best_matches(
-    evidence: Evidence, reliefs: Array, deviation: Array, triangles: Triangles, noise: Profile
+    evidence: SpotEvidence,
+    reliefs: Array,
+    deviation: Array,
+    triangles: Triangles,
+    noise: PoissonGaussian,
 ) -> Matches:
     """The first relief is the denoised planes. What is no bump of a relief is its background."""
     (searches, _, height, width), scales = reliefs.shape, len(triangles.radii)
@@ -182,7 +186,7 @@ def _keep_best(filters: Sequence[_Filtered], x: Integer, scratch: _Scratch) -> N
         scores[x], winners[x] = highest, winner
 
 
-def _axis_precisions(length: int, radius: int, noise: Profile) -> Array:
+def _axis_precisions(length: int, radius: int, noise: PoissonGaussian) -> Array:
     """One axis's factor of 1 / the filter's noise, which is stronger where an end is mirrored."""
     to_end = np.minimum(np.arange(length), np.arange(length)[::-1])
     correlations = noise.correlation_y, noise.correlation_x, noise.falloff
@@ -192,7 +196,7 @@ def _axis_precisions(length: int, radius: int, noise: Profile) -> Array:
 
 @lru_cache(maxsize=64)
 def _precisions_from_end(radius: int, along_y: float, along_x: float, falloff: float) -> Array:
-    noise = Profile(1, correlation_y=along_y, correlation_x=along_x, falloff=falloff)
+    noise = PoissonGaussian(1, correlation_y=along_y, correlation_x=along_x, falloff=falloff)
     mirrored, taps = np.pad(np.arange(2 * radius + 1), radius, "symmetric"), triangle_taps(radius)
     folded = (np.bincount(mirrored[at : at + len(taps)], taps) for at in range(radius + 1))
     return np.array([noise.filtered_variance(one) ** -0.25 for one in folded], np.float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.objects.evidence import Evidence
+from napari_hush.denoisers.deep.objects.evidence import SpotEvidence
 from napari_hush.denoisers.deep.objects.matching import Triangles, best_matches
 from napari_hush.denoisers.deep.objects.windows import ring_variances
 from napari_hush.kernels.means import triangle_mean, triangle_taps
@@ -20,7 +20,7 @@ from napari_hush.kernels.vectors import (
     when,
     where,
 )
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The widths of Gaussian spots, the radii of the triangles that stand in for them as filters, and
 #: the radii of triangles that are twice as wide.
@@ -62,7 +62,7 @@ class Peaks(NamedTuple):
 
 
 def find_peaks(
-    evidence: Evidence, reliefs: Array, removed: Array, deviation: Array, noise: Profile
+    evidence: SpotEvidence, reliefs: Array, removed: Array, deviation: Array, noise: PoissonGaussian
 ) -> list[Peaks]:
     """For each relief: that part of the result which may hold spots, over the rest as background.
 
@@ -140,7 +140,7 @@ def _between_pixels(
 
 
 def _unrest(
-    removed: Array, filtered: Array, deviations: Array, noise: Profile, places: Array
+    removed: Array, filtered: Array, deviations: Array, noise: PoissonGaussian, places: Array
 ) -> Array:
     """How many times as strong the noise is around each peak as it is said to be, or else 1."""
     spread = np.float32(np.sqrt(noise.filtered_variance(triangle_taps(_RADII[0]))))

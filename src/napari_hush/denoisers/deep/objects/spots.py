@@ -3,12 +3,12 @@
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, Evidence
+from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, SpotEvidence
 from napari_hush.denoisers.deep.objects.gates import gate
 from napari_hush.denoisers.deep.objects.search import WIDTHS, Peaks
 from napari_hush.denoisers.deep.objects.windows import draw, weigh
 from napari_hush.kernels.vectors import Vector, elementwise, maximum, minimum
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: How far from its peak a spot is measured and given light.
 RADIUS = 9
@@ -30,7 +30,7 @@ _STEPS = np.arange(-RADIUS, RADIUS + 1)
 
 
 def lost_light(
-    peaks: Peaks, evidence: Evidence, result: Array, relief: Array, noise: Profile
+    peaks: Peaks, evidence: SpotEvidence, result: Array, relief: Array, noise: PoissonGaussian
 ) -> tuple[Array, Array]:
     """What to add to the result, and from 0 to 1 how far each pixel is free of spots."""
     doubt = np.where(peaks.evidence != OWN, _DOUBT_IN_STACK, 0)
@@ -57,7 +57,7 @@ def _shared(light: Vector, claims: Vector) -> tuple[Vector, Vector]:
     return light / maximum(claims, 1e-20), 1 - minimum((2 * claims).sqrt(), 1)
 
 
-def _lost_heights(peaks: Peaks, evidence: Evidence, result: Array) -> Array:
+def _lost_heights(peaks: Peaks, evidence: SpotEvidence, result: Array) -> Array:
     """The height of a spot that has as much light as was removed at each peak."""
     widths, heights = WIDTHS[peaks.scales], np.zeros(len(peaks.places))
     by_row, by_column = _profiles(peaks, _APERTURE * widths, result)

@@ -9,7 +9,7 @@ from napari_hush.denoisers.deep.recording import blocks
 from napari_hush.denoisers.deep.recording.jitter import shifts_of
 from napari_hush.image.missing import SHORT_BRIDGE, bridged
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.sequences import corner
 
 #: The steps between frames correct the noise's variance, within these factors. More is change.
@@ -26,7 +26,7 @@ class Canvas(NamedTuple):
     shifts: Array
 
     @classmethod
-    def of(cls, frames: Array, noise: Profile) -> Self:
+    def of(cls, frames: Array, noise: PoissonGaussian) -> Self:
         shifts = shifts_of(frames, noise)
         shape = tuple(map(blocks.whole_length, (frames.shape[1:] + shifts.max(0)).tolist()))
         return cls(shape, frames.shape[1:], shifts)
@@ -70,7 +70,7 @@ def noise_ratios(frames: Array, missing: Array, expected: Array) -> Array:
     return ratios
 
 
-def grain_share(mean: Array, noise: Profile) -> float:
+def grain_share(mean: Array, noise: PoissonGaussian) -> float:
     """The share of a frame's variance that the mean's finest detail typically has.
 
     A camera's pattern is all over the mean, whereas sharp edges are in few places.

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.recording import blocks, flashes
 from napari_hush.denoisers.deep.recording.blocks import EDGE, PIXELS
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: What needs more than this in one block moves, and is the network's business.
 MOST = 12
@@ -79,7 +79,7 @@ class Components(NamedTuple):
     deviations: Array
     map_noise: Array
 
-    def refitted(self, residuals: Array, courses: Array, noise: Profile) -> Array:
+    def refitted(self, residuals: Array, courses: Array, noise: PoissonGaussian) -> Array:
         """What to add to the maps, so that they take up what still goes with their courses.
 
         Denoised courses have lost a little, and only some of a cell's blocks may have proven it.
@@ -118,7 +118,7 @@ def _weighed(frames: Array, weights: Array) -> Array:
     return np.stack([one @ blocks.cut(frames, row).mT for row, one in enumerate(weights)])
 
 
-def components_of(frames: Array, noise: Profile, skewness: Array) -> Components:
+def components_of(frames: Array, noise: PoissonGaussian, skewness: Array) -> Components:
     """`skewness` is that of one pixel's noise, at each place."""
     rows, columns = blocks.grid(frames.shape)
     spectrum = _noise_spectrum(noise)
@@ -142,7 +142,7 @@ def components_of(frames: Array, noise: Profile, skewness: Array) -> Components:
     return Components(*(one.reshape(rows, columns, *one.shape[1:]) for one in parts))
 
 
-def _noise_spectrum(noise: Profile) -> Array:
+def _noise_spectrum(noise: PoissonGaussian) -> Array:
     """The σ in each cosine."""
     down, across = (
         np.diag(_COSINES @ toeplitz(one) @ _COSINES.T).clip(0.02)

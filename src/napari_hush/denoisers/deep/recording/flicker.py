@@ -9,7 +9,7 @@ from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.recording import blocks, courses
 from napari_hush.denoisers.deep.recording.blocks import STEP
 from napari_hush.kernels.means import triangle_mean, triangle_taps
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: A block's light is pooled with that of the blocks within this radius.
 _RADIUS = 3
@@ -27,7 +27,7 @@ class Flicker(NamedTuple):
     contrasts: Array
 
     @classmethod
-    def of(cls, pieces: list[Array], mean: Array, deviation: Array, noise: Profile) -> Self:
+    def of(cls, pieces: list[Array], mean: Array, deviation: Array, noise: PoissonGaussian) -> Self:
         """From frames in σ, less their mean."""
         even, radius = 1 / deviation, _RADIUS * STEP
         level = triangle_mean(mean * even**2, radius) / triangle_mean(even**2, radius)
@@ -49,7 +49,9 @@ class Flicker(NamedTuple):
         return light
 
 
-def wide_lights(pieces: Iterable[Array], deviation: Array, noise: Profile) -> tuple[Array, Array]:
+def wide_lights(
+    pieces: Iterable[Array], deviation: Array, noise: PoissonGaussian
+) -> tuple[Array, Array]:
     """For each block, the course of the light around it, and the σ of that course's noise."""
     powers = _pooled(deviation[None] ** -2)
     lights = np.concatenate([_pooled(one / deviation) for one in pieces], -1) / powers

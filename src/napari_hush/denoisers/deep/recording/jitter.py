@@ -5,7 +5,7 @@ from scipy.fft import irfft2, rfft2
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: In pixels along each axis, from the recording's mean place.
 LARGEST_SHIFT = 16
@@ -15,7 +15,7 @@ _WINDOW, _SAMPLED, _ROUNDS, _AT_ONCE = 128, 96, 3, 64
 _MOVING, _SIGNIFICANCE = 0.05, 4.5
 
 
-def shifts_of(frames: Array, noise: Profile) -> Array:
+def shifts_of(frames: Array, noise: PoissonGaussian) -> Array:
     """For each frame, the row and column in the common picture of its first pixel, from 0 up."""
     still = np.zeros((len(frames), 2), int)
     top, left = (max(length - _WINDOW, 0) // 2 for length in frames.shape[1:])
@@ -37,7 +37,7 @@ def shifts_of(frames: Array, noise: Profile) -> Array:
     return from_zero
 
 
-def _detail(frames: Array, noise: Profile) -> Array:
+def _detail(frames: Array, noise: PoissonGaussian) -> Array:
     """In σ, without the slow shading. It is 0 where pixels are missing."""
     is_known = ~np.isnan(frames)
     stable = np.where(is_known, noise.stabilised(np.nan_to_num(frames)), np.float32(0))

@@ -8,7 +8,7 @@ from scipy.ndimage import median_filter
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.objects.gates import gate
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The radii of the blurs that part the mean into bands, which defocus dims unequally.
 _BANDS = (1, 3, 8, 24)
@@ -27,7 +27,7 @@ class Lapses(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, frames: Array, mean: Array, deviation: Array, noise: Profile) -> Self:
+    def of(cls, frames: Array, mean: Array, deviation: Array, noise: PoissonGaussian) -> Self:
         """From frames in σ, less their mean."""
         blurred = [triangle_mean(mean, radius) for radius in _BANDS]
         bands = -np.diff([mean, *blurred, np.full_like(mean, mean.mean())], axis=0)

@@ -28,7 +28,7 @@ from napari_hush.denoisers.deep.recording.lesson import Lesson
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.noise.map import NoiseMap
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: With fewer frames, the mean of both ways beats either, and the networks take little time.
 _FEWEST_ALONE = 128
@@ -108,7 +108,9 @@ class _Residuals:
             self.take_off(some, blocks.joined(found[..., some], maps))
 
 
-def _explain(left: _Residuals, deviation: Array, line: Profile) -> tuple[Components, Array, Array]:
+def _explain(
+    left: _Residuals, deviation: Array, line: PoissonGaussian
+) -> tuple[Components, Array, Array]:
     """The components, their denoised courses, and their costs. They are taken off."""
     components = components_of(left.frames, line, line.gain / deviation)
     raw = components.courses_in(left.frames)

@@ -10,7 +10,7 @@ from napari_hush.denoisers.deep.recording import blocks
 from napari_hush.denoisers.deep.recording.blocks import STEP
 from napari_hush.denoisers.deep.recording.canvas import MOST_NOISE
 from napari_hush.kernels.means import triangle_mean, triangle_taps
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: By the radius of a blob, how many standard errors open its gate, and over how many more it opens.
 #: Noise does so about once in a megapixel.
@@ -28,7 +28,7 @@ _NEARLY = 1.2
 _WINDOW = 17
 
 
-def unexplained(residuals: Array, skewness: Array, noise: Profile) -> Array:
+def unexplained(residuals: Array, skewness: Array, noise: PoissonGaussian) -> Array:
     """From 0 to 1, along the blocks' rows and columns and the frames.
 
     Residuals are in σ. `skewness` is that of one pixel's noise, at each place.
@@ -82,7 +82,7 @@ def _sums(scores: Array, duration: int) -> Array:
     return sums
 
 
-def _unrest(scores: Array, step: int, duration: int, noise: Profile) -> Array:
+def _unrest(scores: Array, step: int, duration: int, noise: PoissonGaussian) -> Array:
     """By how many standard errors the power exceeds the noise's."""
     powers = uniform_filter1d(blocks.means(scores * scores, step), _WINDOW)
     # Neighbouring scores share about seven pixels, and some frames.

@@ -28,7 +28,7 @@ from napari_hush.kernels.vectors import (
     where,
 )
 from napari_hush.networks.squares import halved
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: For each run, the disagreement that halves its weight, in units of the noise's variance.
 _TOLERANCES = (0.7, 0.3, 0.2, 0.2)
@@ -50,7 +50,7 @@ class Blend(NamedTuple):
     followed: Array
 
 
-def blend(own: Array, runs: Runs, noise: Profile, shared: float) -> Blend:
+def blend(own: Array, runs: Runs, noise: PoissonGaussian, shared: float) -> Blend:
     """Of several planes. `shared` is the part of the noise's variance that all have in common."""
     followed, own_squares = motion.followed(own, runs.means[:, 0], noise), halved(own)
     excess = np.zeros((len(SIDES), len(RUNS), *own_squares.shape), np.float32)
@@ -95,7 +95,7 @@ def _compare(
                 totals[x], numbers[x] = total + outer * count, number + count
 
 
-def _disagreement(differences: Array, noise: Profile) -> Array:
+def _disagreement(differences: Array, noise: PoissonGaussian) -> Array:
     """How far differences exceed noise, given in units of what that is for a single pixel."""
     smoothed = triangle_mean(differences, 1), triangle_mean(differences, 2)
     powers, events = _powers(differences, *smoothed, *_factors(noise.unit))
@@ -119,7 +119,7 @@ def _powers(
 
 
 @lru_cache(maxsize=16)
-def _factors(noise: Profile) -> tuple[float, float, float]:
+def _factors(noise: PoissonGaussian) -> tuple[float, float, float]:
     """1 / the variance of unit noise: in a square's mean, and in two triangle means of those."""
     fine = noise.filtered_variance(np.full(2, 0.5))
     blobs = fine * float(np.sum(triangle_taps(1) ** 2)) ** 2

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, Evidence
+from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, SpotEvidence
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours, gain_and_offset, overlap
 from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
 from napari_hush.kernels.vectors import (
@@ -33,7 +33,7 @@ _FIRST = MEAN + 1
 
 def evidence(
     own: Array, neighbours: Neighbours, mean: Array, variance_left: Array, shared: float
-) -> Evidence:
+) -> SpotEvidence:
     """All arrays lie along planes, Y and X. `variance_left` is the mean's share of the noise."""
     weights, variances = _filters(neighbours, shared)
     planes, height, width = own.shape
@@ -42,7 +42,7 @@ def evidence(
     pictures[OWN], pictures[MEAN] = own, mean
     rows = aligned_zeros(len(_DISTANCES), whole_vectors(width))
     _filter(as_planes(own), neighbours, weights, rows, pictures[_FIRST:])
-    return Evidence(
+    return SpotEvidence(
         pictures,
         np.vstack([np.ones((_FIRST, len(own))), variances.T]),
         # A mean of few is handicapped, since it would thin out what only the plane itself has.

@@ -8,7 +8,7 @@ from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.stack.runs import Runs
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.kernels.vectors import Vector, elementwise, maximum, minimum, where
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 _RISE_WINDOW, _GHOST_WINDOW = 10, 5
 REACH = _RISE_WINDOW + 1
@@ -22,7 +22,7 @@ _HALF_PLAIN = 120
 _SHORTFALL = 1.6
 
 
-def with_events(own: Array, result: Array, runs: Runs, noise: Profile) -> Array:
+def with_events(own: Array, result: Array, runs: Runs, noise: PoissonGaussian) -> Array:
     deviation, sides = noise.deviation(result), list(zip(*runs, strict=True))
     means_of_three = (
         triangle_mean(_side(*means[:2], *counts[:2], result), 1) for means, counts in sides

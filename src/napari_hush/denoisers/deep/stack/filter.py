@@ -79,7 +79,7 @@ def _refiner_reach(second: UNet) -> int:
     return second.architecture.reach + refiner.MARGIN
 
 
-class FirstPass(NamedTuple):
+class Blended(NamedTuple):
     """Planes with their neighbours, and the first network's result for their means."""
 
     own: Array
@@ -88,7 +88,7 @@ class FirstPass(NamedTuple):
     guess: Array
 
 
-def first_pass(
+def blended_and_guessed(
     network: PlaneNetwork,
     own: Array,
     gathered: Runs,
@@ -99,7 +99,7 @@ def first_pass(
     *,
     with_errors: bool = False,
     guess: Guess | None = None,
-) -> tuple[FirstPass, Array | None]:
+) -> tuple[Blended, Array | None]:
     """The pixels cover the map's area. The others are what the network sees, and the result's.
 
     The errors of the guess come with it if they are wanted. A given guess replaces the network's.
@@ -124,7 +124,7 @@ def first_pass(
         errors = None if found.errors is None else wanted.cut_from(found.errors, wider)
         guess = Guess(wanted.cut_from(values, wider), errors)
     blended = Blend(cut(blended.mean), cut(blended.variance_left, 2), cut(blended.followed))
-    return FirstPass(cut(own), Runs(*map(cut, gathered)), blended, guess.values), guess.errors
+    return Blended(cut(own), Runs(*map(cut, gathered)), blended, guess.values), guess.errors
 
 
 class _Refined(NamedTuple):
@@ -249,7 +249,7 @@ class StackFilter:
         gathered = Runs(*(to_whole_cells(one, cell) for one in gathered))
         noise = read(blended)
         holes = None if missing is None else to_whole_cells(blended.cut_from(missing, there), cell)
-        first, errors = first_pass(
+        first, errors = blended_and_guessed(
             network,
             to_whole_cells(own, cell),
             gathered,

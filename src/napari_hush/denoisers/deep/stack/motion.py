@@ -20,7 +20,7 @@ from napari_hush.kernels.vectors import (
     when,
     where,
 )
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: Each square of this edge moves as one, by up to `_FURTHEST` pixels along each axis.
 _BLOCK = 4
@@ -39,7 +39,7 @@ _MOVES, _STAYING = _SPAN**2, _SPAN**2 // 2
 _KEPT_ROWS = 8
 
 
-def followed(own: Array, others: Array, noise: Profile) -> Array:
+def followed(own: Array, others: Array, noise: PoissonGaussian) -> Array:
     """Each of `others` with its parts moved to where they are in `own`, which is several planes.
 
     Moves of whole pixels keep the noise as it is.

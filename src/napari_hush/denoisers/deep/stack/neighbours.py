@@ -18,7 +18,7 @@ from napari_hush.kernels.vectors import (
     when,
 )
 from napari_hush.noise.alignment import Landmarks, match
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The distance of the furthest neighbour.
 REACH = 15
@@ -47,7 +47,7 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def aligned(
-        cls, planes: Array, wanted: Array, guide: Array, noise: Profile, reach: int
+        cls, planes: Array, wanted: Array, guide: Array, noise: PoissonGaussian, reach: int
     ) -> Self:
         """For the wanted ones among the planes, going by a window of each in `guide`."""
         kinds = [_kind(window) for window in guide]

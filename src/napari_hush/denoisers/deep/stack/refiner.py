@@ -26,7 +26,7 @@ from napari_hush.kernels.vectors import (
 from napari_hush.models.file import SHIPPED
 from napari_hush.networks.squares import empty_channels, halved
 from napari_hush.networks.unet import UNet
-from napari_hush.noise.profile import Profile
+from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: Where each kind of input starts among the channels. Those up to PRESENCE are 2 × 2 pixels each.
 OWN, MEAN, DETAIL, FOLLOWED, RUN_MEANS = 0, 4, 8, 12, 20
@@ -46,7 +46,7 @@ class Refiner(UNet):
 
 
 def refiner_inputs(
-    own: Array, runs: Runs, blended: Blend, guess: Array, noise: Profile, shared: float
+    own: Array, runs: Runs, blended: Blend, guess: Array, noise: PoissonGaussian, shared: float
 ) -> Array:
     """How planes and their neighbours differ from `guess`, which is the denoised mean."""
     deviation = as_planes(noise.deviation(box_mean(halved(guess), 1)))

@@ -10,7 +10,7 @@ _MOST_ITERATIONS = 100
 _TOLERANCE = 0.5
 
 
-class Deconvolution:
+class ImageStep:
     """Minimises |Hx - y|² / `doubt` over the known pixels plus `tie` × |x - z|².
 
     x reaches beyond y by the PSF's radius. Nothing is assumed about what lies there, since a wrong

@@ -20,7 +20,7 @@ _LEAST_SHARE = 1e-3
 
 
 @dataclass(frozen=True)
-class Profile:
+class PoissonGaussian:
     """The variance at an intensity is sigma² + gain × (intensity - level).
 
     A gain below zero is that of an inverted image, which methods turn back before they work.
@@ -39,9 +39,9 @@ class Profile:
         return not (self.correlation_y or self.correlation_x)
 
     @property
-    def unit(self) -> "Profile":
+    def unit(self) -> "PoissonGaussian":
         """Noise with these correlations, and a σ of 1 everywhere."""
-        return Profile(1, 0, 0, self.correlation_y, self.correlation_x, self.falloff)
+        return PoissonGaussian(1, 0, 0, self.correlation_y, self.correlation_x, self.falloff)
 
     @property
     def typical(self) -> float:

@@ -17,7 +17,7 @@ QPushButton:pressed { background: #2459b5; }
 """
 
 
-class Frame:
+class PanelLayout:
     """The buttons keep their distance from the bottom, and a longer status grows upwards."""
 
     def __init__(
