@@ -220,3 +220,12 @@ def test_a_small_psf_loses_its_offset(edge, width):
 def test_the_core_of_a_psf_is_not_taken_for_an_offset(width):
     psf = np.exp(-((np.indices((7, 7)) - 3) ** 2).sum(0) / 2 / width**2)
     np.testing.assert_allclose(prepared_psf(psf, None, None)[0], psf / psf.sum(), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("edge", "width", "offset"), [(9, 1.5, 0.1), (11, 2, 0.1), (11, 1.5, 0.02)]
+)
+def test_a_small_psf_loses_an_offset_that_is_as_low_as_its_tail(edge, width, offset):
+    psf = np.exp(-((np.indices((edge, edge)) - edge // 2) ** 2).sum(0) / 2 / width**2)
+    found = prepared_psf(psf + offset, None, None)
+    assert found.max() == pytest.approx(psf.max() / psf.sum(), rel=0.08)

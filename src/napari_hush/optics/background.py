@@ -20,6 +20,10 @@ _LEAST_SPREAD = 0.05
 _LEAST_PIXELS = 25
 #: Over its outer bands, the light of a PSF falls threefold or more, and an offset not at all.
 _LEAST_FALL = 1.5
+#: In a small plane a tail lies on the offset, which is at least this share of the outer band.
+_MOSTLY_OFFSET = 0.7
+#: Of the peak. The tail of a computed PSF that was cut out can level off too, but under this.
+_HIGHEST_TAIL = 0.01
 #: Of the whole fall from the peak, so much lies in those bands if only a PSF's core was cut out.
 _OF_A_CORE = 0.25
 
@@ -46,9 +50,19 @@ def background_of(values: Array, peak: Index | None = None) -> Background:
     levels = [_without_outliers(values[z].flat[band]).mean() for band in bands]
     slab = values[around((z,), (depth // 16,))].reshape(-1, height * width)
     rim = _without_outliers(slab[:, bands[-1]])
-    high, low = max(levels), min(levels)
-    is_even = high < _LEAST_FALL * low and high - low < _OF_A_CORE * np.ptp(values[z])
-    return Background(float(rim.mean()), float(rim.std()), bool(is_even))
+    level, (high, low) = float(rim.mean()), (max(levels), min(levels))
+    is_even = high < _LEAST_FALL * low
+    limit = _limit_of(*levels)
+    if not is_even and limit > max(_MOSTLY_OFFSET * low, _HIGHEST_TAIL * values[z].max()):
+        level, is_even = limit, True
+    is_core = high - low >= _OF_A_CORE * np.ptp(values[z])
+    return Background(level, float(rim.std()), bool(is_even and not is_core))
+
+
+def _limit_of(inner: float, middle: float, outer: float) -> float:
+    """The level that a falling tail tends to, by Aitken's extrapolation. Without one it is 0."""
+    first, second = inner - middle, middle - outer
+    return float(outer - second**2 / (first - second)) if first > 2 * second > 0 else 0
 
 
 def _without_outliers(samples: Array) -> Array:
