@@ -111,6 +111,13 @@ def test_the_offset_is_found_recorded_and_kept(sharp):
         hush.deconvolve(STACK, psf=PSF, offset=400)
 
 
+def test_padding_does_not_pass_for_the_offset():
+    padded = np.pad(STACK, [(0, 0), (0, 0), (12, 0)])
+    (found,) = hush.make_recipe(padded, "deconvolve", psf=PSF).derived.channels
+    assert 90 < found["offset"] < 108
+    assert hush.deconvolve(padded, psf=PSF, offset=100)[..., 12:].min() >= 100
+
+
 def test_light_at_one_end_of_a_stack_does_not_reach_the_other():
     psf = hush.make_psf(**OPTICS | {"microscope": "widefield"}, spacing=VOXEL, shape=(15, 21, 21))
     scene = np.full((54, 40, 40), 30.0)

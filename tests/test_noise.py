@@ -187,3 +187,14 @@ def test_a_blank_slide_is_not_searched_if_the_noise_is_given():
     slide = da.map_blocks(read, chunks=((128,) * 60,) * 2, meta=np.empty((0, 0), np.float32))
     assert not hush.denoise(slide, "gaussian", width=2, sigma=5)[:100, :100].compute().any()
     assert len(reads) < 600
+
+
+def test_a_blank_slide_is_still_searched_for_a_setting_that_is_open():
+    def read(block_id=None):
+        return noisy(photo(128), 10) if block_id == (41, 3) else np.zeros((128, 128), np.float32)
+
+    slide = da.map_blocks(read, chunks=((128,) * 60,) * 2, meta=np.empty((0, 0), np.float32))
+    found, expected = (
+        hush.make_recipe(one, "gaussian", sigma=10) for one in (slide, read((41, 3)))
+    )
+    assert found.derived.channels == expected.derived.channels

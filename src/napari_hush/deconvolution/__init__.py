@@ -108,8 +108,10 @@ def _tile_shape(image: Image) -> TileShape:
 
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     scale, options, noise = stats.scale, setup.options, _with_least(stats.noise)
-    # With what looks like padding, since a photon counter's background does too.
-    planes = list(map(scale.normalise, stats.sampled.regions.stacks()))
+    # Blank areas that fill most of the scene are no padding, but a photon counter's background.
+    sampled = stats.specimen
+    regions = sampled.regions if sampled.mostly_blank else sampled.live or sampled.regions
+    planes = list(map(scale.normalise, regions.stacks()))
     offset, darkest = options["offset"], levels.darkest_level(planes, noise)
     level = math.inf if offset is None else (offset - scale.level) / scale.step
     # A lock on a brighter image gives way, since its offset would erase the darkest places.
@@ -124,10 +126,10 @@ def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
         offset = 0.0 if level == zero else float(scale.denormalise(np.array(level)))
     count = levels.iteration_count(planes, noise, level, blurs.psf_for(options))
     # The highest value of an inverted image is its darkness, where no detector saturates.
-    ceiling = math.inf if scale.inverts else stats.sampled.ceiling
+    ceiling = math.inf if scale.inverts else sampled.ceiling
     return {
         "offset": offset,
-        "is_padded": not stats.sampled.mostly_blank,
+        "is_padded": not sampled.mostly_blank,
         "iterations": options.get("iterations") or count,
         "ceiling": ceiling if math.isfinite(ceiling) else None,
     }

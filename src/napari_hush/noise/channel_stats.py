@@ -1,5 +1,6 @@
 """What is measured once on a channel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -38,6 +39,8 @@ class ChannelStats:
     excerpts: tuple[Excerpt, ...] = ()
     #: Whether what cannot be told from the specimen counts as noise.
     remove_doubtful: bool = False
+    #: With a given noise, `sampled` is only a glance. This searches a blank slide in full.
+    search: Callable[[], SampledRegions] | None = None
 
     @classmethod
     def of(
@@ -49,6 +52,11 @@ class ChannelStats:
     ) -> Self:
         scale = Scale.of(sampled.live or sampled.regions, given.line.typical if given else 0)
         return cls(scale, sampled, given, excerpts, remove_doubtful)
+
+    @cached_property
+    def specimen(self) -> SampledRegions:
+        """For settings that follow from what the image shows, however small a part of it."""
+        return self.search() if self.search and not self.sampled.live else self.sampled
 
     def without_given(self) -> Self:
         return self.of(self.sampled, None, self.excerpts, self.remove_doubtful)
@@ -74,7 +82,7 @@ class ChannelStats:
     def regions(self) -> Regions:
         """Sample regions without patterns, with NaN for missing, padded and saturated pixels."""
         if self.given or self._diagnosis.regions is None:
-            return self._plain(self.sampled.live)
+            return self._plain(self.specimen.live)
         upright = self._diagnosis.regions
         return upright.holding(-upright.stack) if self.scale.inverts else upright
 

@@ -118,8 +118,10 @@ class ImageStats:
             excerpts = []
             if self.across:
                 excerpts = sample_along(self.image, self._read, group, self.across, values)
-            samples = sample(self.image, self._read, group, values, searches=given is None)
-            found.append(ChannelStats.of(samples, given, tuple(excerpts), self.remove_doubtful))
+            search = partial(sample, self.image, self._read, group, values)
+            sampled = search(searches=given is None)
+            stats = ChannelStats.of(sampled, given, tuple(excerpts), self.remove_doubtful)
+            found.append(replace(stats, search=search) if given else stats)
         return found
 
     def _given_for(self, group: Index) -> Sequence[ChannelNoise | None]:

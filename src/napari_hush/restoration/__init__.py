@@ -134,7 +134,7 @@ def _halo(setup: Setup) -> Halo:
 def _derive(setup: Setup, stats: ChannelStats) -> dict[str, Any]:
     unit = stats.scale.unit
     # The highest value of an inverted image is its darkness, where no detector saturates.
-    ceiling = math.inf if stats.scale.inverts else stats.sampled.ceiling
+    ceiling = math.inf if stats.scale.inverts else stats.specimen.ceiling
     contrast = max(stats.contrast, 2 * stats.sigma) or 1
     derived = {"contrast": contrast * unit, "noise_level": stats.sigma * unit}
     derived |= {"ceiling": ceiling} if math.isfinite(ceiling) else {}
