@@ -153,10 +153,11 @@ def test_a_plain_tiff_with_its_planes_last_follows_the_view_too(tmp_path):
     assert Snapshot.of(layer).image.axes == "YX?"
 
 
-def test_a_lazy_result_is_saved_in_the_tiles_of_a_full_run(tmp_path):
+@pytest.mark.parametrize("kind", [Image, da.asarray])
+def test_a_lazy_result_is_saved_in_the_tiles_of_a_full_run(tmp_path, kind):
     noisy = np.random.default_rng(0).normal(100, 10, (2100, 40)).astype(np.float32)
-    result = hush.denoise(Image(da.from_array(noisy)), "nlm")
-    steps = []
+    result = hush.denoise(kind(da.from_array(noisy)), "nlm")
+    steps, browsed = [], result.data[0] if kind is Image else result
     hush.save(result, tmp_path / "a.tif", progress=lambda _done, total: steps.append(total))
-    assert max(steps) < result.data[0].npartitions
-    np.testing.assert_allclose(hush.read(tmp_path / "a.tif"), result.data[0], atol=1e-3)
+    assert max(steps) < browsed.npartitions
+    np.testing.assert_allclose(hush.read(tmp_path / "a.tif"), browsed, atol=1e-3)

@@ -46,6 +46,7 @@ from napari_hush.run.following import follow, made_from, with_added_noise, with_
 from napari_hush.run.job import Job
 from napari_hush.run.reblurring import as_seen
 from napari_hush.run.result import Result, field, settled, stays_lazy
+from napari_hush.tiling.graph import in_bulk
 from napari_hush.tiling.grid import CHUNKS
 
 
@@ -424,6 +425,7 @@ def save(
         source, losses = image_to_save(in_channel_order(layers, axes), target)
     else:
         source = Image.of(image, axes)
+        source = replace(source, data=in_bulk(source.data))
     if recipe:
         source = replace(source, recipe=recipe.to_dict())
     written = save_image(source, target, overwrite=overwrite, progress=progress, note=note)

@@ -11,6 +11,7 @@ from napari_hush.errors import HushError
 from napari_hush.image.image import Image
 from napari_hush.io import error_files
 from napari_hush.io.channel_recipes import RECIPE
+from napari_hush.io.formats import is_zarr
 from napari_hush.io.reading import read_layout, read_note
 from napari_hush.io.targets import Inputs, is_taken
 from napari_hush.layers.composite import composite
@@ -23,11 +24,13 @@ _LONGEST_NAME = 80
 
 def suggested_path(layers: Sequence[Layer]) -> Path:
     """A free name beside their file, or else in the user's own folder."""
-    sources, step = paths_of(layers[0]), made_by(layers[0]) or "copy"
-    name = layers[0].name
-    if sources and len(layers) > 1:
-        name = f"{sources[0].name.partition('.')[0]} {step}"
-    folder = sources[0].parent if sources else Path.home()
+    name, folder = layers[0].name, Path.home()
+    if sources := paths_of(layers[0]):
+        # A Zarr's array lies within its store, where nothing else belongs.
+        source = next(filter(is_zarr, reversed(sources[0].parents)), sources[0])
+        folder, step = source.parent, next(filter(None, map(made_by, layers)), "copy")
+        if len(layers) > 1 or source != sources[0]:
+            name = f"{source.stem.removesuffix('.ome')} {step}"
     stem = re.sub(r"\W+", "_", name).strip("_")[:_LONGEST_NAME] or "image"
     paths = (folder / f"{stem}{f'_{n}' if n > 1 else ''}.tif" for n in count(1))
     return next(path for path in paths if not is_taken(path))

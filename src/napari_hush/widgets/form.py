@@ -18,6 +18,7 @@ from napari_hush.parameters import Options, Parameter
 
 #: The same in every form, so that all fields line up.
 _LABEL_WIDTH = 104
+_LONG_WORD = re.compile(r"\S{28,}")
 
 
 class Form(widgets.Container[Any]):
@@ -125,6 +126,11 @@ def note(text: str = "") -> widgets.Label:
     label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
     return label
+
+
+def breakable(text: str) -> str:
+    """Qt wraps only between words, and would cut off the end of a long file name."""
+    return _LONG_WORD.sub(lambda word: "\N{ZERO WIDTH SPACE}".join(word[0]), text)
 
 
 def tooltip(text: str) -> str:

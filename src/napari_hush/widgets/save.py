@@ -13,10 +13,10 @@ from napari_hush.errors import HushError
 from napari_hush.io.saving import save_image
 from napari_hush.layers.composite import in_channel_order
 from napari_hush.layers.lineage import is_noisy_copy, result_for
-from napari_hush.layers.retyping import clipping, input_type, retyped
+from napari_hush.layers.retyping import clipped, clipping, input_type, retyped
 from napari_hush.layers.saving import image_to_save, suggested_path
 from napari_hush.layers.snapshot import Snapshot
-from napari_hush.widgets.form import note, rows, save_as_field, tooltip
+from napari_hush.widgets.form import breakable, note, rows, save_as_field, tooltip
 from napari_hush.widgets.layer_choice import LayerBox
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.recipe_panel import RecipePanel
@@ -102,7 +102,12 @@ class SavePanel(Panel):
         self.type.reset_choices()
         self._show_channels()
         self._show_clipping()
-        # A name that the user has typed stays.
+        self._suggest_name()
+        if not self.running:
+            self.status.value = ""
+
+    def _suggest_name(self) -> None:
+        """One that the user has typed stays."""
         if self._chosen() and self.output.value in (None, self._suggested):
             self.output.value = self._suggested = suggested_path(self._chosen())
 
@@ -121,7 +126,7 @@ class SavePanel(Panel):
             # A layer that cannot be used says why when it is saved.
             with suppress(HushError):
                 channels = enumerate(in_channel_order(self._selected()), 1)
-                lines = (f"Channel {number}: {one.name}" for number, one in channels)
+                lines = (f"Channel {number}: {breakable(one.name)}" for number, one in channels)
                 self._channels.value = "\n".join(islice(lines, _MOST_LISTED))
                 if (more := len(self._selected()) - _MOST_LISTED) > 0:
                     self._channels.value += f"\nand {more} more"
@@ -133,17 +138,21 @@ class SavePanel(Panel):
         if not isinstance(path := self.output.value, Path):
             raise HushError("Choose a file under Save as.")
         sources = in_channel_order(layers)
-        clipped = []
+        counts: list[int] = []
+        dtype = np.dtype(self.type.value or float)
         if self.type.value:
-            dtype = np.dtype(self.type.value)
-            clipped = list(filter(None, [clipping(sources, dtype)]))
-            sources = [retyped(source, dtype) for source in sources]
+            sources = [retyped(source, dtype, counts) for source in sources]
         image, losses = image_to_save(sources, path)
         what = f"{len(sources)} channels" if len(sources) > 1 else repr(sources[0].name)
 
-        def work(task: Task) -> str:
+        def work(task: Task) -> list[str]:
             remarks = save_image(image, path, overwrite=overwrite, progress=task.progress)
-            lines = [f"Wrote {what} to {path.absolute()}.", *clipped, *losses, *remarks]
-            return Urgent("\n".join(lines)) if lines[1:] else lines[0]
+            return [clipped(sum(counts), dtype), *losses, *remarks]
 
-        return Run(work, lambda said: said, layers, irreversible=True)
+        def finish(remarks: list[str]) -> str:
+            self._suggest_name()
+            lines = [f"Wrote {what} to {path.name}.", f"It is in {path.absolute().parent}."]
+            lines += filter(None, remarks)
+            return (Urgent if any(remarks) else str)("\n".join(lines))
+
+        return Run(work, finish, layers, irreversible=True)
