@@ -125,13 +125,38 @@ def test_save_suggests_a_name_and_says_what_the_inputs_type_clips(viewer, choose
     save = choose("Save to disk")
     assert save.output.value == tmp_path / "cells_Gaussian.tif"
     pick(save.type, "8-bit, as the input")
-    assert "2 of 9,216 values lie outside 0 to 255" in words_on(save)
-    assert "are clipped" in press(save, "Save")
+    assert "outside 0 to 255 are clipped: 2 of them" in words_on(save)
+    assert "clipped: 2 of them" in press(save, "Save")
     saved = tifffile.imread(tmp_path / "cells_Gaussian.tif")
     np.testing.assert_array_equal(
         saved, np.rint(result.data).clip(0, 255).astype(np.uint8), strict=True
     )
     assert hush.Recipe.load(tmp_path / "cells_Gaussian.tif").settings["dtype"] == "same"
+    assert save.output.value == tmp_path / "cells_Gaussian_2.tif"
+    result.data[5, 5] = np.nan
+    assert "integers cannot hold" in press(save, "Save")
+    assert not save.output.value.exists()
+
+
+def test_error_bars_are_not_offered_as_integers(viewer, choose, press):
+    viewer.add_image(np.rint(IMAGE + 200).astype(np.uint16), name="cells")
+    denoise = choose("Denoise")
+    denoise.uncertainty.value = True
+    press(denoise, "Denoise")
+    save = choose("Save to disk")
+    pick(save.type, "16-bit, as the input")
+    save.image.value = viewer.layers[-1]
+    assert showing(save.type) == "as it is"
+
+
+def test_compare_leaves_the_canvas_when_another_panel_is_chosen(viewer, choose, press):
+    viewer.add_image(IMAGE)
+    press(choose("Compare methods"), "Compare")
+    pictures = viewer.window.dock_widgets["Hush comparison"]
+    choose("Denoise")
+    assert not pictures.isVisible()
+    choose("Compare methods")
+    assert pictures.isVisible()
 
 
 def test_the_table_of_quality_is_exported(viewer, choose, press, choose_file):
@@ -329,7 +354,8 @@ def test_save_says_what_the_format_could_not_keep(viewer, choose, press, tmp_pat
     assert remarks
     panel = choose("Save to disk")
     panel.output.value = tmp_path / "b.png"
-    _, unknown, *shown = press(panel, "Save").splitlines()
+    _, folder, unknown, *shown = press(panel, "Save").splitlines()
+    assert str(tmp_path) in folder
     assert "pixel size of 'Image' is unknown" in unknown
     assert shown == [remark.replace("a.png", "b.png") for remark in remarks]
 

@@ -15,11 +15,12 @@ from napari_hush.io import formats
 from napari_hush.layers.tracing import paths_of
 from napari_hush.widgets.batch_settings import described
 from napari_hush.widgets.denoise import DenoisePanel
-from napari_hush.widgets.form import button, folder_field, note, rows, tooltip
+from napari_hush.widgets.form import breakable, button, folder_field, note, rows, tooltip
 from napari_hush.widgets.panel import Panel, Run
 from napari_hush.widgets.recipe_panel import RecipePanel, recipe_panels
 from napari_hush.widgets.restore import RestorePanel
 from napari_hush.widgets.restore_settings import PAINTED
+from napari_hush.widgets.status import Urgent
 from napari_hush.widgets.task import Task
 
 _FORMATS = (
@@ -177,7 +178,12 @@ class BatchPanel(Panel):
                 report=page,
             )
 
-        return Run(work, lambda _: f"Finished with {title}.", layers=())
+        def finish(_: None) -> str:
+            if summary.failures or summary.misfits:
+                return Urgent(f"Finished with {title}: {str(summary).splitlines()[0]} See above.")
+            return f"Finished with {title}."
+
+        return Run(work, finish, layers=())
 
     def show_progress(self) -> None:
         if self._summary.total > 1:
@@ -189,7 +195,7 @@ class BatchPanel(Panel):
                 lines[_MOST_HOVERED:] = [f"There are {len(more)} more. A report lists every file."]
             self.report.tooltip = tooltip(" ".join(lines))
             lines[_MOST_LINES:] = ["Hover here for the others."]
-        self.report.value = "\n".join(lines)
+        self.report.value = breakable("\n".join(lines))
         self.open_report.enabled = bool(self._summary.report)
 
     def _show_files_done(self) -> None:

@@ -114,6 +114,8 @@ class ComparePanel(LayerPanel):
         self._rows: list[_Row] = []
         self._layer_names = ("", "")
         self._compared: str | None = None
+        self.dock.left.connect(self._hide_views)
+        self.dock.returned.connect(self._show_views)
         image.changed.connect(self._suggest_reference)
         self._suggest_reference()
 
@@ -124,8 +126,22 @@ class ComparePanel(LayerPanel):
 
     def shut_down(self) -> None:
         super().shut_down()
-        if self._views and self._viewer.window.dock_widgets.get(_VIEWS) == self._views:
+        if self._views_dock():
             self._viewer.window.remove_dock_widget(self._views)
+
+    def _views_dock(self) -> QWidget | None:
+        if self._views and self._viewer.window.dock_widgets.get(_VIEWS) == self._views:
+            return self._views.parentWidget()
+        return None
+
+    def _hide_views(self) -> None:
+        """They lie over the canvas, where the other panels show their results."""
+        if dock := self._views_dock():
+            dock.hide()
+
+    def _show_views(self) -> None:
+        if dock := self._views_dock():
+            dock.show()
 
     def _suggest_reference(self) -> None:
         if (layer := self.image.value) is not None:
@@ -197,8 +213,7 @@ class ComparePanel(LayerPanel):
             dock.setFloating(True)
             canvas = dock.parent().centralWidget()
             dock.setGeometry(QRect(canvas.mapToGlobal(QPoint()), canvas.size()))
-        if holder := self._views.parentWidget():
-            holder.show()
+        self._show_views()
         return self._views
 
     def _pick(self, title: str) -> None:

@@ -54,8 +54,8 @@ class DockWatcher(QObject):
 
     #: It was chosen from the menu again.
     reopened = Signal()
-    #: It was hidden, closed, or covered by another tab.
-    left = Signal()
+    #: It was hidden, closed, or covered by another tab, and it is in front again.
+    left, returned = Signal(), Signal()
     #: It was put into a dock, or taken out of it.
     entered, closed = Signal(), Signal()
 
@@ -97,6 +97,7 @@ class DockWatcher(QObject):
         if self._dock is not None:
             self._dock.removeEventFilter(self)
             self._dock.visibilityChanged.disconnect(self._note_visibility)
+            self._dock.topLevelChanged.disconnect(self._count_tabs_soon)
             self._dock = None
             self.left.emit()
             self.closed.emit()
@@ -108,6 +109,7 @@ class DockWatcher(QObject):
             parent.setWindowTitle(_TABS.get(title, title))
             parent.installEventFilter(self)
             parent.visibilityChanged.connect(self._note_visibility)
+            parent.topLevelChanged.connect(self._count_tabs_soon)
             self.entered.emit()
 
     def _note_visibility(self, visible: bool) -> None:
@@ -115,7 +117,8 @@ class DockWatcher(QObject):
             return
         if visible:
             self._last_seen = time.monotonic()
-            self._crowding.start(0)
+            self._count_tabs_soon()
+            self.returned.emit()
         else:
             self.left.emit()
 
@@ -126,6 +129,9 @@ class DockWatcher(QObject):
         # The menu hides any open panel, but whoever chooses a covered one wants to see it.
         if self._was_covered:
             self._dock.show()
+
+    def _count_tabs_soon(self, *_: object) -> None:
+        self._crowding.start(0)
 
     def _make_room(self) -> None:
         """If the tabs overflow, the panel that was used least lately is put away as it is."""
@@ -145,4 +151,4 @@ class DockWatcher(QObject):
                 )
                 oldest._put_away = True
                 oldest._dock.hide()
-                self._crowding.start(0)
+                self._count_tabs_soon()

@@ -5,9 +5,11 @@ from typing import Any
 from qtpy.QtCore import QRect, Qt
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
-from napari_hush.widgets.form import note
+from napari_hush.widgets.form import breakable, note
 
 _LINES, _MOST_LINES = 2, 12
+#: More characters never fit two lines.
+_LONGEST = 400
 _MORE, _LESS = "Details", "Less"
 
 
@@ -61,17 +63,18 @@ class Status(QWidget):
     def refresh(self) -> None:
         is_urgent = isinstance(self._value, Urgent)
         is_whole = is_urgent or self._wants_details
-        brief = self._shortened(self._value.partition("\n")[0])
+        text = breakable(self._value)
+        brief = self._shortened(text.partition("\n")[0])
         details = [label.text() for label in self._details if label.text()]
-        self._label.setText(self._value if is_whole else brief)
+        self._label.setText(text if is_whole else brief)
         self._label.setVisible(bool(self._value))
         for label in self._details:
             label.setVisible(self._wants_details and bool(label.text()))
-        self.toggle.setVisible(bool(details) or (brief != self._value and not is_urgent))
+        self.toggle.setVisible(bool(details) or (brief != text and not is_urgent))
         self.toggle.setText(_LESS if self._wants_details else _MORE)
         shown = [self._label.text(), *(details if self._wants_details else ())]
         line = self._label.fontMetrics().lineSpacing()
-        height = sum(self._height_of(text) + line for text in shown if text)
+        height = sum(self._height_of(one) + line for one in shown if one)
         self._area.setFixedHeight(min(max(height, (_LINES + 1) * line), _MOST_LINES * line))
         policy = Qt.ScrollBarPolicy
         bar = policy.ScrollBarAsNeeded if height > _MOST_LINES * line else policy.ScrollBarAlwaysOff
@@ -87,8 +90,8 @@ class Status(QWidget):
 
     def _shortened(self, text: str) -> str:
         most = _LINES * self._label.fontMetrics().lineSpacing()
-        while self._height_of(text) > most + 2 and " " in text:
-            text = text[:400].rpartition(" ")[0] + "…"
+        while self._height_of(text) > most + 2:
+            text = text[:_LONGEST][:-3].rstrip() + "…"
         return text
 
     def _height_of(self, text: str) -> int:
