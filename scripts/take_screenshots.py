@@ -121,8 +121,6 @@ def spots(viewer: napari.Viewer) -> None:
 
 def traces(viewer: napari.Viewer) -> None:
     walk_throughs.measure_responses(viewer, press)
-    for layer in viewer.layers[-2:]:
-        layer.visible = False
     viewer.layers["cells"].contour = 1
     viewer.reset_view()
     shoot("traces.png")
@@ -130,8 +128,9 @@ def traces(viewer: napari.Viewer) -> None:
 
 def deconvolution(viewer: napari.Viewer) -> None:
     walk_throughs.sum_beads(viewer, press)
+    del viewer.layers[-2:], viewer.layers[0]
     viewer.layers[-1].contrast_limits = 100, 1500
-    del viewer.layers[0]
+    open_panel(viewer, "Deconvolve")
     viewer.dims.set_current_step(0, 16)
     viewer.canvas.grid.enabled = True
     wait()

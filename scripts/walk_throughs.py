@@ -22,18 +22,25 @@ def typed(number: int, names: Names) -> Names:
     return names
 
 
+def _check(viewer: Viewer, press: Press) -> None:
+    press(open_panel(viewer, "Check result"), "Check")
+    for layer in viewer.layers[-2:]:
+        layer.visible = False
+
+
 def count_spots(viewer: Viewer, press: Press) -> Names:
     viewer.open_sample("napari-hush", "spots")
     press(open_panel(viewer, "Denoise"), "Denoise")
+    _check(viewer, press)
     return typed(0, {"viewer": viewer})
 
 
 def measure_responses(viewer: Viewer, press: Press) -> Names:
     viewer.open_sample("napari-hush", "time_lapse")
     press(open_panel(viewer, "Denoise"), "Denoise")
-    names, check = typed(1, {"viewer": viewer}), open_panel(viewer, "Check result")
-    check.regions.value = viewer.layers["cells"]
-    press(check, "Check")
+    names = typed(1, {"viewer": viewer})
+    open_panel(viewer, "Check result").regions.value = viewer.layers["cells"]
+    _check(viewer, press)
     return typed(2, names)
 
 
@@ -44,4 +51,5 @@ def sum_beads(viewer: Viewer, press: Press) -> Names:
     for name, text in optics.items():
         panel.settings.form.fields[name].value = text
     press(panel, "Deconvolve")
+    _check(viewer, press)
     return typed(3, {"viewer": viewer})
