@@ -34,7 +34,9 @@ def check(source: str, python: str, binding: str, folder: Path, *, tensorflow: b
         "excluded.txt",
         *packages,
     )
-    shutil.copytree(ROOT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
+    # All that the tests import, but not the package's source.
+    for name in "tests", "benchmarks", "scripts":
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     run(programs / "hush", "demo", "--output", "demo.png")
     # The everyday tests drive the panels on PyQt6.
     panels = ["tests/widgets", "-k", "not two_hundred"] if binding == "pyside6" else []
