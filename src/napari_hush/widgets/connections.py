@@ -20,7 +20,7 @@ class Connections(QObject):
         self._listeners: list[tuple[Any, Callable[..., None]]] = []
         self._repeating: list[QTimer] = []
         # Closing the window destroys a panel without closing it.
-        panel.destroyed.connect(self._stop_listening)
+        self._watch = panel.destroyed.connect(self._stop_listening)
 
     def listen(self, event: Any, method: Callable[..., None]) -> None:
         self._listeners.append((event, method))
@@ -34,11 +34,15 @@ class Connections(QObject):
 
     def close(self) -> None:
         self._stop_listening()
+        # A closed panel may be collected first, and PySide then fails to find the method.
+        QObject.disconnect(self._watch)
         for timer in self._panel.findChildren(QTimer):
             timer.stop()
 
     def resume(self) -> None:
         """A script may dock a closed panel again."""
+        QObject.disconnect(self._watch)
+        self._watch = self._panel.destroyed.connect(self._stop_listening)
         for event, method in self._listeners:
             event.connect(method)
         for timer in self._repeating:

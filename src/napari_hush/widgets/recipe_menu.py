@@ -7,6 +7,7 @@ from typing import Protocol
 
 from napari.layers import Image as ImageLayer
 from napari.viewer import Viewer
+from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QApplication, QMenu, QWidget
 
 from napari_hush.errors import HushError
@@ -31,7 +32,7 @@ class RecipeMenu(QMenu):
     def __init__(self, parent: QWidget, viewer: Viewer, owner: Owner) -> None:
         super().__init__(parent)
         self._viewer, self._owner = viewer, owner
-        actions: dict[str, Callable[[], str | None]] = {
+        self._actions: dict[str, Callable[[], str | None]] = {
             "Save recipe…": self._save,
             "Load recipe…": self._load,
             "Load the selected result's recipe": self._load_from_result,
@@ -39,8 +40,13 @@ class RecipeMenu(QMenu):
             "Copy as Python": partial(owner.with_record, _copy_python),
             "Copy methods sentence": partial(owner.with_record, _copy_sentence),
         }
-        for title, action in actions.items():
-            self.addAction(title, partial(owner.attempt, action))
+        for title in self._actions:
+            self.addAction(title)
+        # PySide would hold on to a partial, and with it to the closed panel.
+        self.triggered.connect(self._act)
+
+    def _act(self, action: QAction) -> None:
+        self._owner.attempt(self._actions[action.text()])
 
     def _save(self) -> None:
         if path := dialogs.ask_to_save(self, "Save recipe", "recipe.json"):

@@ -131,14 +131,14 @@ class RecipePanel(LayerPanel):
         for name in names:
             title, help_ = _NEXT_STEPS[name]
             step = button(name, help_)
-            step.native.clicked.connect(partial(self._lead_to, title))
+            step.changed.connect(lambda _, title=title: self._lead_to(title))
             self._next_steps.append(step)
         recipes = button("Recipe", "Save, load or copy these settings.")
         recipes.native.setMenu(RecipeMenu(self.native, self._viewer, self))
         self._next_steps.append(recipes)
         self.areas.below_button(self._next_steps.native)
 
-    def _lead_to(self, title: str, *_: Any) -> None:
+    def _lead_to(self, title: str) -> None:
         open_panel(self._viewer, title).follow(self)
 
     def forget_neighbours(self) -> None:
