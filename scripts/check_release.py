@@ -34,8 +34,8 @@ def check(source: str, python: str, binding: str, folder: Path, *, tensorflow: b
         "excluded.txt",
         *packages,
     )
-    # All that the tests import, but not the package's source.
-    for name in "tests", "benchmarks", "scripts":
+    # All that the tests use, but not the package's source.
+    for name in "tests", "benchmarks", "scripts", "docs":
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     run(programs / "hush", "demo", "--output", "demo.png")
     # The everyday tests drive the panels on PyQt6.

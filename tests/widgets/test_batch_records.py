@@ -22,7 +22,8 @@ def test_a_batch_gives_a_report_errors_and_misfits(
     panel, out = open_panel("Batch"), tmp_path / "out"
     panel.folder.value, panel.output.value = tmp_path, out
     click(panel)
-    assert "loud.tif: The locked noise does not fit" in panel.report.value
+    shown = panel.report.value.replace("\N{ZERO WIDTH SPACE}", "")
+    assert "loud.tif: The locked noise does not fit" in shown
     assert len(list(out.glob("*_error.tif"))) == 2
     assert not panel.open_report.enabled
 

@@ -127,7 +127,7 @@ def test_a_batch_uses_the_panels_settings(open_panel, click, tmp_path):
     panel.folder.value, panel.output.value = tmp_path, tmp_path / "out.tif"
     click(panel)
     assert panel.report.value.startswith("1 written, 1 failed")
-    assert "b.tif cannot be read" in panel.report.value
+    assert "b.tif cannot be read" in panel.report.value.replace("\N{ZERO WIDTH SPACE}", "")
     expected = hush.denoise(IMAGE, "median", size=7)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif/a.tif"), expected)
     panel.output.value = tmp_path / "out.zarr"
