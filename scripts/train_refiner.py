@@ -34,6 +34,7 @@ def main(
     data: Path,
     output: Path = Refiner.SHIPPED,
     *,
+    start: Path | None = None,
     epochs: int = 60,
     steps_per_epoch: int = 1000,
     learning_rate: float = 1.5e-3,
@@ -42,13 +43,14 @@ def main(
 ) -> None:
     """Train on DATA/train, behind the shipped first network, and save after every epoch.
 
-    --resume goes on from the output. --bfloat16 is faster on CPUs that have AVX512-BF16.
+    --start begins a new run from a model's weights, and --resume goes on with the output's run.
+    --bfloat16 is faster on CPUs that have AVX512-BF16.
     """
     train_and_save(
         objective(*(examples(data, validation=one) for one in (False, True))),
         output,
         UNetSettings(epochs, steps_per_epoch, learning_rate, seed=1),
-        start=ARCHITECTURE,
+        start=Refiner.load(start) if start else ARCHITECTURE,
         resumed=Refiner.load(output) if resume else None,
         bfloat16=bfloat16,
     )
