@@ -93,7 +93,7 @@ def names():
 
 def filled(draft, pixels, progress=lambda *_: None):
     data = da.from_array(pixels, 128)
-    options = {"pyramid": False, "no_data": NoData(), "progress": progress}
+    options = {"pyramid": False, "is_kept": False, "no_data": NoData(), "progress": progress}
     return fill(draft.folder / "store", data, "YX", "yx", **options)[0]
 
 
