@@ -141,7 +141,7 @@ class ChannelStats:
             return given
         if is_as_strong(self.without_given().own_noise, given.line, self.sampled.live):
             return given
-        return given._replace(traits=replace(given.traits, finest_share=0))
+        return given.without_odd_places()
 
     @property
     def own_noise(self) -> PoissonGaussian:

@@ -43,6 +43,10 @@ class ChannelNoise(NamedTuple):
     #: What looks like noise, but stays since it may be the specimen, in words.
     doubts: tuple[str, ...] = ()
 
+    def without_odd_places(self) -> Self:
+        """Its line then stands everywhere, and no place is searched for another strength."""
+        return self._replace(traits=replace(self.traits, finest_share=0))
+
 
 #: Those with which a filter looks furthest. They stand in for a channel that is yet to be measured.
 WIDEST = Traits(mapped=True, mosaic=True, hot_pixels=True, patterns=Patterns(1, 1, 1, 0.1, 0.1))

@@ -13,7 +13,6 @@ from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.model import NoiseModel
 from napari_hush.noise.sampling import live_pixels, spread_windows
-from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality.faint import FaintCurve
 from napari_hush.quality.planting import Spots
 from napari_hush.quality.slabs import as_planes
@@ -85,7 +84,7 @@ def _locked_for(record: Recipe, image: Image, group: Index) -> Recipe:
     own = slice(first, first + image.samples)
     noises = derived.noise.channels(image.channel_shape if has_all else shape)[own]
     # The samples are of this very image, so nothing need prove again that its noise fits them.
-    noises = [one if one.traits.mapped else _without_odd_places(one) for one in noises]
+    noises = [one if one.traits.mapped else one.without_odd_places() for one in noises]
     narrowed = replace(
         derived,
         noise=NoiseModel.of(noises, shape, color=derived.noise.color),
@@ -96,10 +95,6 @@ def _locked_for(record: Recipe, image: Image, group: Index) -> Recipe:
         "volume": bool(derived.volume),
     }
     return Recipe(record.method, settings, narrowed, locked=True, earlier=earlier)
-
-
-def _without_odd_places(noise: ChannelNoise) -> ChannelNoise:
-    return noise._replace(traits=replace(noise.traits, finest_share=0))
 
 
 def _samples(
