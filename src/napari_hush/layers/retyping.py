@@ -19,6 +19,7 @@ from napari_hush.tiling.graph import in_bulk
 
 #: More values would keep the window waiting while they are counted.
 _MOST_COUNTED = 2**25
+#: In pixels, the edge of what is converted at once: a few megabytes.
 _BLOCK = 1024
 
 

@@ -19,6 +19,7 @@ from napari_hush.layers.origin import made_by
 from napari_hush.layers.snapshot import Snapshot
 from napari_hush.layers.tracing import open_layers, paths_of
 
+#: Most file systems allow 255 bytes for a name, and a letter commonly takes up to three.
 _LONGEST_NAME = 80
 
 

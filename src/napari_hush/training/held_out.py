@@ -12,6 +12,7 @@ from skimage.transform import resize_local_mean
 from napari_hush.aliases import Array
 from napari_hush.training.pieces import Piece
 
+#: One group in so many is held out, as for the shipped models.
 _ONE_IN = 8
 #: Fewer held-out pixels than this tell little, unless the images are hardly more.
 _FEWEST_PIXELS = 64 * 128
