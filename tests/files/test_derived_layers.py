@@ -254,5 +254,16 @@ def test_adding_an_unrelated_layer_costs_no_graph_and_never_fails(monkeypatch):
     layers.append(Image(da.full((16, 16), 2)))
     assert not tried
     assert stack not in kinship._plane_names
-    layers.append(Image(np.eye(8), metadata={"hush": {"sigma": 3}}))
-    assert len(layers) == 4
+
+
+@pytest.mark.parametrize("foreign", [{"sigma": 3}, {"shape": (48, 64)}, "denoised", 3, None])
+def test_what_others_keep_under_the_key_hush_stops_nothing(foreign):
+    write("a.tif")
+    layers = watched("a.tif")
+    layers.append(Image(np.eye(8), metadata={"hush": foreign}))
+    assert hush.denoise(layers[1], "median").data.shape == (8, 8)
+    hush.save(result := hush.denoise(layers[0], "gaussian"), "out.tif")
+    layers.append(result)
+    result.metadata["hush"]["remark"] = foreign
+    hush.save(result, "out.tif", overwrite=True)
+    assert read_image(Path("out.tif")).recipe["method"] == "gaussian"

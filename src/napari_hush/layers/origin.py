@@ -88,7 +88,7 @@ class Origin:
 
     @classmethod
     def from_metadata(cls, stored: dict[str, Any]) -> Self:
-        own = dict(stored)
+        own = {key: stored[key] for key in _RECORD_KEYS}
         described = Image(
             _stand_in(tuple(own.pop("shape"))),
             own.pop("axes"),
@@ -110,26 +110,36 @@ def _stand_in(shape: Index) -> Array:
     return np.broadcast_to(np.uint8(0), shape)
 
 
+_RECORD_KEYS = frozenset(Origin.without_file((1, 1)).as_metadata()[_KEY])
+
+
+def _stored(layer: Layer) -> dict[str, Any]:
+    """Empty unless Hush made the record: a script may use its key for something else."""
+    stored = layer.metadata.get(_KEY)
+    is_record = isinstance(stored, dict) and stored.keys() >= _RECORD_KEYS
+    return layer.metadata[_KEY] if is_record else {}
+
+
 def stored_origin(layer: Layer) -> Origin | None:
     """The one in its metadata, which may be a copy from a layer that napari made it of."""
-    stored = layer.metadata.get(_KEY)
+    stored = _stored(layer)
     return Origin.from_metadata(stored) if stored else None
 
 
 def made_by(layer: Layer) -> str | None:
     """The label of the step that made this layer, if Hush did."""
-    label: str | None = layer.metadata.get(_KEY, {}).get("made_by")
+    label: str | None = _stored(layer).get("made_by")
     return label
 
 
 def made_from(layer: Layer) -> tuple[str, ...]:
     """The unique_id of each layer that Hush made this one from, the nearest first."""
-    return tuple(layer.metadata.get(_KEY, {}).get("made_from", ()))
+    return tuple(_stored(layer).get("made_from", ()))
 
 
 def scene_of(layer: Layer) -> Scene | None:
     """The image that Hush opened this layer from, or the layer that it was made from."""
-    scene = layer.metadata.get(_KEY, {}).get("scene")
+    scene = _stored(layer).get("scene")
     return Scene(*scene) if scene else None
 
 
@@ -161,5 +171,5 @@ def are_saved_pair(first: ImageLayer, second: ImageLayer) -> bool:
 
 def _stored_for_whole(layer: ImageLayer) -> dict[str, Any]:
     """napari copies a layer's metadata to each part that it splits off or projects."""
-    stored: dict[str, Any] = layer.metadata.get(_KEY, {})
+    stored = _stored(layer)
     return stored if tuple(stored.get("shape", ())) == tuple(layer.data.shape) else {}
