@@ -1,8 +1,7 @@
 """Products of small matrices. BLAS spends a third of its time repacking matrices of this size."""
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +20,13 @@ from napari_hush.kernels.vectors import (
 )
 
 
-class RegisterBlock(NamedTuple):
-    """The part of a product whose sums fill the processor's registers."""
-
-    rows: int
-    vectors: int
+#: So many rows are multiplied at once.
+ROWS = 6
 
 
-@cache
-def block() -> RegisterBlock:
-    return RegisterBlock(8, 3) if has_avx512() else RegisterBlock(6, 1)
+def panel_width() -> int:
+    """The columns whose sums for `ROWS` rows fill the processor's registers."""
+    return 4 * LANES if has_avx512() else LANES
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -54,10 +50,10 @@ def packed(matrices: Array) -> Array:
     *leading, depth, columns = matrices.shape
     padded = np.zeros((*leading, depth, whole_vectors(columns)), np.float32)
     padded[..., :columns] = matrices
-    edges = range(block().vectors * LANES, columns, block().vectors * LANES)
-    panels = [panel.reshape(*leading, -1) for panel in np.split(padded, edges, axis=-1)]
+    edges = range(panel_width(), columns, panel_width())
+    panels = [one.reshape(*leading, depth * one.shape[-1]) for one in np.split(padded, edges, -1)]
     result = aligned_zeros(*padded.shape)
-    np.concatenate(panels, axis=-1, out=result.reshape(*leading, -1))
+    result[...] = np.concatenate(panels, axis=-1).reshape(result.shape)
     return result
 
 
@@ -73,31 +69,33 @@ def multiply(
     left: Callable[[Integer], Row], right: Row, out: Callable[[Integer], Row], shape: Shape
 ) -> None:
     """Within a vector kernel. `left` and `out` give rows by number, and `right` is `packed`."""
-    widest = block().vectors * LANES
-    for column in loop(0, shape.columns, widest):
-        width, panel = minimum(shape.columns - column, widest), right + column * shape.depth
-        for vectors in range(1, block().vectors + 1):
-            with when(width.equals(vectors * LANES)):
-                for first in loop(0, shape.rows, block().rows):
-                    rows = [first + n for n in range(block().rows)]
-                    sums = block_sums([left(row) for row in rows], panel, shape.depth, vectors)
-                    for row, totals in zip(rows, sums, strict=True):
-                        target = out(row) + column
-                        for n, total in enumerate(totals):
-                            target[n * LANES] = total.value
+    for column in loop(0, shape.columns, panel_width()):
+        width, panel = minimum(shape.columns - column, panel_width()), right + column * shape.depth
+        for possible in range(LANES, panel_width() + 1, LANES):
+            with when(width.equals(possible)):
+                for first in loop(0, shape.rows, ROWS):
+                    block = block_from(first)
+                    targets = [out(row) + column for row in block]
+                    multiply_panel(list(map(left, block)), panel, shape.depth, possible, targets)
 
 
-def block_sums(
-    rows: list[Row], panel: Row, depth: Integer | int, vectors: int
-) -> list[list[Variable[Vector]]]:
-    """The product of these rows with a panel that is so many vectors wide, in registers."""
-    zero = Vector.of(0)
-    sums = [[Variable(zero) for _ in range(vectors)] for _ in rows]
+def block_from(first: Integer) -> list[Integer]:
+    return [first + n for n in range(ROWS)]
+
+
+def multiply_panel(
+    rows: Sequence[Row], panel: Row, depth: Integer | int, width: int, out: Sequence[Row]
+) -> None:
+    """The product of these rows with a panel of this width. It is summed in registers."""
+    zero, columns = Vector.of(0), range(0, width, LANES)
+    sums = [[Variable(zero) for _ in columns] for _ in rows]
     for k in loop(0, depth):
-        weights = panel + k * (vectors * LANES)
-        factors = [weights[n * LANES] for n in range(vectors)]
+        weights = panel + k * width
+        factors = [weights[column] for column in columns]
         for row, totals in zip(rows, sums, strict=True):
             value = row.one(k)
             for total, factor in zip(totals, factors, strict=True):
                 total.value += value * factor
-    return sums
+    for target, totals in zip(out, sums, strict=True):
+        for column, total in zip(columns, totals, strict=True):
+            target[column] = total.value

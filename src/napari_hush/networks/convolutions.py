@@ -7,7 +7,7 @@ A layer works on strips of rows, and along each on pieces: 4 × 4 cells for a co
 coarse cell for a change of scale. It gathers a group of pieces, multiplies, and puts them back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from napari_hush.kernels.vectors import (
     Memory,
     Row,
     Vector,
+    has_avx512,
     loop,
     maximum,
     minimum,
@@ -147,16 +148,20 @@ def _transform(piece: _Piece, channels: Integer, out: Row, pitch: Integer) -> No
         # The first two rows and columns were read for the pieces before.
         for source, place in product(piece.source[2:], places[2:]):
             source.prefetch(place + _AHEAD * channels)
-        target = out + channel
-        # Line by line, since the whole square would not fit the registers.
-        for column in loop(0, SEEN):
+        target, halfway = out + channel, Row.local(SEEN * SEEN)
+        for column in _lines(SEEN):
             values = [row[places[0] + column * channels] for row in piece.source]
             for n, value in enumerate(_into(values)):
-                target[(SEEN * n + column) * pitch] = value
-        for first in loop(0, SEEN * SEEN, SEEN):
-            line = target + first * pitch
-            for n, value in enumerate(_into([line[n * pitch] for n in range(SEEN)])):
-                line[n * pitch] = value
+                halfway[(SEEN * n + column) * LANES] = value
+        for y in _lines(SEEN):
+            values = [halfway[(SEEN * y + n) * LANES] for n in range(SEEN)]
+            for n, value in enumerate(_into(values)):
+                target[(SEEN * y + n) * pitch] = value
+
+
+def _lines(count: int) -> Iterable[Integer]:
+    """Those of a square. They remain a loop where the whole square would not fit the registers."""
+    return map(Integer.of, range(count)) if has_avx512() else loop(0, count)
 
 
 def _transform_back(
@@ -164,15 +169,14 @@ def _transform_back(
 ) -> None:
     floor = where(action.equals(RECTIFY), 0.0, -np.inf)
     for channel in loop(0, channels, LANES):
-        square = products + channel
-        for first in loop(0, SEEN * SEEN, SEEN):
-            line = square + first * pitch
-            for n, value in enumerate(_back([line[n * pitch] for n in range(SEEN)])):
-                line[n * pitch] = value
-        for x in loop(0, PIECE):
+        square, halfway = products + channel, Row.local(SEEN * PIECE)
+        for y in _lines(SEEN):
+            for n, value in enumerate(_back([square[(SEEN * y + n) * pitch] for n in range(SEEN)])):
+                halfway[(PIECE * y + n) * LANES] = value
+        for x in _lines(PIECE):
             cell = where(piece.column + x < ends.right, piece.column + x, ends.waste)
             places = [row + (cell * channels + channel) for row in piece.target]
-            column = _back([square[(SEEN * i + x) * pitch] for i in range(SEEN)])
+            column = _back([halfway[(PIECE * y + x) * LANES] for y in range(SEEN)])
             for place in places:
                 place.prefetch(_AHEAD * channels)
             with when(action.equals(ADD)):

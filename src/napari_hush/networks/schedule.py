@@ -19,7 +19,7 @@ from napari_hush.networks.convolutions import PIECE, SEEN
 #: A ring starts with a row of zeros, which is what lies beyond a plane, and one for waste.
 _ZEROS, _WASTE, _FIRST = range(3)
 #: A band has about this many pixels. Fewer would load the weights more often.
-_BAND_PIXELS = 2**15
+_BAND_PIXELS = 2**16
 #: In a list of rows, it stands for one that does not count.
 _NONE = -1
 #: What the inputs are read from, and the outputs written to.

@@ -12,16 +12,9 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.grouping import grouped
 from napari_hush.denoisers.epll.prior import PIXELS
-from napari_hush.denoisers.epll.products import (
-    ROWS,
-    block_from,
-    dot,
-    multiply_panel,
-    panel_width,
-    whole_blocks,
-)
+from napari_hush.denoisers.epll.products import dot, whole_blocks
 from napari_hush.denoisers.epll.tables import LEADING, TERMS, Tables
-from napari_hush.kernels.matrices import aligned_zeros
+from napari_hush.kernels.matrices import ROWS, aligned_zeros, block_from, multiply_panel, panel_width
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,
@@ -148,7 +141,8 @@ def _multiply(matrix: Memory, rows: Integer, panel: Row, depth: int, out: Row) -
     for first in loop(0, rows, ROWS):
         block = block_from(first)
         targets = [out + row * panel_width() for row in block]
-        multiply_panel([matrix.first + row * depth for row in block], panel, depth, targets)
+        sources = [matrix.first + row * depth for row in block]
+        multiply_panel(sources, panel, depth, panel_width(), targets)
 
 
 def _terms(coordinates: Row, terms: Row) -> None:

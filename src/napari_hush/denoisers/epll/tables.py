@@ -12,8 +12,8 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.prior import PATCH, PIXELS, Prior, patch_order
-from napari_hush.denoisers.epll.products import in_panels, whole_blocks
-from napari_hush.kernels.matrices import whole_vectors
+from napari_hush.denoisers.epll.products import whole_blocks
+from napari_hush.kernels.matrices import packed, whole_vectors
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The shortlist keeps the correlations among this many leading directions, and only the variances
@@ -111,7 +111,7 @@ def _spectra(prior: Prior, grain: Grain) -> _Spectra:
     if grain != WHITE:
         whitening, rows, directions = np.stack([whiten @ basis, basis.T @ undo]), rows[:0], turned
     return _Spectra(
-        in_panels(whitening),
+        packed(whitening),
         _in_whole_blocks(rows),
         np.append(prior.weights, [_SPARE_WEIGHT] * len(_SPARE_VARIANCES)),
         variances,
@@ -143,7 +143,7 @@ def tables(prior: Prior, grain: Grain, variance: float) -> Tables:
         _in_whole_blocks(rough_costs[order]),
         (rough_costs[:, -1] - base_costs)[order].clip(0).astype(np.float32),
         far_behind,
-        in_panels(directions * shares[:, None] @ directions.mT),
+        packed(directions * shares[:, None] @ directions.mT),
         (variance * base_costs[order]).astype(np.float32),
     )
 

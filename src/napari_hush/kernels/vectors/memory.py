@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from napari_hush.kernels.vectors.values import (
+    BUILDER,
     FLOATS,
     INT32,
     INT64,
@@ -46,6 +48,12 @@ class Row:
     """A pointer. `row[n]` is the vector that starts n values on, and `row + n` points there."""
 
     pointer: Any
+
+    @classmethod
+    def local(cls, vectors: int) -> Self:
+        """On the stack, or in registers if all places are known while it is compiled."""
+        room = cgutils.alloca_once(BUILDER.get(), ir.ArrayType(FLOATS, vectors))
+        return cls(emit("bitcast", room, FLOATS.element.as_pointer()))
 
     def __add__(self, shift: Integer | int) -> "Row":
         return Row(emit("gep", self.pointer, [Integer.of(shift).code], inbounds=True))
