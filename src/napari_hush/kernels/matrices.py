@@ -19,7 +19,6 @@ from napari_hush.kernels.vectors import (
     when,
 )
 
-
 #: So many rows are multiplied at once.
 ROWS = 6
 

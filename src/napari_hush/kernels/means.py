@@ -15,13 +15,14 @@ from napari_hush.kernels.vectors import (
     Vector,
     across,
     as_planes,
+    has_avx512,
     loop,
     minimum,
     vector_kernel,
 )
 
-#: So many sums are worked on together, since each step of one waits for the step before.
-_TOGETHER = 4
+#: Up to so many rows are worked on together, since each step of a sum waits for the step before.
+_MOST_TOGETHER = 8
 
 
 def box_mean(planes: Array, radius: int) -> Array:
@@ -46,17 +47,18 @@ def _triangle(radius: int) -> Array:
 def _separable(planes: Array, taps: Array) -> Array:
     """Filter the last two axes, mirrored at their ends, so that every sum is kept."""
     flat, radius = as_planes(planes), len(taps) // 2
-    rows, columns = (_mirrored(length, radius) for length in flat.shape[1:])
+    rows, columns = (mirrored(length, radius) for length in flat.shape[1:])
     result = np.empty(flat.shape, np.float32)
     margin = whole_vectors(radius)
-    scratch = aligned_zeros(_TOGETHER, 2 * margin + whole_vectors(flat.shape[2]))
+    scratch = aligned_zeros(_MOST_TOGETHER, 2 * margin + whole_vectors(flat.shape[2]))
     _filter(flat, taps, rows, columns, scratch[:, margin:], result)
     return result.reshape(planes.shape)
 
 
 @lru_cache(maxsize=256)
-def _mirrored(length: int, radius: int) -> Array:
-    return np.pad(np.arange(length, dtype=np.int64), (radius, radius + _TOGETHER), "symmetric")
+def mirrored(length: int, radius: int) -> Array:
+    """Where each place of a padded axis lies. It goes on for a few more at the end."""
+    return np.pad(np.arange(length, dtype=np.int64), (radius, radius + _MOST_TOGETHER), "symmetric")
 
 
 @vector_kernel
@@ -68,9 +70,10 @@ def _filter(
     `scratch` takes a few rows that are filtered along Y, and has room before and after them.
     """
     (depth, height, width), radius = planes.shape, taps.shape[0] // 2
-    halfway = [scratch.row(n) for n in range(_TOGETHER)]
+    together = _MOST_TOGETHER if has_avx512() else _MOST_TOGETHER // 2
+    halfway = [scratch.row(n) for n in range(together)]
     for z in loop(0, depth):
-        for top in loop(0, height, _TOGETHER):
+        for top in loop(0, height, together):
             for x in across(width):
                 _along_y(planes, z, rows.first + top, taps, x, halfway)
             for before in loop(0, radius):
@@ -78,7 +81,7 @@ def _filter(
                     for row in halfway:
                         row.set_one(padded - radius, row.one(columns.first.integer(padded)))
             # Beyond the last row, the results go to it in reverse, so that its own come last.
-            targets = [result.row(z, minimum(top + n, height - 1)) for n in range(_TOGETHER)]
+            targets = [result.row(z, minimum(top + n, height - 1)) for n in range(together)]
             for x in across(width):
                 sums = _along_x(halfway, taps, x.start - radius)
                 for target, total in reversed(list(zip(targets, sums, strict=True))):

@@ -9,9 +9,21 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.means import mirrored
+from napari_hush.kernels.vectors import (
+    LANES,
+    Lanes,
+    Memory,
+    Row,
+    Vector,
+    as_planes,
+    evens_and_odds,
+    loop,
+    vector_kernel,
+)
 
 CELL = 8
 #: How far beyond a cell its filters look.
@@ -32,19 +44,54 @@ def band_coefficients(planes: Array, bands: Sequence[int] = ALL_BANDS) -> Array:
     The planes must cover whole cells. White noise keeps its σ in every band, but for the first of
     both axes, which is the brightness.
     """
-    *leading, height, width = planes.shape
-    filters, count = _filters(tuple(bands)), len(bands)
-    padded = np.pad(planes, [(0, 0)] * len(leading) + [(MARGIN, MARGIN)] * 2, "symmetric")
-    strips = sliding_window_view(padded, 2 * CELL, axis=-2)[..., ::CELL, :, :].swapaxes(-1, -2)
-    # The cells of all rows follow one another, so that one product filters them along X.
-    blocks = np.moveaxis(filters @ strips, -2, 0).reshape(-1, CELL).T
-    found = filters[:, :CELL] @ blocks
-    found[:, :-1] += filters[:, CELL:] @ blocks[:, 1:]
-    found = found.reshape(count, 2, count, 2, -1).transpose(2, 0, 3, 1, 4)
-    found = found.reshape(count, count, 4, *leading, height // CELL, width // CELL + 1)[..., :-1]
-    found[0, 0] /= filters[0].sum() ** 2
-    coefficients: Array = found
-    return coefficients
+    (*leading, height, width), flat = planes.shape, as_planes(planes)
+    taps, count, cells = _taps(tuple(bands)), len(bands), (height // CELL, width // CELL)
+    found = np.empty((count, count, len(_PLACES) ** 2, len(flat), *cells), np.float32)
+    scratch = aligned_zeros(count, len(_PLACES), CELL * whole_vectors(cells[1]) + 2 * LANES)
+    _filter(flat, taps, mirrored(height, MARGIN), scratch[..., LANES:], found)
+    found[0, 0] /= taps[0].sum() ** 2
+    return found.reshape(*found.shape[:3], *leading, *cells)
+
+
+@vector_kernel
+def _filter(planes: Memory, taps: Memory, rows: Memory, scratch: Memory, found: Memory) -> None:
+    """`scratch` takes a row of cells that is filtered along Y, and has room before and after it."""
+    (depth, height, width), bands = planes.shape, taps.shape[0]
+    for z in loop(0, depth):
+        for y in loop(0, height // CELL):
+            around = [planes.row(z, rows.first.integer(y * CELL + n)) for n in range(2 * CELL)]
+            for x in loop(0, width, LANES):
+                pixels = [row[Lanes(x, width - x)] for row in around]
+                for band in loop(0, bands):
+                    for place, values in enumerate(_at_places(pixels, taps.row(band))):
+                        scratch.row(band, place)[x] = values
+            for number in loop(0, bands * len(_PLACES)):
+                down, upper = number // len(_PLACES), number % len(_PLACES)
+                row = scratch.row(down, upper)
+                for n in range(MARGIN):
+                    row.set_one(-1 - n, row.one(n))
+                    row.set_one(width + n, row.one(width - 1 - n))
+                for x in loop(0, width // CELL, LANES):
+                    pixels = _by_column(row + (x * CELL - MARGIN))
+                    pixels += _by_column(row + (x * CELL + MARGIN))
+                    for band in loop(0, bands):
+                        for place, values in enumerate(_at_places(pixels, taps.row(band))):
+                            target = found.row(down, band, upper * len(_PLACES) + place, z, y)
+                            target[Lanes(x, width // CELL - x)] = values
+
+
+def _at_places(pixels: list[Vector], taps: Row) -> list[Vector]:
+    steps = range(_ORDER + 1)
+    return [sum((taps.one(k) * pixels[at + k] for k in steps), Vector.of(0)) for at in _PLACES]
+
+
+def _by_column(row: Row) -> list[Vector]:
+    """For each column within a cell, a vector with a cell in each lane."""
+    vectors = [row[n * LANES] for n in range(CELL)]
+    for _ in range(CELL.bit_length() - 1):
+        evens, odds = zip(*map(evens_and_odds, vectors[::2], vectors[1::2]), strict=True)
+        vectors = [*evens, *odds]
+    return vectors
 
 
 def cell_means(planes: Array) -> Array:
@@ -62,13 +109,8 @@ def band_filter(band: int) -> Array:
 
 
 @cache
-def _filters(bands: tuple[int, ...]) -> Array:
-    """A row for each band and place."""
-    filters = np.zeros((len(bands), len(_PLACES), 2 * CELL), np.float32)
-    for rows, band in zip(filters, bands, strict=True):
-        for row, start in zip(rows, _PLACES, strict=True):
-            row[start : start + _ORDER + 1] = band_filter(band)
-    return filters.reshape(-1, 2 * CELL)
+def _taps(bands: tuple[int, ...]) -> Array:
+    return np.array([band_filter(band) for band in bands], np.float32)
 
 
 def finest_power(coefficients: Array) -> Array:
