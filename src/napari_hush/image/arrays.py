@@ -98,7 +98,7 @@ def is_lazy(array: AnyArray) -> bool:
 
 
 def fits_in_memory(result: AnyArray) -> bool:
-    # The tiles and the joined result exist side by side for a moment.
+    # A cluster's tiles and the joined result exist side by side for a moment.
     return bool(2 * result.nbytes < psutil.virtual_memory().available)
 
 

@@ -96,7 +96,17 @@ def compute(array: AnyArray, progress: Progress | None = None) -> Array:
     """The array in memory. `progress` is told of each tile."""
     if not is_lazy(array):
         return np.asarray(array)
-    result: Array = compute_all([array], progress)[0]
+    if _scheduler() not in (get_sync, dask.threaded.get):
+        joined: Array = compute_all([array], progress)[0]
+        return joined
+    # Joining the tiles afterwards would take one core, and twice the memory.
+    result, edges = np.empty(array.shape, array.dtype), da.core.slices_from_chunks(array.chunks)
+    windows = dict(zip(np.ndindex(array.numblocks), edges, strict=True))
+
+    def put(position: Index, block: Array) -> None:
+        result[windows[position]] = block
+
+    compute_all([_calls(array, list(windows), put, "hush-put-")], progress)
     return result
 
 
@@ -153,13 +163,19 @@ def for_each_block(
     size = _CLUSTER_BATCH if active_client() else _LOCAL_BATCH
     done = 0
     for batch in batches(array, positions, size):
-        name = COUNTED + uuid.uuid4().hex
-        graph = dict(array.dask.cull({(array.name, *position) for position in batch}))
-        for n, at in enumerate(batch):
-            graph[name, n] = Task((name, n), partial(_use, use, at), TaskRef((array.name, *at)))
-        calls = da.Array(graph, name, ((1,) * len(batch),), meta=np.empty(0, bool))
-        compute(calls, partial(_within_batch, progress, done, len(batch), len(positions)))
+        calls = _calls(array, batch, use, COUNTED)
+        compute_all([calls], partial(_within_batch, progress, done, len(batch), len(positions)))
         done += len(batch)
+
+
+def _calls(
+    array: AnyArray, positions: Sequence[Index], use: Callable[[Index, Array], None], prefix: str
+) -> AnyArray:
+    name = prefix + uuid.uuid4().hex
+    graph = dict(array.dask.cull({(array.name, *position) for position in positions}))
+    for n, at in enumerate(positions):
+        graph[name, n] = Task((name, n), partial(_use, use, at), TaskRef((array.name, *at)))
+    return da.Array(graph, name, ((1,) * len(positions),), meta=np.empty(0, bool))
 
 
 def _use(use: Callable[[Index, Array], None], position: Index, block: Array) -> Array:

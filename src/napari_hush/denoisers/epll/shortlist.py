@@ -14,7 +14,13 @@ from napari_hush.denoisers.epll.grouping import grouped
 from napari_hush.denoisers.epll.prior import PIXELS
 from napari_hush.denoisers.epll.products import dot, whole_blocks
 from napari_hush.denoisers.epll.tables import LEADING, TERMS, Tables
-from napari_hush.kernels.matrices import ROWS, aligned_zeros, block_from, multiply_panel, panel_width
+from napari_hush.kernels.matrices import (
+    ROWS,
+    aligned_zeros,
+    block_from,
+    multiply_panel,
+    panel_width,
+)
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,
