@@ -11,9 +11,20 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.nlm.filter import NonLocalMeans
+from napari_hush.kernels.corners import corners, mean_of
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.kernels.vectors import Vector, arcsinh, elementwise
-from napari_hush.networks.squares import doubled, empty_channels, folded, halved
+from napari_hush.kernels.vectors import (
+    Memory,
+    Vector,
+    across,
+    arcsinh,
+    as_planes,
+    elementwise,
+    loop,
+    minimum,
+    vector_kernel,
+)
+from napari_hush.networks.squares import doubled, empty_channels, halved
 from napari_hush.noise.map import NoiseMap
 from napari_hush.tiling.tile import Tile
 
@@ -47,23 +58,24 @@ def network_inputs(
     deviation = noise.deviation(triangle_mean(pixels, _BRIGHTNESS))
     gain = np.float32(noise.gain) * (1 if noise.ratios is None else halved(noise.ratios) ** 2)
     # A plain mean would draw a frame around a bright bead.
-    weights = np.square(np.minimum(np.float32(noise.typical) / deviation, 1))
+    weights, weighted = _weighed(pixels, deviation, noise.typical)
     if missing is not None:
-        weights[missing] = 0
-    sums = triangle_mean(weights * pixels, _BACKGROUND), triangle_mean(weights, _BACKGROUND)
+        weights[missing] = weighted[missing] = 0
+    sums = [triangle_mean(one, _BACKGROUND) for one in (weighted, weights)]
     if variance_left is not None:
         deviation, gain = deviation * doubled(np.sqrt(variance_left)), gain * variance_left
-    detail, stable = _detail(pixels, *sums, deviation)
+    detail, stable = _detail(pixels, *sums, deviation, out=(weights, weighted))
+    del sums
     whole = Tile.whole(stable)
-    stable -= _MEANS(replace(whole, origin=(*whole.origin[:-2], *noise.area.corner)))
+    means = _MEANS(replace(whole, origin=(*whole.origin[:-2], *noise.area.corner)))
     if missing is not None:
         detail[missing] = deviation[missing] = 0
         gain = gain * halved(1 - missing.astype(np.float32))
-    by_squares = halved(deviation)
-    inputs = empty_channels(by_squares.shape, INPUTS)
-    folded(detail, out=inputs[..., DETAIL])
-    folded(np.multiply(stable, deviation, out=stable), out=inputs[..., RESIDUAL])
-    inputs[..., DEVIATION], inputs[..., GAIN] = by_squares, gain
+    inputs = empty_channels(pixels[..., ::2, ::2].shape, INPUTS)
+    by_channel = np.moveaxis(inputs, -1, 0)
+    planes = tuple(map(as_planes, (detail, stable, means, deviation)))
+    _fold(planes, by_channel.reshape(INPUTS, -1, *by_channel.shape[-2:], copy=False))
+    by_squares, inputs[..., GAIN] = inputs[..., DEVIATION], gain
     channels = *range(INPUTS)[CORRELATIONS], COARSENESS, DOUBT
     for channel, values in zip(channels, noise.grain_and_doubt(), strict=True):
         factor = 2 if channel < GAIN else 1
@@ -74,6 +86,27 @@ def network_inputs(
 def standard_errors(spread: Any, deviation: Any) -> Any:
     """From the network's output, which may be below zero. It takes arrays or tensors."""
     return (spread + (spread**2 + (0.2 * deviation) ** 2 + 1e-30) ** 0.5) / 2
+
+
+@elementwise
+def _weighed(pixels: Vector, deviation: Vector, typical: Vector) -> tuple[Vector, Vector]:
+    """Weights for the background, and the pixels times those."""
+    root = minimum(typical / deviation, 1)
+    return root * root, root * root * pixels
+
+
+@vector_kernel
+def _fold(planes: tuple[Memory, ...], channels: Memory) -> None:
+    """The planes are the detail, the pixels and their non-local means in σ, and σ."""
+    _, depth, height, width = channels.shape
+    for z in loop(0, depth):
+        for y in loop(0, height):
+            for x in across(width):
+                details, stable, means, sigmas = (corners(one, z, y, x=x) for one in planes)
+                for n, sigma in enumerate(sigmas):
+                    channels.row(DETAIL.start + n, z, y)[x] = details[n]
+                    channels.row(RESIDUAL.start + n, z, y)[x] = (stable[n] - means[n]) * sigma
+                channels.row(DEVIATION, z, y)[x] = mean_of(sigmas)
 
 
 @elementwise

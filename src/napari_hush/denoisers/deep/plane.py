@@ -99,6 +99,7 @@ class PlaneFilter:
         holes = None if missing is None else in_cells(missing)
         inputs = network_inputs(in_cells(tile.pixels), noise, holes)
         found = run_network(self.network, inputs, seen, wanted, with_errors=self.with_errors)
+        del inputs
 
         own, noise = wide.pixels[wide.core], noise.within(area)
         removed = area.cut_from(found.noise, wanted)
