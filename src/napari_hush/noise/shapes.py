@@ -7,17 +7,30 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft2
 
 from napari_hush.aliases import Array
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.kernels.vectors import Vector, elementwise
+from napari_hush.kernels.vectors import (
+    LANES,
+    Memory,
+    Row,
+    Variable,
+    Vector,
+    as_planes,
+    elementwise,
+    loop,
+    vector_kernel,
+)
 from napari_hush.noise.spectra import CELL, cell_means
 
 #: The detail lies between the pixels and their means within these radii.
 _RADII = (1, 4)
-_TAPER = np.outer(*[np.hanning(2 * CELL + 2)[1:-1]] * 2).astype(np.float32)
+#: A tapered Fourier transform as long as a vector: by place, its cosines and its sines.
+_ANGLES = 2 * np.pi / LANES * np.outer(np.arange(LANES), np.arange(LANES))
+_TAPER = np.hanning(LANES + 2)[1:-1, None, None]
+_WAVES = (_TAPER * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)).astype(np.float32)
+#: Along one axis, the others mirror these frequencies.
+_HALF = LANES // 2 + 1
 _TINY = np.float32(1e-6)
 
 
@@ -45,11 +58,38 @@ def _powers(finer: Vector, coarser: Vector, unit: Vector) -> tuple[Vector, Vecto
 def _periodicity(detail: Array) -> Array:
     """The logarithm of how few frequencies hold the power, around each square of 2 × 2 cells."""
     # Taking every second pixel moves a spectrum's peaks, but keeps them.
-    margins = [(0, 0)] * (detail.ndim - 2) + [(CELL // 2, CELL // 2)] * 2
-    padded = np.pad(detail[..., ::2, ::2], margins)
-    windows = sliding_window_view(padded, _TAPER.shape, (-2, -1))[..., ::CELL, ::CELL, :, :]
-    spectra = rfft2(windows * _TAPER).reshape(*windows.shape[:-2], -1)
-    powers = np.square(spectra.real) + np.square(spectra.imag) + _TINY
-    powers /= powers.mean(-1, keepdims=True)
-    few: Array = np.log(np.vecdot(powers, powers) / (2 * powers.shape[-1]))
-    return few.repeat(2, -1).repeat(2, -2)
+    thinned = as_planes(detail)[:, ::2, ::2].mT
+    depth, width, height = thinned.shape
+    padded = np.zeros((depth, width + CELL, height + CELL), np.float32)
+    padded[:, CELL // 2 : -CELL // 2, CELL // 2 : -CELL // 2] = thinned
+    few = np.empty((depth, height // CELL, width // CELL), np.float32)
+    _concentration(padded, _WAVES, few)
+    return np.log(few / 2).reshape(*detail.shape[:-2], *few.shape[1:]).repeat(2, -1).repeat(2, -2)
+
+
+@vector_kernel
+def _concentration(columns: Memory, waves: Memory, out: Memory) -> None:
+    """In each window's spectrum, the mean of the squared powers over the squared mean power."""
+    (depth, height, width), halfway = out.shape, Row.local(2)
+    cosines, sines = ([waves.row(n, part) for n in range(LANES)] for part in (0, 1))
+    for z in loop(0, depth):
+        for window in loop(0, height * width):
+            y, x = window % height, window // height
+            pixels = [columns.row(z, x * CELL + n)[y * CELL] for n in range(LANES)]
+            total, squares = Variable(Vector.of(0)), Variable(Vector.of(0))
+            for k in loop(0, _HALF):
+                halfway[0] = _dot([row.one(k) for row in cosines], pixels)
+                halfway[LANES] = _dot([row.one(k) for row in sines], pixels)
+                even, odd = ([halfway.one(at + n) for n in range(LANES)] for at in (0, LANES))
+                of_cosines, of_sines = ([row[0] for row in rows] for rows in (cosines, sines))
+                real = _dot(even, of_cosines) - _dot(odd, of_sines)
+                imaginary = _dot(even, of_sines) + _dot(odd, of_cosines)
+                power = real * real + imaginary * imaginary + float(_TINY)
+                total.value += power
+                squares.value += power * power
+            mean, mean_square = (one.value.total() / (_HALF * LANES) for one in (total, squares))
+            out.row(z, y).set_one(x, mean_square / (mean * mean))
+
+
+def _dot(firsts: list[Vector], seconds: list[Vector]) -> Vector:
+    return sum((a * b for a, b in zip(firsts, seconds, strict=True)), Vector.of(0))
