@@ -1,12 +1,12 @@
 """Products of small matrices. BLAS spends a third of its time repacking matrices of this size."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.aligned import aligned_zeros
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,
@@ -26,14 +26,6 @@ ROWS = 6
 def panel_width() -> int:
     """The columns whose sums for `ROWS` rows fill the processor's registers."""
     return 4 * LANES if has_avx512() else LANES
-
-
-def aligned_zeros(*shape: int) -> Array:
-    """Zeros that start on a cache line, so that fewer vector loads straddle two."""
-    size = math.prod(shape)
-    buffer = np.zeros(size + LANES, np.float32)
-    start = -buffer.__array_interface__["data"][0] % (LANES * buffer.itemsize) // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)
 
 
 def whole_vectors(count: int) -> int:

@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import (
     Integer,
     Lanes,
@@ -48,7 +49,7 @@ def _separable(planes: Array, taps: Array) -> Array:
     """Filter the last two axes, mirrored at their ends, so that every sum is kept."""
     flat, radius = as_planes(planes), len(taps) // 2
     rows, columns = (mirrored(length, radius) for length in flat.shape[1:])
-    result = np.empty(flat.shape, np.float32)
+    result = aligned_empty(*flat.shape)
     margin = whole_vectors(radius)
     scratch = aligned_zeros(_MOST_TOGETHER, 2 * margin + whole_vectors(flat.shape[2]))
     _filter(flat, taps, rows, columns, scratch[:, margin:], result)

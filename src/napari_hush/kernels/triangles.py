@@ -9,7 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import LANES, Integer, Row, Vector, across, loop
 
 _REVERSED = range(LANES - 1, -1, -1)

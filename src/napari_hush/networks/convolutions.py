@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.matrices import Shape, aligned_zeros, multiply, packed
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import Shape, multiply, packed
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,

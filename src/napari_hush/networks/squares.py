@@ -3,13 +3,14 @@
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.aligned import aligned_empty
 
 _CORNERS = tuple(np.s_[..., y::2, x::2] for y in (0, 1) for x in (0, 1))
 
 
 def empty_channels(shape: tuple[int, ...], channels: int) -> Array:
     """Channels lie along the last axis, but each is one block of memory, which is quick to fill."""
-    return np.moveaxis(np.empty((channels, *shape), np.float32), 0, -1)
+    return np.moveaxis(aligned_empty(channels, *shape), 0, -1)
 
 
 def halved(planes: Array) -> Array:

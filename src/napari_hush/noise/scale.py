@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.regions import Regions
 
@@ -65,7 +66,7 @@ class Scale:
 
 def in_units(values: Array, level: Array | float, unit: Array | float) -> Array:
     """(values - level) / unit as float32, without a float64 copy. What overflows is infinite."""
-    scaled, sizes = np.empty(values.shape, np.float32), np.abs(unit)
+    scaled, sizes = aligned_empty(*values.shape), np.abs(unit)
     with np.errstate(over="ignore", invalid="ignore"):
         if np.all((sizes > _SMALLEST_UNIT) & (sizes < 1 / _SMALLEST_UNIT)):
             np.subtract(values, level, out=scaled, dtype=np.float64)

@@ -11,7 +11,8 @@ from functools import cache
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.means import mirrored
 from napari_hush.kernels.vectors import (
     LANES,

@@ -13,6 +13,7 @@ from napari_hush.denoisers.outputs import RESULT, Filter, Output, by_name
 from napari_hush.image.arrays import convert
 from napari_hush.image.missing import bridged
 from napari_hush.image.no_data import NoData
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.noise.image_stats import OPPONENT, channel
 from napari_hush.noise.traits import WIDEST, Traits
 from napari_hush.parameters import Options
@@ -127,7 +128,7 @@ class ContractFilter:
 
     def normalised(self, pixels: Array, index: int, plan: ChannelPlan) -> Array:
         """Plane by plane, since a float64 copy of a deep tile would not fit the cache."""
-        values = np.empty(pixels.shape[:-1], np.float32)
+        values = aligned_empty(*pixels.shape[:-1])
         for plane in np.ndindex(values.shape[:-2]):
             own = pixels[plane]
             values[plane] = plan.scale.normalise(

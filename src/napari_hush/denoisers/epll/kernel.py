@@ -14,7 +14,8 @@ from napari_hush.denoisers.epll.prior import PATCH, PIXELS
 from napari_hush.denoisers.epll.products import PARTS, dot, multiply
 from napari_hush.denoisers.epll.shortlist import Shortlists
 from napari_hush.denoisers.epll.tables import Tables
-from napari_hush.kernels.matrices import ROWS, aligned_zeros, block_from
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import ROWS, block_from
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,

@@ -11,7 +11,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.nlm.kernel import KernelForm, accumulate, finish
 from napari_hush.denoisers.nlm.lanes import LaneBlocks
-from napari_hush.kernels.matrices import aligned_zeros
+from napari_hush.kernels.aligned import aligned_zeros
 from napari_hush.kernels.vectors import LANES, has_avx512
 from napari_hush.tiling.tile import Tile
 

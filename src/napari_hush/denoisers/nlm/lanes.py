@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.kernels.matrices import aligned_zeros
+from napari_hush.kernels.aligned import aligned_zeros
 from napari_hush.kernels.vectors import (
     LANES,
     Lanes,

@@ -13,6 +13,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from napari_hush.aliases import Array
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.kernels.compiled import compiled_now
 from napari_hush.kernels.vectors.flow import across, loop
 from napari_hush.kernels.vectors.memory import Memory
@@ -70,7 +71,7 @@ def elementwise(function: Callable[..., Vector | tuple[Vector, ...]]) -> Callabl
         shape, *others = {one.shape for one in (*given, *out) if _is_array(one)}
         if others:
             raise ValueError(f"{function.__name__} needs arrays of one shape.")
-        results = out or tuple(np.empty(shape, np.float32) for _ in range(count))
+        results = out or tuple(aligned_empty(*shape) for _ in range(count))
         arguments = (
             tuple(as_planes(result, copy=False) for result in results),
             *(as_planes(one) if _is_array(one) else float(one) for one in given),

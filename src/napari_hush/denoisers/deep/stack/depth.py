@@ -5,7 +5,8 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, SpotEvidence
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours, gain_and_offset, overlap
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import (
     LANES,
     Memory,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.kernels.triangles import filter_columns, mean_at, mirrored_rows, scratch_rows
 from napari_hush.kernels.vectors import (

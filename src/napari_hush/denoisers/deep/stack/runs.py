@@ -6,7 +6,8 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours, gain_and_offset, overlap
-from napari_hush.kernels.matrices import aligned_zeros, whole_vectors
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import Memory, across, as_planes, loop, vector_kernel, where
 
 #: On each side, the distances of the planes in each run.
