@@ -14,7 +14,7 @@ from napari_hush.denoisers.epll.prior import PATCH, PIXELS
 from napari_hush.denoisers.epll.products import PARTS, dot, multiply
 from napari_hush.denoisers.epll.shortlist import Shortlists
 from napari_hush.denoisers.epll.tables import Tables
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import ROWS, block_from
 from napari_hush.kernels.vectors import (
     LANES,
@@ -40,7 +40,7 @@ _BATCH = 4096
 def mean_estimate(image: Array, corners: Array, tables: Tables) -> Array:
     """Each pixel's mean estimate from the patches at these flat indices, or else its own value."""
     # Each pixel's sum of noise lies beside its count of patches.
-    totals = np.zeros((len(image), 2 * image.shape[1]), np.float32)
+    totals = aligned_zeros(len(image), 2 * image.shape[1])
     shortlists, scratch = Shortlists(tables), aligned_zeros(ROWS, PIXELS)
     buffers = aligned_zeros(2, min(len(corners), _BATCH) + ROWS, PIXELS)
     for start in range(0, len(corners), _BATCH):
@@ -58,7 +58,7 @@ def mean_estimate(image: Array, corners: Array, tables: Tables) -> Array:
             _transform(noise, tables.whitening[1], patches)
             noise = patches
         _scatter(noise, batch, totals)
-    estimate = np.empty_like(image)
+    estimate = aligned_empty(*image.shape)
     _subtract(image, totals, estimate)
     return estimate
 

@@ -12,8 +12,8 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.epll.grouping import grouped
 from napari_hush.denoisers.epll.prior import PIXELS
-from napari_hush.denoisers.epll.products import dot, whole_blocks
-from napari_hush.denoisers.epll.tables import LEADING, TERMS, Tables
+from napari_hush.denoisers.epll.products import dot
+from napari_hush.denoisers.epll.tables import DISTINCT, LEADING, TERMS, Tables
 from napari_hush.kernels.matrices import (
     ROWS,
     aligned_zeros,
@@ -51,7 +51,7 @@ class Shortlists:
         self._tables, width = tables, panel_width()
         columns = aligned_zeros(PIXELS, width)
         # Without a basis, the patches are their own coordinates.
-        coordinates = aligned_zeros(whole_blocks(PIXELS), width) if len(tables.basis) else columns
+        coordinates = aligned_zeros(len(tables.basis), width) if len(tables.basis) else columns
         terms = aligned_zeros(TERMS, width)
         terms[-1] = 1
         costs = aligned_zeros(len(tables.rough_costs), width)
@@ -120,7 +120,7 @@ def _rank(
             _as_columns(rows, columns + column)
         _multiply(basis, basis.shape[0], columns, PIXELS, coordinates)
         for column in loop(0, width, LANES):
-            _terms(coordinates + column, terms + column)
+            _terms(columns + column, coordinates + column, terms + column)
         most = counts.first.integer(member(first + width - 1))
         _multiply(rough_costs, most, terms, TERMS, costs)
         for column in loop(0, width, LANES):
@@ -151,16 +151,22 @@ def _multiply(matrix: Memory, rows: Integer, panel: Row, depth: int, out: Row) -
         multiply_panel(sources, panel, depth, panel_width(), targets)
 
 
-def _terms(coordinates: Row, terms: Row) -> None:
-    """The products of all pairs of leading coordinates, and the squares of the rest."""
+def _terms(pixels: Row, coordinates: Row, terms: Row) -> None:
+    """The products of all pairs of leading coordinates, the squares of more, and what is left."""
     width = panel_width()
     leading = [coordinates[n * width] for n in range(LEADING)]
     pairs = list(zip(*np.triu_indices(LEADING), strict=True))
     for term, (first, second) in enumerate(pairs):
         terms[term * width] = leading[first] * leading[second]
-    for n in loop(LEADING, PIXELS):
-        value = coordinates[n * width]
-        terms[(n + len(pairs) - LEADING) * width] = value * value
+    further = [coordinates[n * width] for n in range(LEADING, DISTINCT)]
+    for term, value in enumerate(further, len(pairs)):
+        terms[term * width] = value * value
+    rest = _energy([pixels[n * width] for n in range(PIXELS)]) - _energy(leading + further)
+    terms[(TERMS - 2) * width] = maximum(rest, 0)
+
+
+def _energy(values: list[Vector]) -> Vector:
+    return sum((value * value for value in values), Vector.of(0))
 
 
 def _lowest(costs: Row, most: Integer, counts: Vector) -> list[_Candidate]:

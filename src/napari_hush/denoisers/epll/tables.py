@@ -16,11 +16,11 @@ from napari_hush.denoisers.epll.products import whole_blocks
 from napari_hush.kernels.matrices import packed, whole_vectors
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
-#: The shortlist keeps the correlations among this many leading directions, and only the variances
-#: of the rest.
-LEADING = 16
-#: A rough cost is a sum over the products of those, the squares of the rest, and a constant.
-TERMS = LEADING * (LEADING + 1) // 2 + PIXELS - LEADING + 1
+#: The shortlist keeps the correlations among this many leading directions, the variances of those
+#: up to the second number, and one variance for the rest. Against 16 and all, it loses 0.02 dB.
+LEADING, DISTINCT = 12, 30
+#: A rough cost is a sum over their products, their squares, the rest's energy and a constant.
+TERMS = LEADING * (LEADING + 1) // 2 + DISTINCT - LEADING + 2
 #: The largest share of a faint patch's energy that a fitted component is taken to explain. At 1,
 #: ruling components out would be exact, but real patches hardly ever fit that well.
 _EXPLAINED = 0.65
@@ -57,7 +57,7 @@ class Tables(NamedTuple):
 
     #: The matrices that make the noise in a patch white and undo that, or none if it is white.
     whitening: Array
-    #: The principal directions of all patches, as rows, or none if whitening leads to those.
+    #: The first principal directions of all patches, as rows, or none if whitening leads to those.
     basis: Array
     #: The energy below which a patch cannot belong to each component.
     least_energies: Array
@@ -107,7 +107,10 @@ def _spectra(prior: Prior, grain: Grain) -> _Spectra:
     turned = basis.T @ directions
     leading = turned[:, :LEADING] * variances[:, None] @ turned[:, :LEADING].mT
     trailing = (turned[:, LEADING:] ** 2 @ variances[..., None])[..., 0]
-    whitening, rows = np.empty((0, PIXELS, PIXELS)), basis.T
+    # The last direction is the mean, which patches lack.
+    rest = trailing[:, DISTINCT - LEADING : -1]
+    rest[:] = rest.mean(1, keepdims=True)
+    whitening, rows = np.empty((0, PIXELS, PIXELS)), basis.T[:DISTINCT]
     if grain != WHITE:
         whitening, rows, directions = np.stack([whiten @ basis, basis.T @ undo]), rows[:0], turned
     return _Spectra(
@@ -154,7 +157,7 @@ def _rough_costs(spectra: _Spectra, variance: float, rarity: Array) -> Array:
     return np.column_stack(
         [
             np.linalg.inv(leading)[:, rows, columns] * np.where(rows == columns, 1, 2),
-            1 / trailing,
+            1 / trailing[:, : DISTINCT - LEADING + 1],
             rarity + np.linalg.slogdet(leading)[1] + np.log(trailing).sum(1),
         ]
     )
