@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import packed, whole_vectors
 from napari_hush.kernels.vectors import (
     LANES,
@@ -41,7 +41,7 @@ def forward(network: UNet, inputs: Array, wanted: Box) -> Array:
     given = np.ascontiguousarray(np.moveaxis(inputs, -1, 0), np.float32)
     given = given.reshape(channels, -1, height, width)
     top, left, bottom, right = (at // 2 for at in wanted)
-    found = np.empty((architecture.outputs, given.shape[1], bottom - top, right - left), np.float32)
+    found = aligned_empty(architecture.outputs, given.shape[1], bottom - top, right - left)
 
     plan = schedule(architecture, (given.shape[1], 2 * height, 2 * width), tuple(wanted))
     rings = [aligned_zeros(n, 1 + cells + SPARE, whole_vectors(c)) for n, cells, c in plan.rings]

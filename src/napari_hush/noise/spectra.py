@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.means import mirrored
 from napari_hush.kernels.vectors import (
@@ -47,7 +47,7 @@ def band_coefficients(planes: Array, bands: Sequence[int] = ALL_BANDS) -> Array:
     """
     (*leading, height, width), flat = planes.shape, as_planes(planes)
     taps, count, cells = _taps(tuple(bands)), len(bands), (height // CELL, width // CELL)
-    found = np.empty((count, count, len(_PLACES) ** 2, len(flat), *cells), np.float32)
+    found = aligned_empty(count, count, len(_PLACES) ** 2, len(flat), *cells)
     scratch = aligned_zeros(count, len(_PLACES), CELL * whole_vectors(cells[1]) + 2 * LANES)
     _filter(flat, taps, mirrored(height, MARGIN), scratch[..., LANES:], found)
     found[0, 0] /= taps[0].sum() ** 2

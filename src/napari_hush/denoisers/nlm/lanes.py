@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hush.aliases import Array, Index
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.vectors import (
     LANES,
     Lanes,
@@ -68,7 +68,7 @@ class LaneBlocks(NamedTuple):
 
     def joined(self, vectors: Array) -> Array:
         """The blocks in their places again, from vectors without a halo."""
-        planes = np.empty(self.shape, np.float32)
+        planes = aligned_empty(*self.shape)
         _join(vectors, self.corners, planes)
         return planes
 

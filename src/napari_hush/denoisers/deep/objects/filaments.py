@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers.deep.objects.gates import gate
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.kernels.means import triangle_mean
 from napari_hush.kernels.vectors import (
     Integer,
@@ -55,7 +56,7 @@ def lost_light(
     relief, _ = _in_sigma(*smoothed, removed, deviation, out=tuple(padded[inside]))
     _repeat_ends(padded, inside[2])
     _repeat_ends(padded.swapaxes(-1, -2), inside[1])
-    products = np.empty((6, planes, rows, columns), np.float32)
+    products = aligned_empty(6, planes, rows, columns)
     _products(*padded, products)
     products, grain = triangle_mean(products, _WINDOW), noise.grain_area
     shares = _fit(*products, _AREA / grain, grain**_MOTTLE, out=(products[0],))

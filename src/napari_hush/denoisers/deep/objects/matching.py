@@ -11,6 +11,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.objects.evidence import MEAN, SpotEvidence
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.kernels.means import triangle_taps
 from napari_hush.kernels.triangles import filter_columns, mean_at, mirrored_rows, scratch_rows
 from napari_hush.kernels.vectors import (
@@ -63,7 +64,7 @@ def best_matches(
     by_picture = np.ascontiguousarray(evidence.variances**-0.5, np.float32)
     # In the order of `_Scratch`.
     shapes = (2 * scales,), (scales,), (searches, scales), (searches, 2), (1,)
-    found = Matches(*(np.empty(reliefs.shape, np.float32) for _ in Matches._fields))
+    found = Matches(*(aligned_empty(*reliefs.shape) for _ in Matches._fields))
     _match(
         evidence.pictures,
         as_planes(evidence.mean_variance),

@@ -11,6 +11,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.stack import motion
 from napari_hush.denoisers.deep.stack.runs import RUNS, SIDES, Runs
+from napari_hush.kernels.aligned import aligned_empty
 from napari_hush.kernels.corners import corners, mean_of
 from napari_hush.kernels.means import box_mean, triangle_mean, triangle_taps
 from napari_hush.kernels.vectors import (
@@ -54,7 +55,7 @@ def blend(own: Array, runs: Runs, noise: PoissonGaussian, shared: float) -> Blen
     """Of several planes. `shared` is the part of the noise's variance that all have in common."""
     followed, own_squares = motion.followed(own, runs.means[:, 0], noise), halved(own)
     excess = np.zeros((len(SIDES), len(RUNS), *own_squares.shape), np.float32)
-    middle, step, variance = np.empty((3, *own_squares.shape), np.float32)
+    middle, step, variance = aligned_empty(3, *own_squares.shape)
     for side, nearest in enumerate(followed):
         inner = own_squares.copy(), np.ones_like(own_squares)
         for run, mean in enumerate([nearest, *runs.means[side, 1:]]):
@@ -69,7 +70,7 @@ def blend(own: Array, runs: Runs, noise: PoissonGaussian, shared: float) -> Blen
                 excess[side, run] = _disagreement(differences, noise) / _TOLERANCES[run]
                 # A run that is not there is no reason to distrust those beyond it.
                 excess[side, run, ~is_there] = 0
-    mean, variance_left = np.empty(own.shape, np.float32), np.empty_like(own_squares)
+    mean, variance_left = aligned_empty(*own.shape), aligned_empty(*own_squares.shape)
     _weigh(as_planes(own), followed, runs, excess, float(shared), mean, variance_left)
     return Blend(mean, variance_left, followed)
 

@@ -5,7 +5,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.objects.evidence import MEAN, OWN, SpotEvidence
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours, gain_and_offset, overlap
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import (
     LANES,
@@ -39,7 +39,7 @@ def evidence(
     weights, variances = _filters(neighbours, shared)
     planes, height, width = own.shape
     shape = _FIRST + len(_BELLS), planes, height, whole_vectors(width)
-    pictures = np.empty(shape, np.float32)[..., :width]
+    pictures = aligned_empty(*shape)[..., :width]
     pictures[OWN], pictures[MEAN] = own, mean
     rows = aligned_zeros(len(_DISTANCES), whole_vectors(width))
     _filter(as_planes(own), neighbours, weights, rows, pictures[_FIRST:])

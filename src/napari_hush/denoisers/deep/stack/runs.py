@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep.stack.neighbours import REACH, Neighbours, gain_and_offset, overlap
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import whole_vectors
 from napari_hush.kernels.vectors import Memory, across, as_planes, loop, vector_kernel, where
 
@@ -27,7 +27,7 @@ class Runs(NamedTuple):
 
 def gather(own: Array, neighbours: Neighbours) -> Runs:
     """`own` lies along planes, Y and X. Missing pixels of their neighbours are left out."""
-    found = Runs(*(np.empty((len(SIDES), len(RUNS), *own.shape), np.float32) for _ in range(2)))
+    found = Runs(*(aligned_empty(len(SIDES), len(RUNS), *own.shape) for _ in range(2)))
     sums = aligned_zeros(2, whole_vectors(own.shape[-1]))
     _gather(as_planes(own), neighbours, _SPANS, sums, *found)
     return found
