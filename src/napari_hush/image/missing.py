@@ -12,7 +12,7 @@ SHORT_BRIDGE = 8
 
 def is_known(values: Array) -> Array:
     """False for NaN, infinities and no-data values such as -3.4e38."""
-    known: Array = np.abs(values) < np.float64(1e36)
+    known: Array = np.abs(values) < np.float32(1e36)
     return known
 
 

@@ -12,6 +12,7 @@ from scipy.linalg import toeplitz
 
 from napari_hush.aliases import Array
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
+from napari_hush.noise.quantiles import median
 from napari_hush.quality.slabs import Slab
 
 #: In cycles a pixel, where one ring of frequencies ends. The finer ones are cut into three sectors.
@@ -70,10 +71,16 @@ def _bands(edge: int) -> Bands:
 
 
 def blocks(planes: Array, edge: int) -> Array:
-    """The whole blocks of each plane, with the axes planes, blocks, Y and X."""
+    """A view of the whole blocks, with the axes planes, rows and columns of blocks, Y and X."""
     depth, rows, columns = len(planes), planes.shape[1] // edge, planes.shape[2] // edge
     cut = planes[:, : rows * edge, : columns * edge].reshape(depth, rows, edge, columns, edge)
-    return cut.swapaxes(2, 3).reshape(depth, rows * columns, edge, edge)
+    return cut.swapaxes(2, 3)
+
+
+def are_live(live: Array, edge: int) -> Array:
+    """For each of the `blocks`, whether all its pixels are."""
+    whole: Array = blocks(live, edge).all(3).all(3)
+    return whole
 
 
 @dataclass(frozen=True)
@@ -92,10 +99,11 @@ class Blocks:
     def of(cls, slabs: Sequence[Slab], edge: int) -> Self:
         step = math.ceil(sum(slab.live.size for slab in slabs) / _MOST_PIXELS)
         planes = [slice(min(step, len(slab.live)) // 2, None, step) for slab in slabs]
-        whole = [blocks(s.live[p], edge).all((2, 3)) for s, p in zip(slabs, planes, strict=True)]
+        whole = [are_live(s.live[p], edge) for s, p in zip(slabs, planes, strict=True)]
         # Single planes are thinned by their blocks instead.
         thinning = max(round(sum(one.sum() for one in whole) * edge**2 / _MOST_PIXELS), 1)
-        whole = [one & (one.cumsum(1) % thinning == 0) for one in whole]
+        for one in whole:
+            one &= (one.reshape(len(one), -1).cumsum(1) % thinning == 0).reshape(one.shape)
 
         def gathered(field: Callable[[Slab], Array]) -> Array:
             parts = zip(slabs, planes, whole, strict=True)
@@ -103,12 +111,15 @@ class Blocks:
 
         def coefficients(field: Callable[[Slab], Array]) -> Array:
             basis = _basis(edge)
-            return np.reshape(basis @ gathered(field) @ basis.T, (-1, edge**2))
+            rows: Array = (basis @ gathered(field)).reshape(-1, edge) @ basis.T
+            return rows.reshape(-1, edge**2)
 
+        plain = coefficients(lambda slab: slab.plain)
+        is_plain = all(np.array_equal(slab.noisy, slab.plain) for slab in slabs)
         return cls(
             _bands(edge),
-            coefficients(lambda slab: slab.noisy),
-            coefficients(lambda slab: slab.plain),
+            plain if is_plain else coefficients(lambda slab: slab.noisy),
+            plain,
             coefficients(lambda slab: slab.result),
             gathered(lambda slab: slab.variance).mean((1, 2)) + TINY,
         )
@@ -140,12 +151,14 @@ class Blocks:
         relative = self.power / variance[:, None]
         middles = self.bands.middles
         weights = np.sqrt(self.bands.sizes) * ((middles > 0) & (middles < FINE))
-        terms = weights * np.log(relative / np.median(relative, 0) + 0.3)
-        order = np.argsort(terms.sum(1, keepdims=True) - terms, 0)
-        shares = np.empty(order.shape)
-        below = np.cumsum(variance[order], 0) - variance[order]
-        np.put_along_axis(shares, order, below / variance.sum(), 0)
-        return shares
+        terms = weights * np.log(relative / median(relative.T) + 0.3)
+        # All bands without a weight share one order.
+        counted = np.flatnonzero(weights)
+        keys = terms.sum(1) - np.vstack([np.zeros(len(terms)), terms.T[counted]])
+        shares = np.empty(keys.shape)
+        for row, order in zip(shares, np.argsort(keys), strict=True):
+            row[order] = (np.cumsum(variance[order]) - variance[order]) / variance.sum()
+        return np.ascontiguousarray(shares[np.cumsum(weights > 0) * (weights > 0)].T)
 
     def floor(self, variance: Array, busyness: Array) -> tuple[Array, Array]:
         """The most that each band's density can be, and that figure's relative error."""

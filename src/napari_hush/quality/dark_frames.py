@@ -47,7 +47,7 @@ def _shown(noisy: Array, result: Array, lit: Array) -> float:
     planes = np.array([noisy, result - noisy.astype(float), *halves])
     edge = _BIN * _SQUARE
     squares = blocks(planes, edge)
-    squares = squares[:, ~np.isnan(squares).any((0, 2, 3))]
+    squares = squares[:, ~np.isnan(squares).any((0, 3, 4))]
     if squares.shape[1] < _FEWEST_SQUARES:
         return 0
     bins = squares.reshape(4, -1, _SQUARE, _BIN, _SQUARE, _BIN).mean((3, 5))

@@ -9,6 +9,7 @@ import numpy as np
 from napari_hush.aliases import Array
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.quality.bands import Blocks
+from napari_hush.quality.shares import Shares
 from napari_hush.quality.slabs import Slab
 
 
@@ -25,6 +26,11 @@ class Evidence:
     @cached_property
     def large_blocks(self) -> Blocks:
         return Blocks.of(self.slabs, 16)
+
+    @cached_property
+    def shares(self) -> Shares:
+        """Of the large blocks, under the measured noise."""
+        return Shares.by_model(self.large_blocks, self.noise.line)
 
 
 def joined(parts: Iterable[Array]) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from napari_hush.aliases import Array, Index
 from napari_hush.kernels.maxima import highest_within
+from napari_hush.noise.quantiles import median
 from napari_hush.quality.bands import TINY
 
 DETECTABLE = 5
@@ -22,7 +23,8 @@ def noise_of(removed: Array, variance: Array, live: Array) -> Array:
 
 def spread(values: Array, live: Array) -> float:
     """A standard deviation about zero that a few objects do not raise."""
-    return float(np.median(np.abs(values[live][::7]))) / _MEDIAN_SIZE
+    some = values.ravel()[::7] if live.all() else values[live][::7]
+    return float(median(np.abs(some))) / _MEDIAN_SIZE
 
 
 def peaks(
@@ -32,7 +34,7 @@ def peaks(
     candidates = allowed & (scores >= least)
     if candidates.any():
         candidates &= scores == highest_within(scores, reach)
-    return np.nonzero(candidates)
+    return np.unravel_index(np.flatnonzero(candidates), candidates.shape)
 
 
 def selection_bias(scores: Array, threshold: float) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_hush.kernels.means import triangle_mean
-from napari_hush.quality.bands import TINY, blocks
+from napari_hush.quality.bands import TINY, are_live, blocks
 from napari_hush.quality.evidence import Evidence, joined
 
 _BLOCK = 16
@@ -21,7 +21,7 @@ def rescaled(evidence: Evidence) -> str:
     """The means of blocks, which no filter should change, are fitted by a line."""
     before, after = (
         joined(
-            blocks(getattr(slab, name), _BLOCK)[blocks(slab.live, _BLOCK).all((2, 3))].mean((1, 2))
+            blocks(getattr(slab, name), _BLOCK)[are_live(slab.live, _BLOCK)].mean((1, 2))
             for slab in evidence.slabs
         )
         for name in ("plain", "result")
@@ -49,11 +49,12 @@ def shifted(evidence: Evidence) -> str:
         if min(slab.live.shape[1:]) > 2:
             # The slope of the mean of both keeps the fit right up to a few pixels.
             halfway = triangle_mean(slab.plain + slab.result, 3) / 2
-            slopes = np.array(np.gradient(halfway, axis=(1, 2)), np.float64)[:, slab.live]
-            removed = triangle_mean(slab.residual, 3)[slab.live].astype(float)
+            slopes = np.array(np.gradient(halfway, axis=(1, 2)), float).reshape(2, -1)
+            removed = (triangle_mean(slab.residual, 3) * slab.live).astype(float).ravel()
+            slopes *= slab.live.ravel()
             normal += slopes @ slopes.T
             along += slopes @ removed
-            power, count = power + removed @ removed, count + len(removed)
+            power, count = power + removed @ removed, count + int(slab.live.sum())
     # Along bars, a shift cannot be told.
     steadied = normal + np.eye(2) * (0.02 * np.trace(normal) + TINY)
     shift = np.linalg.solve(steadied, along)

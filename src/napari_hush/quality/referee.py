@@ -60,7 +60,7 @@ _shipped = cache(Referee.load)
 
 def features(evidence: Evidence) -> Array:
     small, large, line = evidence.small_blocks, evidence.large_blocks, evidence.noise.line
-    by_model, by_grain = Shares.by_model(large, line), Shares.by_grain(large)
+    by_model, by_grain = evidence.shares, Shares.by_grain(large)
     context = (
         math.log(by_grain.total_noise / by_model.total_noise),
         line.correlation_y + line.correlation_x,
@@ -75,8 +75,7 @@ def is_worse_than_a_blur(evidence: Evidence, channels: int) -> bool:
     """A small image gets the benefit of the doubt, and so does each of many channels."""
     if (blocks := len(evidence.large_blocks)) < _FEWEST_BLOCKS:
         return False
-    error = Shares.by_model(evidence.large_blocks, evidence.noise.line).error_at_face_value
-    if error < max(_HARMLESS, _BY_CHANCE / blocks):
+    if evidence.shares.error_at_face_value < max(_HARMLESS, _BY_CHANCE / blocks):
         return False
     doubt = (1 + math.sqrt(math.log(channels))) / math.sqrt(blocks) - 1 / math.sqrt(_USUAL_BLOCKS)
     allowance = min(_SCATTER * max(doubt, 0), _MOST_ALLOWANCE)

@@ -172,8 +172,8 @@ class Shares:
             aside @ is_faint,
             aside @ is_middling,
             aside @ is_strong,
-            block_aside[block_share == 0].sum(),
-            block_aside[block_share > 0].sum(),
+            np.vdot(block_aside, block_share == 0),
+            np.vdot(block_aside, block_share > 0),
             kept.clip(0, 1) @ noise,
             block_passed,
             np.sum(kept * self._power, where=is_faint),
@@ -189,4 +189,4 @@ def _share_of_specimen(power: Array, noise: Array, doubt: Array) -> Array:
 def _squares_by_sign(values: Array, by_chance: Array | float = 0) -> tuple[float, float]:
     """The sums of squares of the positive values, and of the others."""
     squares = values**2 - by_chance
-    return float(squares[values > 0].sum()), float(squares[values <= 0].sum())
+    return float(np.vdot(squares, values > 0)), float(np.vdot(squares, values <= 0))

@@ -17,6 +17,7 @@ from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.placed import placed_noise
 from napari_hush.noise.sampling import live_pixels, spread_cells
+from napari_hush.noise.scale import in_units
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.tiling.scheduling import read_now
 from napari_hush.tiling.tile import Tile
@@ -89,8 +90,8 @@ class Slab:
 
 
 def _normalised(planes: Array, level: float, unit: float) -> Array:
-    values = (np.where(is_known(planes), planes, np.nan).astype(float) - level) / unit
-    scaled: Array = values.clip(-_FURTHEST, _FURTHEST).astype(np.float32)
+    scaled = in_units(planes, level, unit).clip(-_FURTHEST, _FURTHEST)
+    scaled[~is_known(planes)] = np.nan
     return scaled
 
 

@@ -13,6 +13,7 @@ from scipy.special import gammainccinv
 from napari_hush.aliases import Array
 from napari_hush.image.missing import is_known
 from napari_hush.kernels.means import triangle_mean, triangle_taps
+from napari_hush.kernels.vectors import Vector, elementwise, where
 from napari_hush.noise.placed import placed_noise
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.traits import ChannelNoise
@@ -57,8 +58,9 @@ def structure(scaled: Array, noise: PoissonGaussian) -> Array:
     return ratios
 
 
-def _tamed(scaled: Array) -> Array:
-    return np.nan_to_num(scaled).clip(-_LARGEST, _LARGEST)
+@elementwise
+def _tamed(scaled: Vector) -> Vector:
+    return where(scaled.equals(scaled), scaled.clip(-_LARGEST, _LARGEST), 0)
 
 
 @lru_cache(maxsize=16)

@@ -12,7 +12,6 @@ from napari_hush.quality import floor, leftovers, motion, neighbours, objects, p
 from napari_hush.quality.completeness import Gaps
 from napari_hush.quality.evidence import Evidence
 from napari_hush.quality.refit import Refit
-from napari_hush.quality.shares import Shares
 from napari_hush.quality.slabs import Slab
 
 NOISE_REMAINS, LOOKS_RIGHT, DETAIL_REMOVED = "noise remains", "looks right", "detail was removed"
@@ -88,7 +87,7 @@ def _findings(evidence: Evidence, untrue: str, channels: int) -> Iterator[tuple[
     yield DETAIL_REMOVED, neighbours.repeats(evidence)
     if not referee.is_worse_than_a_blur(evidence, channels):
         return
-    if Shares.by_model(evidence.large_blocks, evidence.noise.line).lost_more_than_left:
+    if evidence.shares.lost_more_than_left:
         yield DETAIL_REMOVED, "more went than noise explains, and a well-set blur would do better"
     else:
         yield NOISE_REMAINS, "so much grain or mottle is left that a well-set blur would do better"
