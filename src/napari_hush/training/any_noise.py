@@ -183,14 +183,14 @@ _EXPOSURES_OF_EVEN_GROUND: Sequence[tuple[float, Exposure]] = (
     (0.2, exposures.stitched),
 )
 _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]] = (
-    (0.83, None),
-    (0.1, Resampling.enlarging),
+    (0.78, None),
+    (0.15, Resampling.enlarging),
     (0.04, Resampling.rotating),
     (0.03, Resampling.deskewing),
 )
 #: Each is taken with its own chance, in this order.
 _STEPS: Sequence[tuple[float, ProcessingStep]] = (
-    (0.09, processing.demosaiced),
+    (0.11, processing.demosaiced),
     (0.02, processing.zero_filled),
     (0.015, processing.without_background),
     (0.03, processing.richardson_lucy_deconvolved),

@@ -34,7 +34,7 @@ class Resampling(NamedTuple):
     @classmethod
     def enlarging(cls, edge: int, rng: Random) -> "Resampling":
         whole = rng.random() < 0.4
-        zoom = float(rng.choice([2, 2, 3, 4]) if whole else log_uniform(rng, 1.15, 4.6))
+        zoom = float(rng.choice([2, 3, 4]) if whole else rng.uniform(1.15, 4.6))
         # A view across planes is stretched along one axis only.
         zooms = [zoom, zoom if rng.random() < 0.88 else 1]
         kind = rng.choice([_NEAREST, _LINEAR, _CUBIC, _LANCZOS], p=[0.14, 0.38, 0.3, 0.18])
