@@ -30,10 +30,10 @@ from napari_hush.networks.cells import Area, to_whole_cells
 from napari_hush.noise.map import NoiseMap
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
-#: With fewer frames, the mean of both ways beats either, and the networks take little time.
-_FEWEST_ALONE = 128
-#: Gates on a block's cost, from which the networks do better: in a long recording, and a short one.
-_BUSY, _BUSY_IF_SHORT = (0.015, 0.04), (0.002, 0.008)
+#: A gate on the lesson's error, in shares of a frame's variance, from which networks do better.
+_BEATEN = 0.015, 0.04
+#: Changes that are too weak to be proven leave this error, over the root of the number of frames.
+_UNPROVEN = 0.14
 #: A frame is dark where its noise has under this share of the usual variance.
 _DARK = 0.6
 #: Overlapping blocks share what a refit finds, so it is made larger, and is repeated.
@@ -73,16 +73,13 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
             relative = line.deviation(light) / by_line
             frames[some] /= relative
             variances[..., some] = blocks.means(relative**2)
-    # In a dark frame, the components' errors stand out far more.
-    in_frames = costs[..., None] / np.minimum(variances / _DARK, 1) ** 2
-    needs = leftovers.unexplained(frames, line.gain / deviation, line)
+    errors = _errors(costs, variances)
+    # The neighbours of a lapse would mislead the networks.
+    unproven = (1 - lapses.weights) * np.float32(_UNPROVEN / len(frames) ** 0.5)
     in_sigmas = found[:, :, :-1] / components.deviations[:, :, :-1, None].clip(1)
-    needs = np.maximum(needs, np.maximum(leftovers.brief(in_sigmas), gate(in_frames, *_BUSY)))
-    if len(frames) < _FEWEST_ALONE:
-        least = (1 - lapses.weights) * (1 + gate(in_frames, *_BUSY_IF_SHORT)) / 2
-        needs = np.maximum(needs, least)
-    # Few frames give poor maps, whose errors the costs understate.
-    trust = gate(in_frames * max(ENOUGH_FOR_MAPS / len(frames), 1), *_BUSY[::-1])
+    lacking = leftovers.unexplained(frames, line.gain / deviation, line), leftovers.brief(in_sigmas)
+    needs = np.max([gate(errors + unproven, *_BEATEN), *lacking], 0)
+    trust = 1 - gate(errors, *_BEATEN)
     return Lesson(
         canvas, mean, mean_error, deviation, components, found, lapses, flicker, costs, trust, needs
     )
@@ -133,6 +130,14 @@ def _costs(components: Components, removed: Array) -> Array:
     errors = np.maximum(variances - np.square(removed).mean(-1), variances / 20)
     costs: Array = (errors + components.map_noise / removed.shape[-1]).sum(-1) / blocks.PIXELS
     return costs
+
+
+def _errors(costs: Array, variances: Array) -> Array:
+    """The components', in each frame. They stand out far more in a dark one."""
+    # Few frames give poor maps, whose errors the costs understate.
+    understated = max(ENOUGH_FOR_MAPS / variances.shape[-1], 1)
+    errors: Array = understated * costs[..., None] / np.minimum(variances / _DARK, 1) ** 2
+    return errors
 
 
 def _denoised_mean(
