@@ -24,7 +24,7 @@ from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import doubled, unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.alignment import LARGEST_SHIFT
-from napari_hush.noise.defects import without_spikes
+from napari_hush.noise.defects import without_defects
 from napari_hush.noise.map import NoiseMap
 from napari_hush.tiling.tile import Tile
 
@@ -193,7 +193,7 @@ class StackFilter:
     def neighbours(self, tile: Tile, numbers: Array, reach: int = REACH) -> Neighbours:
         assert tile.guide is not None
         # A camera's defects stay in place, and would hold the alignment there.
-        guide = without_spikes(tile.guide, self.alone.line)
+        guide = without_defects(tile.guide, self.alone.line)
         return Neighbours.aligned(tile.pixels, numbers, guide, self.alone.line, reach)
 
     def filtered(self, tile: Tile, neighbours: Neighbours, guess: Guess | None = None) -> Outputs:
@@ -229,6 +229,14 @@ class StackFilter:
         found = self._refined(means, area, beside, missing, read)
         return Guess(found.result, found.errors(found.result))
 
+    def gathered(self, tile: Tile, area: Area, neighbours: Neighbours) -> tuple[Array, Runs]:
+        """An area's own pixels and their runs of neighbours, in whole cells."""
+        there = Area.of_pixels(tile)
+        own = area.cut_from(tile.pixels, there)
+        found = runs.gather(own, neighbours.seen_from(area.box_in(there)[:2]))
+        own, *parts = (to_whole_cells(one, self.cell) for one in (own, *found))
+        return own, Runs(*parts)
+
     def _refined(
         self,
         tile: Tile,
@@ -244,15 +252,11 @@ class StackFilter:
         seen = guessed if guess else guessed.grown(_guess_reach(network), cell, there)
         blended = seen.grown(blending.REACH, cell, there)
 
-        own = blended.cut_from(tile.pixels, there)
-        gathered = runs.gather(own, neighbours.seen_from(blended.box_in(there)[:2]))
-        gathered = Runs(*(to_whole_cells(one, cell) for one in gathered))
         noise = read(blended)
         holes = None if missing is None else to_whole_cells(blended.cut_from(missing, there), cell)
         first, errors = blended_and_guessed(
             network,
-            to_whole_cells(own, cell),
-            gathered,
+            *self.gathered(tile, blended, neighbours),
             noise,
             self.shared,
             (seen, guessed),

@@ -10,12 +10,11 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.denoisers.deep import plane
-from napari_hush.denoisers.deep.stack import blending, runs
+from napari_hush.denoisers.deep.stack import blending
 from napari_hush.denoisers.deep.stack.filter import Guess, StackFilter
 from napari_hush.denoisers.deep.stack.neighbours import Neighbours
-from napari_hush.denoisers.deep.stack.runs import Runs
 from napari_hush.denoisers.outputs import Outputs
-from napari_hush.networks.cells import Area, to_whole_cells
+from napari_hush.networks.cells import Area
 from napari_hush.networks.squares import doubled
 from napari_hush.tiling.tile import Tile
 
@@ -56,14 +55,8 @@ class VolumesFilter:
         means, variances = [], []
         for level, neighbours in enumerate(around):
             one, missing = plane.with_rims_bridged(volume.planes(np.array([level])))
-            own = area.cut_from(one.pixels, there)
-            gathered = runs.gather(own, neighbours.seen_from(area.box_in(there)[:2]))
-            found = blending.blend(
-                to_whole_cells(own, stack.cell),
-                Runs(*(to_whole_cells(part, stack.cell) for part in gathered)),
-                stack.alone.noise_map(one, area, missing),
-                stack.shared,
-            )
+            noise = stack.alone.noise_map(one, area, missing)
+            found = blending.blend(*stack.gathered(one, area, neighbours), noise, stack.shared)
             mean = inside.cut_from(found.mean, area)
             if missing is not None:
                 mean[inside.cut_from(missing, there)] = np.nan
