@@ -20,9 +20,9 @@ def halved(planes: Array) -> Array:
     return means
 
 
-def folded(planes: Array) -> Array:
+def folded(planes: Array, out: Array | None = None) -> Array:
     """Each 2 × 2 square of pixels as four channels."""
-    squares = empty_channels(planes[_CORNERS[0]].shape, 4)
+    squares = empty_channels(planes[_CORNERS[0]].shape, 4) if out is None else out
     for channel, corner in enumerate(_CORNERS):
         squares[..., channel] = planes[corner]
     return squares
