@@ -1,4 +1,4 @@
-"""Two workers against one, on a folder of small files."""
+"""Whole commands on a folder: two workers against one, and what a report adds."""
 
 import shutil
 import subprocess
@@ -30,22 +30,34 @@ def many_files(_data: Path, count: int = 300, repeats: int = 3) -> Iterator[Figu
             yield Figure(f"{name}, two workers against one", one / two, 1.8)
 
 
-def _write_images(folder: Path, count: int) -> None:
+def report_cost(_data: Path) -> Iterator[Figure]:
+    for count, side in (100, _SIDE), (8, 8 * _SIDE):
+        with TemporaryDirectory() as folder:
+            _write_images(images := Path(folder, "images"), count, side)
+            plain = partial(_command, images, "deep", 1)
+            reported = partial(plain, "--report", images.with_name("results") / "report.html")
+            without, with_report = best_times([plain, reported], 2)
+        name = f"{count} files of {side} × {side}: the report's time over the denoising's"
+        yield Figure(name, with_report / without - 1, under=2)
+
+
+def _write_images(folder: Path, count: int, side: int = _SIDE) -> None:
     """Parts of a micrograph, with a camera's noise."""
     folder.mkdir()
-    rng, cell = np.random.default_rng(0), skimage.data.cell()
+    rng = np.random.default_rng(0)
+    cell = np.pad(skimage.data.cell(), (0, side - _SIDE), "symmetric")
     for number in range(count):
-        top, left = rng.integers(np.subtract(cell.shape, _SIDE))
-        photons = rng.poisson(cell[top : top + _SIDE, left : left + _SIDE] / 4)
+        top, left = rng.integers(np.subtract(cell.shape, side))
+        photons = rng.poisson(cell[top : top + side, left : left + side] / 4)
         pixels = rng.normal(100 + 2 * photons, 3).round().astype(np.uint16)
         tifffile.imwrite(folder / f"{number}.tif", pixels)
 
 
-def _command(images: Path, method: str, workers: int) -> None:
+def _command(images: Path, method: str, workers: int, *more: str | Path) -> None:
     results = images.with_name("results")
     program = "from napari_hush.cli import main; main()"
     arguments = ["denoise", images, "-o", results, "--method", method, "--workers", str(workers)]
     subprocess.run(
-        [sys.executable, "-c", program, *arguments], check=True, stdout=subprocess.DEVNULL
+        [sys.executable, "-c", program, *arguments, *more], check=True, stdout=subprocess.DEVNULL
     )
     shutil.rmtree(results)

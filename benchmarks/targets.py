@@ -29,7 +29,7 @@ from benchmarks.deconvolution import (
 from benchmarks.error_bars import error_bars, error_cost
 from benchmarks.events import events
 from benchmarks.harm import even_light, lookalike_verdicts, lookalikes
-from benchmarks.many_files import many_files
+from benchmarks.many_files import many_files, report_cost
 from benchmarks.movie_verdicts import movie_verdicts
 from benchmarks.noise2void import noise2void
 from benchmarks.objects import dim_objects, objects, pure_noise, spots_in_stacks
@@ -65,7 +65,7 @@ PARTS = {
             kernels.kernels,
         ),
         *(speed.start, speed.first_call),
-        *(scale.scale, many_files, growth.growth, viewer.viewer, chart.chart),
+        *(scale.scale, many_files, report_cost, growth.growth, viewer.viewer, chart.chart),
     )
 }
 QUICK = ("default_only", "lookalikes", "even_light", "traces", "fast_peers", "other_calls")
