@@ -58,6 +58,16 @@ def test_what_moved_is_left_out():
     assert np.isnan(first.target).mean() < 0.05
 
 
+def test_a_spot_that_blinks_is_left_out_but_a_peak_of_the_noise_is_not():
+    stack, point = frames(scene(0), 3), np.zeros((128, 128))
+    point[40, 40] = 1
+    stack[0] += 100 * 2 * np.pi * ndimage.gaussian_filter(point, 1)
+    stack[0, 90, 90] += 300
+    (pair,) = pairs.of_repeats(stack, 1)
+    assert np.isnan(pair.target[38:43, 38:43]).all()
+    assert not np.isnan(pair.target[85:96, 85:96]).any()
+
+
 def test_a_brighter_exposure_gets_the_noisy_ones_gain_offset_and_place():
     bright = 500 + 9 * np.roll(frames(scene(0), 1, 1, 2)[0], (2, -3), (0, 1))
     noisy = frames(scene(0), 1)[0]
