@@ -3,7 +3,7 @@
 It learns from the training side of the data, and from other seeds than the benchmark's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cyclopts
@@ -17,6 +17,7 @@ from benchmarks import harm, noise_kinds, verdicts
 from benchmarks.blur_lead import Case, best_blur_psnr, psnr
 from benchmarks.datasets import split
 from benchmarks.lookalikes import SPECIMENS
+from benchmarks.released import released_results
 from benchmarks.specimens import EDGE, busy_window, drawn
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
@@ -28,7 +29,7 @@ from napari_hush.quality.slabs import Slab
 
 _FIRST_SEED = 100
 #: The networks are trained apart, and then joined side by side so that their scores are averaged.
-_NETWORKS, _WIDTH = 4, 16
+_NETWORKS, _WIDTH = 6, 24
 
 
 def _scene(planes: list[Array], rng: Generator, blur: float) -> Array:
@@ -85,7 +86,7 @@ def cases(micrographs: list[Array], photographs: list[Array], seed: int) -> Iter
         yield _lattice(rng)
 
 
-def examples(case: Case, rng: Generator) -> Iterator[tuple[Array, float]]:
+def examples(case: Case, results: Iterable[Array]) -> Iterator[tuple[Array, float]]:
     """Each result's features, and its true lead over the best blur in dB."""
     (channel,) = ImageStats.using_neighbours(Image.of(case.noisy, case.axes)).group(())
     noise, shape = channel.description, (-1, *case.noisy.shape[-2:])
@@ -94,15 +95,35 @@ def examples(case: Case, rng: Generator) -> Iterator[tuple[Array, float]]:
     noise = floor.at_least_the_floor(noise, case.noisy.reshape(shape)[:1])
     slack = NEGLIGIBLE * 10 ** (-psnr(case, case.noisy) / 10)
     blur_error = 10 ** (-best_blur_psnr(case) / 10) + slack
-    for _, result in verdicts.results(case, rng):
+    for result in results:
         slab = Slab.of(case.axes[:-2], case.noisy.reshape(shape), result.reshape(shape), noise)
         error = 10 ** (-psnr(case, result) / 10) + slack
         yield referee.features(Evidence([slab], noise)), 10 * np.log10(blur_error / error)
 
 
+def of_every_kind(data: Path, rounds: int) -> Iterator[tuple[Array, float]]:
+    micrographs, photographs = (
+        [plane for plane in split(data, name, validation=False) if min(plane.shape) >= EDGE]
+        for name in ("microscopy", "photos")
+    )
+    rng = np.random.default_rng(_FIRST_SEED)
+    for seed in range(_FIRST_SEED, _FIRST_SEED + rounds):
+        for number, case in enumerate(cases(micrographs, photographs, seed)):
+            # Stacks take most of the time, and the referee sees only their planes.
+            if case.axes != "SYX" and (case.noisy.ndim == 2 or (seed + number) % 5 == 0):
+                yield from examples(case, (result for _, result in verdicts.results(case, rng)))
+
+
+def of_lookalikes(rounds: int) -> Iterator[tuple[Array, float]]:
+    """No filter spoils a bright specimen as subtly as version 0.3.0 did."""
+    planes = [one.case for one in harm.trials(_FIRST_SEED, rounds) if one.case.axes == "YX"]
+    for case, released in zip(planes, released_results(planes), strict=True):
+        yield from examples(case, (released, harm.by_default(case)))
+
+
 def fitted(features: Array, leads: Array) -> referee.Referee:
     mean, spread = features.mean(0), features.std(0).clip(1e-6)
-    settings = {"activation": "tanh", "solver": "lbfgs", "alpha": 5, "max_iter": 200}
+    settings = {"activation": "tanh", "solver": "lbfgs", "alpha": 2, "max_iter": 300}
     networks = [
         MLPRegressor(hidden_layer_sizes=[_WIDTH], random_state=seed, **settings).fit(
             (features - mean) / spread, referee.score_for(leads)
@@ -116,21 +137,9 @@ def fitted(features: Array, leads: Array) -> referee.Referee:
     return referee.Referee(weights, biases, np.concatenate([*outputs, bias]) / _NETWORKS)
 
 
-def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 6) -> None:
-    """A round is one case of every kind, and takes about two minutes on one core."""
-    micrographs, photographs = (
-        [plane for plane in split(data, name, validation=False) if min(plane.shape) >= EDGE]
-        for name in ("microscopy", "photos")
-    )
-    rng = np.random.default_rng(_FIRST_SEED)
-    found = [
-        example
-        for seed in range(_FIRST_SEED, _FIRST_SEED + rounds)
-        for number, case in enumerate(cases(micrographs, photographs, seed))
-        # Stacks take most of the time, and the referee sees only their planes.
-        if case.axes != "SYX" and (case.noisy.ndim == 2 or (seed + number) % 5 == 0)
-        for example in examples(case, rng)
-    ]
+def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 12) -> None:
+    """A round is one case of every kind, and takes about a minute on one core."""
+    found = [*of_every_kind(data, rounds), *of_lookalikes(max(rounds // 4, 1))]
     features, leads = map(np.array, zip(*found, strict=True))
     fitted(features, leads).save(output, {"rounds": rounds, "results": len(leads)})
 
