@@ -20,7 +20,7 @@ ARCHITECTURE = Architecture(
     NoiseReader.INPUTS, (32, 64), bottom_blocks=2, outputs=NoiseReader.OUTPUTS
 )
 #: More textures and more processing than the denoiser sees, since those are hard to tell apart.
-_HARDER = {"shares": (0.06, 0.29, 0.08, 0.4, 0.06, 0.11), "processed": 1.7}
+_HARDER = {"shares": (0.06, 0.27, 0.08, 0.39, 0.09, 0.11), "processed": 1.7}
 
 
 def main(

@@ -178,9 +178,10 @@ _EXPOSURES: Sequence[tuple[float, Exposure]] = (
 )
 #: Lopsided noise is soonest taken for objects where there are none.
 _EXPOSURES_OF_EVEN_GROUND: Sequence[tuple[float, Exposure]] = (
-    (0.67, _faint_exposure),
-    (0.13, exposures.speckled),
-    (0.2, exposures.stitched),
+    (0.5, _faint_exposure),
+    (0.1, exposures.speckled),
+    (0.15, exposures.stitched),
+    (0.25, exposures.in_colour),
 )
 _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]] = (
     (0.78, None),

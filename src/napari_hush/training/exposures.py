@@ -42,6 +42,15 @@ def raw(scene: Array, count: int, rng: Random) -> Array:
     return shots(Camera.random(photons, rng), photons, count, rng)
 
 
+def in_colour(scene: Array, count: int, rng: Random) -> Array:
+    """A colour camera in dim light, whose grain is smooth and lopsided like a fine specimen."""
+    photons = log_uniform(rng, 1, 60) * scene
+    camera = Camera(
+        log_uniform(rng, 0.3, 5), read_spread=rng.uniform(0, 0.45), banding=rng.uniform(0, 0.2)
+    )
+    return processing.rounded(processing.demosaiced(shots(camera, photons, count, rng), rng), rng)
+
+
 def bright(scene: Array, count: int, rng: Random) -> Array:
     """So much light that a fine specimen hides the noise at nearly every frequency."""
     photons = log_uniform(rng, 300, 60_000) * scene + log_uniform(rng, 1, 300)

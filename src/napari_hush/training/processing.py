@@ -110,6 +110,10 @@ def demosaiced(planes: Array, rng: Random) -> Array:
     # A correction of the colours may subtract one of them.
     shares = (1 + 3 * (excess := rng.choice([0, 0.2]))) * rng.dirichlet([0.5] * 3) - excess
     mixed: Array = np.tensordot(shares, [red, green, blue], 1)
+    if rng.random() < 0.45:
+        # Some hide the mosaic's maze under a mean of each pixel and its four sides.
+        cross = np.where(_CROSS > 1, rng.uniform(0.3, 3), _CROSS)
+        mixed = filtered(mixed, 4 * cross / cross.sum())
     return mixed
 
 
