@@ -58,6 +58,17 @@ def test_what_moved_is_left_out():
     assert np.isnan(first.target).mean() < 0.05
 
 
+def test_what_moved_is_left_out_under_coarse_noise_and_among_lone_photons():
+    grain = ndimage.gaussian_filter(frames(np.zeros((128, 128)), 3), (0, 1.1, 1.1))
+    coarse, counts = scene(0) + grain, np.full((3, 128, 128), 0.02)
+    coarse[0, 60:76, 60:76] += 20 * grain.std()
+    counts[0, 60:76, 60:76] = 5
+    for stack in coarse, np.random.default_rng(0).poisson(counts):
+        (pair,) = pairs.of_repeats(stack, 1)
+        assert np.isnan(pair.target[60:76, 60:76]).all()
+        assert np.isnan(pair.target).mean() < 0.2
+
+
 def test_a_spot_that_blinks_is_left_out_but_a_peak_of_the_noise_is_not():
     stack, point = frames(scene(0), 3), np.zeros((128, 128))
     point[40, 40] = 1

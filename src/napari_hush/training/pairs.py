@@ -30,9 +30,9 @@ _LEAST_SHIFT = 0.15
 #: A local mean over this radius that differs by so many standard errors has moved, and so has
 #: what lies within twice the radius. Noise does that once in 300,000 places.
 _RADIUS, _MOVED = 2, 4.7
-#: In the scatter of single pixels' differences, the most that one counts for. Or the peaks of a
-#: heavy-tailed noise would pass for motion, and a model would never learn or be judged on them.
-_LARGEST_STEP = 3
+#: One pixel counts for at most this many times that difference. Or the peaks of a heavy-tailed
+#: noise would pass for motion, and a model would never learn or be judged on them.
+_LARGEST_STEP = 2.7
 #: Differences are in units of their own scatter, but at most this many times the measured noise's.
 #: Beyond that the whole scene differs, and not only a noise that Hush underrates.
 _MOST_UNDERRATED = 4
@@ -236,18 +236,13 @@ def _where_still(noisy: Array, target: Array, noise: PoissonGaussian) -> Array:
     is_known = ~np.isnan(noisy + target)
     deviation = noise.deviation(triangle_mean(_filled(target), _RADIUS)) + np.float32(1e-6)
     steps = np.nan_to_num(noisy - target) / deviation
-    most = _LARGEST_STEP * _scatter(steps[is_known])
-    changes = np.abs(triangle_mean(steps.clip(-most, most), _RADIUS))
+    changes = np.abs(triangle_mean(steps, _RADIUS))
     expected = np.sqrt(2 * noise.filtered_variance(triangle_taps(_RADIUS)))
-    scatter = min(_scatter(changes[is_known]), _MOST_UNDERRATED * expected)
-    has_moved = ndimage.maximum_filter(
-        changes > _MOVED * max(scatter, expected / 2), 4 * _RADIUS + 1
-    )
+    # The upper quartile of a normal's size is 1.15 σ.
+    scatter = min(np.quantile(changes[is_known], 0.75) / 1.15, _MOST_UNDERRATED * expected)
+    least = _MOVED * max(scatter, expected / 2)
+    tamed = triangle_mean(steps.clip(-_LARGEST_STEP * least, _LARGEST_STEP * least), _RADIUS)
+    has_moved = ndimage.maximum_filter(np.abs(tamed) > least, 4 * _RADIUS + 1)
     if np.mean(has_moved[is_known]) > 1 - _LEAST_STILL:
         raise HushError("most of its scene moves or changes between its pictures.")
     return np.where(is_known & ~has_moved, target, np.float32("nan"))
-
-
-def _scatter(values: Array) -> float:
-    # The upper quartile of a normal's size is 1.15 σ.
-    return float(np.quantile(np.abs(values), 0.75)) / 1.15
