@@ -1,7 +1,10 @@
 """What the engine offers a method: further outputs, and a halo for each axis."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
@@ -129,3 +132,13 @@ def test_few_tiles_come_out_even_among_the_workers(side, workers, tiles):
     with dask.config.set(num_workers=workers):
         rows, columns = tile_sizes(image, image.spans(None), None, TileShape(1024))
     assert len(rows) * len(columns) == tiles
+
+
+def test_a_users_pool_that_works_on_copies_gives_the_same_result():
+    class AsIfInProcesses(ThreadPoolExecutor):
+        def submit(self, *call):
+            return super().submit(*pickle.loads(cloudpickle.dumps(call)))
+
+    with AsIfInProcesses(1) as pool, dask.config.set(pool=pool):
+        found = hush.denoise(IMAGE, "gaussian", chunks=32)
+    np.testing.assert_array_equal(found, hush.denoise(IMAGE, "gaussian", chunks=32))

@@ -96,7 +96,9 @@ def compute(array: AnyArray, progress: Progress | None = None) -> Array:
     """The array in memory. `progress` is told of each tile."""
     if not is_lazy(array):
         return np.asarray(array)
-    if _scheduler() not in (get_sync, dask.threaded.get):
+    # A pool of the user's may hold processes, and a foreign array may misstate its type.
+    is_local = _scheduler() in (get_sync, dask.threaded.get) and not dask.config.get("pool", None)
+    if not (is_local and array.name.startswith(COUNTED)):
         joined: Array = compute_all([array], progress)[0]
         return joined
     # Joining the tiles afterwards would take one core, and twice the memory.
