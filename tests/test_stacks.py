@@ -17,6 +17,18 @@ def both_ways(noisy, axes="TYX"):
     return hush.denoise(noisy, axes=axes), hush.denoise(noisy, axes=axes, volume=False)
 
 
+def test_clusters_of_hot_pixels_do_not_hold_a_drifting_stack_in_place():
+    rng = np.random.default_rng(0)
+    field = gaussian_filter(rng.normal(size=(160, 160)), 2)
+    clean = np.array([field[3 * n :, 2 * n :][:128, :128] for n in range(9)]) * 15 / field.std()
+    noisy, is_far = rng.normal(clean, 10), np.ones((128, 128), bool)
+    for y, x in rng.integers(4, 122, (30, 2)):
+        noisy[:, y : y + 2, x : x + 2] += 400
+        is_far[y - 3 : y + 5, x - 3 : x + 5] = False
+    together, apart = ((one - clean)[:, is_far].std() for one in both_ways(noisy, "ZYX"))
+    assert together < 0.8 * apart
+
+
 def test_a_volume_beats_its_planes_and_any_blur():
     clean = stacks.volume()
     noisy = photographed(clean)

@@ -96,6 +96,14 @@ def without_defects(planes: Array, noise: PoissonGaussian) -> Array:
     return mended
 
 
+def without_spikes(planes: Array, noise: PoissonGaussian) -> Array:
+    """For pictures that only guide. Unlike `without_defects`, it cuts clusters and spots too."""
+    padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(REACH, REACH)] * 2, "reflect")
+    beside = _beside(padded)
+    is_spike = planes - beside > _LEAST_RISE * noise.deviation(beside) + _LARGEST_PULSE * noise.gain
+    return np.where(is_spike, beside, planes)
+
+
 def _beside(padded: Array) -> Array:
     """One of a pixel's four sides may be a defect too. This is at most the second of them."""
     above, below = padded[..., 1:-3, 2:-2], padded[..., 3:-1, 2:-2]

@@ -24,7 +24,7 @@ from napari_hush.networks.forward import forward
 from napari_hush.networks.squares import doubled, unfolded
 from napari_hush.networks.unet import UNet
 from napari_hush.noise.alignment import LARGEST_SHIFT
-from napari_hush.noise.defects import without_defects
+from napari_hush.noise.defects import without_spikes
 from napari_hush.noise.map import NoiseMap
 from napari_hush.tiling.tile import Tile
 
@@ -193,7 +193,7 @@ class StackFilter:
     def neighbours(self, tile: Tile, numbers: Array, reach: int = REACH) -> Neighbours:
         assert tile.guide is not None
         # A camera's defects stay in place, and would hold the alignment there.
-        guide = without_defects(tile.guide, self.alone.line)
+        guide = without_spikes(tile.guide, self.alone.line)
         return Neighbours.aligned(tile.pixels, numbers, guide, self.alone.line, reach)
 
     def filtered(self, tile: Tile, neighbours: Neighbours, guess: Guess | None = None) -> Outputs:
