@@ -153,6 +153,18 @@ def test_several_datasets_are_scenes_everywhere():
     assert sorted(path.name for path in Path("out").iterdir()) == ["a_green_data.h5", "a_mean.h5"]
 
 
+def test_the_command_can_choose_one_dataset():
+    put("green/data")
+    put("mean", MOVIE[0])
+    denoise("a.h5 -o out --scene mean")
+    assert [path.name for path in Path("out").iterdir()] == ["a_mean.h5"]
+    for scene, shape in ("green/data", MOVIE.shape), ("1", MOVIE.shape[1:]):
+        denoise(f"a.h5 -o one.tif --overwrite --scene {scene}")
+        assert hush.read("one.tif").shape == shape
+    with pytest.raises(SystemExit, match="'green_data', 'mean', but not 'red'"):
+        denoise("a.h5 -o out --scene red")
+
+
 def test_a_dropped_file_opens_as_channels():
     attrs = {"axistags": axistags("tyxc"), "channel_names": ["GFP", "RFP"]}
     put(data=np.stack([MOVIE, 2 * MOVIE], -1), attrs=attrs | {"element_size_um": [1, 0.5, 0.5]})

@@ -46,6 +46,7 @@ def run(
     progress: Progress,
     *,
     stack: str | None = None,
+    scene: str | None = None,
     kind: str | None = None,
     overwrite: bool = False,
     report: Path | None = None,
@@ -55,16 +56,18 @@ def run(
 
     `output` is as it was typed, since a slash at its end makes it a folder. `report` names a page,
     which is written however the batch ends. `stack` is the axis along which each folder's files
-    are joined.
+    are joined. `scene` chooses one image of each file.
     """
     if stack is not None and (stack := stack.strip().upper()) not in STACK_AXES:
         raise HushError(f"--stack must be Z or T, not {stack!r}.")
+    if stack and scene is not None:
+        raise HushError("--stack joins whole files, so it cannot be given with --scene.")
     place = Destination.typed(output, kind)
     files = (
         ReportFiles(report, place.path, operation.settings, overwrite=overwrite) if report else None
     )
     found = find_inputs(inputs, place, stack, lambda: progress(0, 0))
-    plan = make_plan(found, place, operation, stack, overwrite, lambda: progress(0, 0))
+    plan = make_plan(found, place, operation, stack, scene, overwrite, lambda: progress(0, 0))
     for path, reason in found.passed_over.items():
         summary.remark(reason, path)
     summary.total = len(plan.to_do) + len(plan.done) + len(plan.failures)

@@ -15,7 +15,7 @@ from napari_hush.errors import HushError
 from napari_hush.io import error_files
 from napari_hush.io.atomic import partial_folder, recover
 from napari_hush.io.plane_stacks import PlaneStack
-from napari_hush.io.reading import list_all
+from napari_hush.io.reading import chosen_scene, list_all
 from napari_hush.io.targets import Inputs, folded
 
 #: A file or a folder of planes, with its images or with why it has none.
@@ -35,11 +35,15 @@ def make_plan(
     output: Destination,
     operation: Operation,
     stack: str | None,
+    scene: str | None,
     overwrite: bool,
     tick: Callable[[], None],
 ) -> Plan:
     plan, items, separate_inputs = Plan(), [], []
-    listed = _stacks(found, output, operation, stack) if stack else _files(found, output, operation)
+    if stack:
+        listed = _stacks(found, output, operation, stack)
+    else:
+        listed = _files(found, output, operation, scene)
     for path, images in listed:
         tick()
         if images:
@@ -84,7 +88,9 @@ def make_plan(
     return plan
 
 
-def _files(found: FoundInputs, output: Destination, operation: Operation) -> Iterator[_Listed]:
+def _files(
+    found: FoundInputs, output: Destination, operation: Operation, scene: str | None
+) -> Iterator[_Listed]:
     naming = Naming(output, found.tree)
     for path, images in list_all(found.paths):
         if isinstance(images, HushError):
@@ -94,7 +100,17 @@ def _files(found: FoundInputs, output: Destination, operation: Operation) -> Ite
         name = (way.parent / path.stem).as_posix() if output.is_folder else ""
         items = []
         targets = naming.targets(path, [stored.part for stored in images])
-        for stored, target in zip(images, targets, strict=True):
+        pairs = list(zip(images, targets, strict=True))
+        if images and scene is not None:
+            try:
+                chosen = chosen_scene(path, images, scene)
+            except HushError as error:
+                yield path, error
+                continue
+            pairs = [
+                (one, at if output.is_folder else output.path) for one, at in pairs if one is chosen
+            ]
+        for stored, target in pairs:
             label = f"{name}/{stored.part}" if stored.part else name
             items.append(Item(path, stored, target, operation, label, way.as_posix()))
         yield path, items

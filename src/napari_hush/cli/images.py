@@ -49,6 +49,7 @@ def denoise(
     method: Method = None,
     recipe: Path | None = None,
     stack: str | None = None,
+    scene: str | None = None,
     axes: str | None = None,
     dtype: ResultType = None,
     color: bool | None = None,
@@ -77,6 +78,8 @@ def denoise(
     stack
         Z or T. The files of each folder are then the planes of one stack, in the order of the
         numbers in their names. With T, each file may hold many frames of one recording.
+    scene
+        Of each file's scenes or HDF5 datasets, only the one of this name, or this number from 0.
     axes
         A letter of TCZYXS for each axis, in place of the file's own.
     dtype
@@ -114,7 +117,7 @@ def denoise(
     chosen = choose_recipe(method, recipe, options)
     operation = operations.following(chosen, chunks, _recipe_files(recipe), uncertainty=uncertainty)
     with running_on(scheduler, workers):
-        _run(inputs, output, operation, stack, kind, overwrite, report)
+        _run(inputs, output, operation, stack, scene, kind, overwrite, report)
 
 
 @with_options({"restore": [p for p in (*RESTORE.parameters, CHUNKS) if p not in (PSF, MASK)]})
@@ -127,6 +130,7 @@ def restore(
     mask: Path | None = None,
     recipe: Path | None = None,
     stack: str | None = None,
+    scene: str | None = None,
     axes: str | None = None,
     dtype: ResultType = None,
     kind: Format = None,
@@ -158,7 +162,7 @@ def restore(
     paths = [*filter(None, files.values()), *(p for one in images.values() for p in one.paths)]
     operation = operations.following(chosen, chunks, [*paths, *_recipe_files(recipe)])
     with running_on(scheduler, workers):
-        _run(inputs, output, operation, stack, kind, overwrite)
+        _run(inputs, output, operation, stack, scene, kind, overwrite)
 
 
 @with_options({"deconvolve": [p for p in (*DECONVOLVE.parameters, CHUNKS) if p.name != "psf"]})
@@ -170,6 +174,7 @@ def deconvolve(
     psf: list[Path] | None = None,
     recipe: Path | None = None,
     stack: str | None = None,
+    scene: str | None = None,
     axes: str | None = None,
     dtype: ResultType = None,
     remove_doubtful: bool | None = None,
@@ -197,7 +202,7 @@ def deconvolve(
     paths = [*(psf or ()), *(path for one in images for path in one.paths), *_recipe_files(recipe)]
     with running_on(scheduler, workers):
         operation = operations.following(chosen, chunks, paths)
-        _run(inputs, output, operation, stack, kind, overwrite, report)
+        _run(inputs, output, operation, stack, scene, kind, overwrite, report)
 
 
 @with_options({"add-noise": synthesis.PARAMETERS})
@@ -207,6 +212,7 @@ def add_noise(
     *,
     output: OutputOption,
     stack: str | None = None,
+    scene: str | None = None,
     axes: str | None = None,
     dtype: ResultType = None,
     kind: Format = None,
@@ -214,7 +220,9 @@ def add_noise(
     **options: Any,
 ) -> None:
     """Add seeded noise. Inputs, the output and their options are as for denoise."""
-    _run(inputs, output, operations.adding_noise(options, axes, dtype), stack, kind, overwrite)
+    _run(
+        inputs, output, operations.adding_noise(options, axes, dtype), stack, scene, kind, overwrite
+    )
 
 
 @with_options({"psnr": [metrics.DATA_RANGE]})
@@ -263,6 +271,7 @@ def _run(
     output: str,
     operation: batch.Operation,
     stack: str | None,
+    scene: str | None,
     kind: str | None,
     overwrite: bool,
     report: Path | None = None,
@@ -294,6 +303,7 @@ def _run(
                 summary,
                 show,
                 stack=stack,
+                scene=scene,
                 kind=kind,
                 overwrite=overwrite,
                 report=report,

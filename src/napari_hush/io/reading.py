@@ -110,7 +110,15 @@ def read_image(path: Path) -> Image:
 def read_scene(path: Path, scene: str | int | None, axes: str | None) -> CalibratedImage:
     """A file's only image, or the one of that name or number."""
     images = list_images(path)
-    names = tuple(one.part for one in images if one.part)
+    chosen, names = chosen_scene(path, images, scene), tuple(one.part for one in images if one.part)
+    return CalibratedImage(chosen.open().as_worked_on(axes), chosen.part or None, names)
+
+
+def chosen_scene(path: Path, images: Sequence[StoredImage], scene: str | int | None) -> StoredImage:
+    """A number may come as text, unless a scene has that name."""
+    names = [one.part for one in images if one.part]
+    if isinstance(scene, str) and scene.isdecimal() and scene not in names:
+        scene = int(scene)
     if isinstance(scene, str) and "/" in scene and scene not in names:
         # The path of an HDF5 dataset.
         (scene,) = as_file_names([scene.strip("/")])
@@ -129,7 +137,7 @@ def read_scene(path: Path, scene: str | int | None, axes: str | None) -> Calibra
             f"{path} holds {len(images)} scenes: {listed}{lack}. Give one of these names as "
             f"scene, or a number from 0 to {len(images) - 1}."
         )
-    return CalibratedImage(chosen.open().as_worked_on(axes), chosen.part or None, names)
+    return chosen
 
 
 def read_source_of(result: Path, path: Path) -> Image:
