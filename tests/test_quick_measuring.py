@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal
 
+from napari_hush.noise import shapes
 from napari_hush.noise.defects import without_defects
 from napari_hush.noise.flats import in_constant_boxes
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
@@ -31,14 +33,24 @@ def test_constant_boxes_do_not_run_on_into_other_rows_or_planes(shape, box, seed
     np.testing.assert_array_equal(False if found is None else found, expected)
 
 
-def test_bands_are_plain_filters_at_four_places_of_each_cell():
-    plane = WHITE[:24, :40]
-    found, padded = band_coefficients(plane), np.pad(plane, 4, "symmetric")
+@pytest.mark.parametrize("shape", [(8, 8), (24, 40), (16, 152)])
+def test_bands_are_plain_filters_at_four_places_of_each_cell(shape):
+    plane = WHITE[: shape[0], : shape[1]]
+    found = band_coefficients(np.stack([-plane, plane]))[:, :, :, 1]
+    padded = np.pad(plane, 4, "symmetric")
     for down, across in [(0, 1), (3, 0), (4, 6), (7, 7)]:
         taps = np.outer(band_filter(ALL_BANDS[down]), band_filter(ALL_BANDS[across]))
         filtered = signal.correlate(padded, taps, "valid")
         expected = [filtered[y::8, x::8] for y in (1, 4) for x in (1, 4)]
         np.testing.assert_allclose(found[down, across], expected, atol=1e-4)
+
+
+def test_periodicity_is_how_few_frequencies_hold_the_power_of_a_window():
+    detail = (WHITE[:48, :80] + np.sin(np.arange(80)) * np.arange(48)[:, None] / 8).astype("f4")
+    windows = sliding_window_view(np.pad(detail[::2, ::2], 4), (16, 16))[::8, ::8]
+    powers = np.abs(np.fft.rfft2(windows * np.outer(*[np.hanning(18)[1:-1]] * 2))) ** 2
+    expected = np.log(np.mean(powers**2, (2, 3)) / powers.mean((2, 3)) ** 2 / 2)
+    np.testing.assert_allclose(shapes._periodicity(detail)[::2, ::2], expected, atol=1e-4)
 
 
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=1, max_size=40), st.floats(0, 1))

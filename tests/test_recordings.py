@@ -55,6 +55,14 @@ def test_a_populations_response_in_a_short_movie_does_not_pass_for_flicker():
     assert abs(leaked) < 0.05
 
 
+def test_a_short_recording_gains_from_both_ways(calcium, monkeypatch):
+    noisy, truth = calcium.noisy[100:160], calcium.truth[100:160]
+    error = rms(denoised(noisy) - truth)
+    for unproven in 0, 1:
+        monkeypatch.setattr(learning, "_UNPROVEN", unproven)
+        assert error < rms(denoised(noisy) - truth)
+
+
 def test_slow_diffusion_is_not_frozen():
     movie = movies.diffusing_spots(40, 0.15)
     assert movie.ruler(denoised(movie.case.noisy))[0] == pytest.approx(1, abs=0.15)

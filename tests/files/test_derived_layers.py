@@ -242,7 +242,7 @@ def test_a_layer_that_cannot_be_traced_replaces_no_raw_file():
         hush.save(hush.denoise(layers[0], "gaussian"), "a.tif", overwrite=True)
 
 
-def test_adding_an_unrelated_layer_costs_no_graph_and_never_fails(monkeypatch):
+def test_adding_an_unrelated_layer_costs_no_graph(monkeypatch):
     write("a.tif")
     layers = watched("a.tif")
     layers.append(Image(da.zeros((50, 16, 16), chunks=(1, 16, 16))))

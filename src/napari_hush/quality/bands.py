@@ -79,8 +79,8 @@ def blocks(planes: Array, edge: int) -> Array:
 
 def are_live(live: Array, edge: int) -> Array:
     """For each of the `blocks`, whether all its pixels are."""
-    whole: Array = blocks(live, edge).all(3).all(3)
-    return whole
+    columns: Array = np.asarray(blocks(live, edge).all(3))
+    return np.asarray(columns.all(3))
 
 
 @dataclass(frozen=True)

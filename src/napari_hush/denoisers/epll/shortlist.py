@@ -14,13 +14,8 @@ from napari_hush.denoisers.epll.grouping import grouped
 from napari_hush.denoisers.epll.prior import PIXELS
 from napari_hush.denoisers.epll.products import dot
 from napari_hush.denoisers.epll.tables import DISTINCT, LEADING, TERMS, Tables
-from napari_hush.kernels.matrices import (
-    ROWS,
-    aligned_zeros,
-    block_from,
-    multiply_panel,
-    panel_width,
-)
+from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.matrices import ROWS, block_from, multiply_panel, panel_width
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,
