@@ -28,7 +28,7 @@ from napari_hush.training.textures import texture
 Choice = TypeVar("Choice")
 #: Of all frames: photographs, micrographs, drawn cells, drawn textures, faint objects or none, and
 #: real textures. Only the noise reader needs the last.
-SHARES = (0.38, 0.32, 0.06, 0.13, 0.11, 0)
+SHARES = (0.4, 0.33, 0.06, 0.13, 0.08, 0)
 #: A user's images take the place of the first two. The rest keep the network from erasing.
 OWN_SHARES = (0, 0.8, 0.04, 0.08, 0.08, 0)
 DRAWN_SHARES = (0, 0, 0.3, 0.4, 0.3, 0)
@@ -166,22 +166,22 @@ def _pick(choices: Sequence[tuple[float, Choice]], rng: Random) -> Choice:
 
 
 _EXPOSURES: Sequence[tuple[float, Exposure]] = (
-    (0.49, exposures.raw),
+    (0.54, exposures.raw),
     (0.05, exposures.white),
     (0.04, exposures.stitched),
     (0.08, exposures.clipped),
-    (0.09, exposures.starved),
-    (0.07, exposures.speckled),
+    (0.06, exposures.starved),
+    (0.05, exposures.speckled),
     (0.08, exposures.corrected),
     (0.06, exposures.ratio),
     (0.04, exposures.reconstructed),
 )
 #: Lopsided noise is soonest taken for objects where there are none.
 _EXPOSURES_OF_EVEN_GROUND: Sequence[tuple[float, Exposure]] = (
-    (0.48, _faint_exposure),
-    (0.24, exposures.speckled),
-    (0.12, exposures.stitched),
-    (0.16, exposures.in_colour),
+    (0.5, _faint_exposure),
+    (0.1, exposures.speckled),
+    (0.15, exposures.stitched),
+    (0.25, exposures.in_colour),
 )
 _RESAMPLINGS: Sequence[tuple[float, Callable[[int, Random], Resampling] | None]] = (
     (0.78, None),
