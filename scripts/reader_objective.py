@@ -60,7 +60,7 @@ def example(source: AnyNoise, rng: Random) -> Example:
 def _bridged(planes: Array, rng: Random) -> Array:
     """Missing pixels and constant areas as they are bridged. A tile may still show the latter."""
     holes = np.isnan(live_pixels(planes[0])) & (rng.random() < 0.6)
-    if not holes.any() and rng.random() < 0.15:
+    if not holes.any() and rng.random() < 0.3:
         holes = _holes(rng)
     if not 0 < holes.mean() < 0.9:
         return planes
@@ -70,9 +70,13 @@ def _bridged(planes: Array, rng: Random) -> Array:
 
 def _holes(rng: Random) -> Array:
     kind = rng.random()
-    if kind < 0.3:
+    if kind < 0.2:
         return side_of_a_line(_EDGE, rng)
-    if kind < 0.7:
+    if kind < 0.45:
+        distances = np.abs(np.arange(_EDGE) - rng.uniform(0, _EDGE, (2, 1)))
+        down, across = distances < rng.uniform(4, 40, (2, 1))
+        return np.outer(down, across)
+    if kind < 0.8:
         return smooth_field(_EDGE, rng, log_uniform(rng, 3, 30)) > rng.uniform(-0.5, 1.5)
     return rng.random((_EDGE, _EDGE)) < log_uniform(rng, 0.01, 0.4)
 

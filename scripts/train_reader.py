@@ -1,6 +1,6 @@
 """Retrain the shipped noise reader: python -m scripts.train_reader DATA
 
-The shipped reader learnt from batches of twelve 160 × 160 crops, in nine runs that each began from
+The shipped reader learnt from batches of twelve 160 × 160 crops, in twelve runs that each began from
 the last. With --bfloat16, 1,000 steps take 45 seconds on one core.
 """
 
@@ -20,7 +20,7 @@ ARCHITECTURE = Architecture(
     NoiseReader.INPUTS, (32, 64), bottom_blocks=2, outputs=NoiseReader.OUTPUTS
 )
 #: More textures and more processing than the denoiser sees, since those are hard to tell apart.
-_HARDER = {"shares": (0.06, 0.27, 0.08, 0.39, 0.09, 0.11), "processed": 1.7}
+_HARDER = {"shares": (0.1, 0.25, 0.08, 0.38, 0.08, 0.11), "processed": 1.7}
 
 
 def main(
