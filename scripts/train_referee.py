@@ -18,7 +18,7 @@ from benchmarks.blur_lead import Case, best_blur_psnr, psnr
 from benchmarks.datasets import split
 from benchmarks.lookalikes import SPECIMENS
 from benchmarks.released import released_results
-from benchmarks.specimens import EDGE, busy_window, drawn
+from benchmarks.specimens import EDGE, busy_window, drawn, log_uniform
 from napari_hush.aliases import Array
 from napari_hush.image.image import Image
 from napari_hush.noise.image_stats import ImageStats
@@ -101,6 +101,12 @@ def examples(case: Case, results: Iterable[Array]) -> Iterator[tuple[Array, floa
         yield referee.features(Evidence([slab], noise)), 10 * np.log10(blur_error / error)
 
 
+def _far_too_smooth(case: Case, rng: Generator) -> Array:
+    width = log_uniform(rng, 4, 20)
+    smooth: Array = gaussian_filter(case.noisy.astype(float), width, axes=(-2, -1))
+    return smooth
+
+
 def of_every_kind(data: Path, rounds: int) -> Iterator[tuple[Array, float]]:
     micrographs, photographs = (
         [plane for plane in split(data, name, validation=False) if min(plane.shape) >= EDGE]
@@ -111,7 +117,8 @@ def of_every_kind(data: Path, rounds: int) -> Iterator[tuple[Array, float]]:
         for number, case in enumerate(cases(micrographs, photographs, seed)):
             # Stacks take most of the time, and the referee sees only their planes.
             if case.axes != "SYX" and (case.noisy.ndim == 2 or (seed + number) % 5 == 0):
-                yield from examples(case, (result for _, result in verdicts.results(case, rng)))
+                results = [result for _, result in verdicts.results(case, rng)]
+                yield from examples(case, [*results, _far_too_smooth(case, rng)])
 
 
 def of_lookalikes(rounds: int) -> Iterator[tuple[Array, float]]:
@@ -137,9 +144,9 @@ def fitted(features: Array, leads: Array) -> referee.Referee:
     return referee.Referee(weights, biases, np.concatenate([*outputs, bias]) / _NETWORKS)
 
 
-def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 12) -> None:
+def main(data: Path, output: Path = referee.WEIGHTS, *, rounds: int = 6) -> None:
     """A round is one case of every kind, and takes about a minute on one core."""
-    found = [*of_every_kind(data, rounds), *of_lookalikes(max(rounds // 4, 1))]
+    found = [*of_every_kind(data, rounds), *of_lookalikes(max(rounds // 3, 1))]
     features, leads = map(np.array, zip(*found, strict=True))
     fitted(features, leads).save(output, {"rounds": rounds, "results": len(leads)})
 
