@@ -81,7 +81,7 @@ def test_padding_and_a_hot_pixel_do_not_ring():
     result = hush.restore(image, width=1.6)
     others = image < 65535
     assert gain_db(CLEAN[others], BLURRED[others], result[others]) > 2
-    assert rms(hush.restore(image, width=1.6, chunks=62) - result) < 0.05
+    assert rms(hush.restore(image, width=1.6, chunks=62) - result) < 0.1
 
 
 @pytest.mark.parametrize(

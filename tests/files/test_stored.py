@@ -17,7 +17,7 @@ from napari_hush.cli import main
 from napari_hush.denoisers.deep.network import PlaneNetwork
 from tests.images import rms
 
-pytestmark = pytest.mark.filterwarnings("ignore:The recipe was made with other")
+pytestmark = pytest.mark.filterwarnings("ignore:The recipe was made with")
 REPLAYS = Path(__file__).parents[1] / "stored/replays"
 NAMES = sorted(path.stem for path in REPLAYS.glob("*.json"))
 PLANE, STACK = (np.load(REPLAYS / f"{name}.npy") for name in ("plane", "stack"))
@@ -46,7 +46,8 @@ def test_a_stored_recipe_gives_its_pixels_or_says_in_one_line_that_they_differ(n
     recipe = hush.Recipe.load(REPLAYS / f"{name}.json")
     recipe = recipe.lock() if locked else recipe
     result = hush.denoise(STACK if name.startswith("stack") else PLANE, recipe=recipe)
-    if name.endswith("-3") or (locked and "deep" not in name and "twice" not in name):
+    has_changed = any(word in name for word in ("deep", "twice", "epll", "restore"))
+    if name.endswith("-3") or (locked and not has_changed):
         assert recipe.remarks() == []
         assert_as_stored(result, name)
     else:

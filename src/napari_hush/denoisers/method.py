@@ -156,6 +156,8 @@ class Method:
     volume_tile: Callable[[Image], TileShape] | None = None
     #: Its built-in networks, if no `model` can take their place.
     weights: tuple[Path, ...] = ()
+    #: The last release that changed its results, other than by new weights.
+    revised_in: tuple[int, int] = (0, 0)
     #: What it does to an image. Only denoising means the same on a coarser level of a pyramid.
     verb: Literal["denoised", "restored", "deconvolved"] = "denoised"
 

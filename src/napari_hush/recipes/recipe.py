@@ -128,7 +128,7 @@ class Recipe:
 
     def remarks(self) -> list[str]:
         """Why a replay may not give the result that this recipe came with."""
-        return [remark for step in steps_of(self.to_dict()) if (remark := text.other_weights(step))]
+        return [remark for step in steps_of(self.to_dict()) if (remark := text.changed_since(step))]
 
     def python_call(self) -> str:
         """The call that replays this recipe on `image`."""

@@ -1,6 +1,7 @@
 """A recipe's steps in words, and as Python."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ from napari_hush.recipes.settings import (
 from napari_hush.recipes.settings_text import channel_phrases, setting_phrases, unsaved
 from napari_hush.recipes.steps import Step, derived_of
 
-__all__ = ["methods_sentence", "other_weights", "python_call", "python_replay", "unsaved"]
+__all__ = ["changed_since", "methods_sentence", "python_call", "python_replay", "unsaved"]
 
 
 def python_replay(recipe: dict[str, Any]) -> str:
@@ -118,8 +119,8 @@ def _order(noise: NoiseModel | None) -> str:
     return " (by channel)" if noise and math.prod(noise.shape) > 1 else ""
 
 
-def other_weights(step: Step) -> str | None:
-    """A line if the step ran with built-in weights that are no longer the shipped ones."""
+def changed_since(step: Step) -> str | None:
+    """A line if the step's method, or the built-in weights that it ran with, are others today."""
     method, derived = find_declaration(step.get("method", "")), derived_of(step)
     settings = step.get("settings", {})
     pairs: list[tuple[str | None, str | None]] = []
@@ -133,9 +134,13 @@ def other_weights(step: Step) -> str | None:
     # A model of the user's own goes with the built-in one for stacks.
     if settings.get("volume") is not False:
         pairs.append((derived.stack_model_sha256, shipped_stack_hash(method)))
-    if not any(then and now and then != now for then, now in pairs):
+    if any(then and now and then != now for then, now in pairs):
+        what = "other built-in weights, those"
+    elif tuple(map(int, re.findall(r"\d{1,9}", derived.hush_version))) < method.revised_in:
+        what = f"another {method.name}, that"
+    else:
         return None
     return (
-        f"The recipe was made with other built-in weights, those of Hush {derived.hush_version}, "
+        f"The recipe was made with {what} of Hush {derived.hush_version}, "
         "so the result will differ."
     )

@@ -159,6 +159,7 @@ RESTORE = Method(
     citation=citations.ZORAN,
     parameters=(WIDTH, PSF, MASK, FILL_NAN, SIGMA, STRIDE, MODEL),
     halo=_halo,
+    revised_in=(0, 4),
     build=_build,
     derive=_derive,
     hidden=_DERIVED,

@@ -82,6 +82,7 @@ EPLL = Method(
     citation=citations.together(citations.ZORAN, citations.ZHANG),
     parameters=(SIGMA, STRIDE, _BETA, MODEL),
     halo=lambda _: in_plane(HALO),
+    revised_in=(0, 4),
     build=_build,
     derive=_derive,
     hidden=(_PRIOR_SIGMA, *_LATER_BETAS),
