@@ -1,7 +1,8 @@
 """Retrain the shipped noise reader: python -m scripts.train_reader DATA
 
 The shipped reader learnt from batches of twelve 160 × 160 crops, in twelve runs that each began
-from the last. With --bfloat16, 1,000 steps take 45 seconds on one core.
+from the last. Its weights are the mean of the last two runs', which harms fewer specimens than
+either. With --bfloat16, 1,000 steps take 45 seconds on one core.
 """
 
 from dataclasses import replace
