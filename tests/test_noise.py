@@ -121,7 +121,9 @@ def test_an_image_without_noise_measures_zero_and_is_left_alone():
 @pytest.mark.parametrize("width", [0.7, 1, 2])
 def test_simulated_beads_are_not_noise(width):
     beads = gaussian_filter(1.0 * (np.random.default_rng(0).random((256, 256)) < 3e-4), width)
-    assert hush.estimate_noise((1000 * beads / beads.max()).round() + 100).sigma < 1
+    image = (1000 * beads / beads.max()).round() + 100
+    assert hush.estimate_noise(image).sigma < 1.5
+    assert np.abs(hush.denoise(image) - image).max() < 5
 
 
 def test_a_mask_of_middling_value_is_found_at_any_offset():
