@@ -240,3 +240,12 @@ def test_a_bright_random_texture_that_fills_the_frame_stays(width):
     truth = 10_000 * (1 + 0.2 * field / field.std())
     image = rng.poisson(truth)
     assert gain_db(truth, image, hush.denoise(image)) > -0.5
+
+
+@pytest.mark.parametrize(
+    ("specimen", "seed"), [("packed cells", 2), ("speckle", 2), ("crowded sharp spots", 2)]
+)
+def test_what_a_mosaics_colours_share_stays_though_each_alone_looks_like_noise(specimen, seed):
+    case = harm.trial(specimen, "Bayer", seeded(seed, "Bayer")).case
+    assert hush.estimate_noise(case.noisy).mosaic
+    assert not harm.score(case, harm.by_default(case)).is_bad
