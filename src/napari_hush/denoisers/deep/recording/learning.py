@@ -33,7 +33,7 @@ from napari_hush.noise.poisson_gaussian import PoissonGaussian
 #: A gate on the lesson's error, in shares of a frame's variance, from which networks do better.
 _BEATEN = 0.015, 0.04
 #: Changes that are too weak to be proven leave this error, over the root of the number of frames.
-_UNPROVEN = 0.14
+_UNPROVEN = 0.15
 #: A frame is dark where its noise has under this share of the usual variance.
 _DARK = 0.6
 #: Overlapping blocks share what a refit finds, so it is made larger, and is repeated.
@@ -78,7 +78,7 @@ def learn(frames: Array, alone: PlaneFilter, shared: float) -> Lesson:
     unproven = (1 - lapses.weights) * np.float32(_UNPROVEN / len(frames) ** 0.5)
     in_sigmas = found[:, :, :-1] / components.deviations[:, :, :-1, None].clip(1)
     lacking = leftovers.unexplained(frames, line.gain / deviation, line), leftovers.brief(in_sigmas)
-    needs = np.max([gate(errors + unproven, *_BEATEN), *lacking], 0)
+    needs = np.max([gate(np.hypot(errors, unproven), *_BEATEN), *lacking], 0)
     trust = 1 - gate(errors, *_BEATEN)
     return Lesson(
         canvas, mean, mean_error, deviation, components, found, lapses, flicker, costs, trust, needs
