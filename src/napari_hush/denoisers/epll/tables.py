@@ -17,8 +17,8 @@ from napari_hush.kernels.matrices import packed, whole_vectors
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 
 #: The shortlist keeps the correlations among this many leading directions, the variances of those
-#: up to the second number, and one variance for the rest. Against 16 and all, it loses 0.02 dB.
-LEADING, DISTINCT = 12, 30
+#: up to the second number, and one variance for the rest. Against 16 and all, it loses 0.01 dB.
+LEADING, DISTINCT = 14, 36
 #: A rough cost is a sum over their products, their squares, the rest's energy and a constant.
 TERMS = LEADING * (LEADING + 1) // 2 + DISTINCT - LEADING + 2
 #: The largest share of a faint patch's energy that a fitted component is taken to explain. At 1,
