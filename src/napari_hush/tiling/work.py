@@ -16,10 +16,6 @@ from napari_hush.tiling.tile import Halo, Tile, halo_axes, widest
 #: Takes the plan of a tile's group of planes and the tile, whose last axis holds its samples.
 PlannedFilter = Callable[[Any, Tile], Array]
 
-# glibc keeps freed memory for the next tile only once it has seen a block of this size freed.
-# Getting it anew from the system takes a tenth of a tile's time. The block is never touched.
-np.empty(31 * 2**20, np.uint8)
-
 
 @dataclass(eq=False)
 class Plans:
