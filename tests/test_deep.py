@@ -113,7 +113,7 @@ def test_it_adapts_to_your_images_while_another_job_runs(tmp_path):
 
     other = threading.Thread(target=denoise_meanwhile)
     other.start()
-    settings = {"epochs": 1, "steps_per_epoch": 40, "learning_rate": 6e-3}
+    settings = {"epochs": 1, "steps_per_epoch": 100, "learning_rate": 3e-3}
     images = [stripes(256, seed) for seed in range(2)]
     path = tmp_path / "mine.hush"
     model = hush.train(
@@ -124,5 +124,5 @@ def test_it_adapts_to_your_images_while_another_job_runs(tmp_path):
     clean = stripes(128, 9)
     image = noisy(clean, 40)
     gain = gain_db(clean, hush.denoise(image), hush.denoise(image, model=path))
-    assert gain > 0.1
-    assert 0.05 < model.training["gain_db"] < 2 * gain
+    assert gain > 0.8
+    assert 0.4 < model.training["gain_db"] < 2 * gain
