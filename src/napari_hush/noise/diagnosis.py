@@ -9,18 +9,13 @@ from napari_hush.noise import findings
 from napari_hush.noise.counting import sparse_photons
 from napari_hush.noise.defects import lone_pixels, without_defects
 from napari_hush.noise.line import Estimate
-from napari_hush.noise.patterns import find_patterns, is_mosaic, share_of_room, without_patterns
+from napari_hush.noise.patterns import find_patterns, is_mosaic, without_patterns
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
-from napari_hush.noise.random_noise import RandomNoise, random_noise
-from napari_hush.noise.readings import Readings
+from napari_hush.noise.random_noise import random_noise
 from napari_hush.noise.regions import Regions
 from napari_hush.noise.sampling import SampledRegions
 from napari_hush.noise.scale import FAINTEST_NOISE, Scale
 from napari_hush.noise.traits import ChannelNoise, Traits
-
-#: A rightly read noise seldom fills more than the room that a mosaic's phases have. Where it takes
-#: this many times that, it is mostly a fine specimen, and only this share of its σ is removed.
-_OVERFULL, _SAFE_SHARE = 1.3, 0.25
 
 
 class Diagnosis(NamedTuple):
@@ -45,7 +40,7 @@ def diagnose(samples: SampledRegions, scale: Scale, *, remove_doubtful: bool = F
     whole = scale.normalise_regions(samples.live)
     mosaic = is_mosaic(whole)
     regions = whole.phases() if mosaic else whole
-    random = random_noise(regions, remove_doubtful=remove_doubtful)
+    random = random_noise(regions, are_phases=mosaic, remove_doubtful=remove_doubtful)
     sigma = random.estimate.noise.typical
     if sigma <= FAINTEST_NOISE or (samples.mostly_blank and _is_smooth(regions, sigma)):
         return Diagnosis(Estimate(PoissonGaussian(0)))
@@ -53,16 +48,14 @@ def diagnose(samples: SampledRegions, scale: Scale, *, remove_doubtful: bool = F
     proven, possible = _structured_noise(regions, random.estimate.noise)
     structured = replace(possible if remove_doubtful else proven, mosaic=mosaic)
     line = random.estimate.noise
-    is_specimen = mosaic and not remove_doubtful and _is_overfull(regions, random.readings)
     if structured.patterns or possible.hot_pixels:
         regions = measured = plain_regions(whole, structured, line)
         if not structured.hot_pixels and possible.hot_pixels:
             # Lone pixels that stay are not random noise either, and would raise the line.
             measured = regions.holding(without_defects(regions.stack, line))
-        random = random_noise(measured, remove_doubtful=remove_doubtful)
-    if is_specimen:
-        floor = PoissonGaussian(_SAFE_SHARE * line.typical, level=line.level)
-        random = RandomNoise(Estimate(floor), is_in_doubt=True)
+        # A specimen that has lost its sharpest spots would pass for noise.
+        if not random.is_floor:
+            random = random_noise(measured, are_phases=mosaic, remove_doubtful=remove_doubtful)
     line, intensities, variances = random.estimate
     traits = replace(
         structured, mapped=random.traits.mapped, finest_share=random.traits.finest_share
@@ -78,13 +71,6 @@ def diagnose(samples: SampledRegions, scale: Scale, *, remove_doubtful: bool = F
         scale.denormalise_noise(line), scale.denormalise(intensities), variances * scale.unit**2
     )
     return Diagnosis(estimate, traits.rescaled(scale.step), tuple(words), tuple(doubts), regions)
-
-
-def _is_overfull(phases: Regions, readings: Readings | None) -> bool:
-    if readings is None:
-        return False
-    sigma = float(np.sqrt(np.mean(readings.reading.deviation**2)))
-    return share_of_room(phases, sigma) > _OVERFULL
 
 
 def _is_smooth(regions: Regions, sigma: float) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_hush.noise.line import Estimate, fit_line, rough_line, trust_in, typical_grain
 from napari_hush.noise.map import log_ratios
+from napari_hush.noise.patterns import share_of_room
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.readings import Readings
 from napari_hush.noise.regions import Regions
@@ -25,6 +26,11 @@ _IN_DOUBT = 1.5
 _AT_STAKE, _LEEWAY = (0.5, 0.15), 1.2
 #: Neighbours correlate by this under a blur of 0.75 pixels, about the sharpest that optics give.
 _THROUGH_A_LENS = 0.55
+#: Of the room that a mosaic's phases have for noise. On the benchmark's development seeds, readings
+#: that did no harm took up to 1.29 times that, and those of a fine specimen 1.34 or more.
+_OVERFULL = 1.3
+#: Of the σ that was read there. Those specimens lose up to 0.6 dB with this, and 5 with twice it.
+_SAFE_SHARE = 0.25
 
 
 class RandomNoise(NamedTuple):
@@ -33,9 +39,13 @@ class RandomNoise(NamedTuple):
     readings: Readings | None = None
     #: Whether much more than was proven may be noise.
     is_in_doubt: bool = False
+    #: Whether what was read may all be specimen, so that only a white floor is removed.
+    is_floor: bool = False
 
 
-def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNoise:
+def random_noise(
+    regions: Regions, *, are_phases: bool = False, remove_doubtful: bool = False
+) -> RandomNoise:
     """Of regions in normalised units. It is what they prove, or else the most that they allow."""
     if (readings := Readings.of(regions)) is None:
         return RandomNoise(rough_line(regions))
@@ -45,9 +55,9 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     line = estimate.noise
     if line.typical <= FAINTEST_NOISE or len(reading.deviation) < _FEWEST_CELLS:
         return RandomNoise(estimate)
-    if not remove_doubtful and _may_all_be_specimen(readings, line):
-        floor = PoissonGaussian(float(np.sqrt(np.median(readings.finest))) / 2, level=line.level)
-        return RandomNoise(Estimate(floor), Traits(), readings, is_in_doubt=True)
+    if not remove_doubtful and (sigma := _floor(regions, readings, line, are_phases)) is not None:
+        floor = Estimate(PoissonGaussian(sigma, level=line.level))
+        return RandomNoise(floor, Traits(), readings, is_in_doubt=True, is_floor=True)
     variances, trust = line.deviation(readings.brightness) ** 2, trust_in(readings)
     squares = log_ratios(reading, readings.brightness, line) ** 2
     is_mapped = (
@@ -60,7 +70,19 @@ def random_noise(regions: Regions, *, remove_doubtful: bool = False) -> RandomNo
     return RandomNoise(estimate, traits, readings, not remove_doubtful and doubt > _IN_DOUBT)
 
 
-def _may_all_be_specimen(readings: Readings, line: PoissonGaussian) -> bool:
+def _floor(
+    regions: Regions, readings: Readings, line: PoissonGaussian, are_phases: bool
+) -> float | None:
+    """The σ that is safe to remove, if what was read may all be specimen."""
+    variance = float(np.mean(readings.reading.deviation**2))
+    if are_phases and share_of_room(regions, variance) > _OVERFULL:
+        return _SAFE_SHARE * line.typical
+    if _is_lens_grain(readings, line):
+        return float(np.sqrt(np.median(readings.finest))) / 2
+    return None
+
+
+def _is_lens_grain(readings: Readings, line: PoissonGaussian) -> bool:
     """Whether there is nothing but grain, and a lens could have drawn it. No cell can tell alone.
 
     If it is noise the image is blank, and keeping it costs little.

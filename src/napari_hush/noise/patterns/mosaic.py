@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.image.missing import SHORT_BRIDGE, bridged
-from napari_hush.kernels.means import triangle_mean
+from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.networks.cells import to_whole_cells
 from napari_hush.noise.patterns.regions import stacked
 from napari_hush.noise.regions import Regions
@@ -25,8 +25,8 @@ _LEAST_SHARE = 0.25
 _OF_A_GRID = 2
 #: In normalised units.
 _ROUNDING = 1e-4
-#: Detail is what a mean over this radius lacks. It holds this share of white noise's variance.
-_AROUND, _IN_DETAIL = 2, 0.833
+#: Detail is what a mean over this radius lacks.
+_AROUND = 2
 
 
 def is_mosaic(regions: Sequence[Array]) -> bool:
@@ -53,11 +53,13 @@ def is_mosaic(regions: Sequence[Array]) -> bool:
     )
 
 
-def share_of_room(phases: Regions, sigma: float) -> float:
+def share_of_room(phases: Regions, variance: float) -> float:
     """A noise's variance over the most that `Regions.phases` have room for.
 
     Each alone may look like white noise, but what it shares with the one beside it is specimen.
     """
+    taps = triangle_taps(_AROUND)
+    in_detail = variance * float(1 - 2 * taps[_AROUND] ** 2 + (taps @ taps) ** 2)
     claimed = room = 0.0
     for number in range(0, len(phases), 4):
         height, width = phases.shapes[number + 3]
@@ -66,7 +68,7 @@ def share_of_room(phases: Regions, sigma: float) -> float:
         known = details[:, np.isfinite(details).all(0)].astype(float)
         products = known @ known.T
         for one, other in (0, 1), (0, 2), (3, 1), (3, 2):
-            claimed += _IN_DETAIL * sigma**2 * known.shape[1]
+            claimed += in_detail * known.shape[1]
             room += np.sqrt(products[one, one] * products[other, other]) - products[one, other]
     return float(claimed / room) if room > 0 else 0
 
