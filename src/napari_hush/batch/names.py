@@ -12,6 +12,7 @@ from napari_hush.errors import HushError
 from napari_hush.io import formats, pictures
 from napari_hush.io.part_names import as_file_names
 from napari_hush.io.reading import is_image, read_note
+from napari_hush.io.stored import StoredImage
 from napari_hush.io.targets import folded, require_format
 from napari_hush.io.tiff import reading as tiff
 
@@ -111,6 +112,15 @@ class Naming:
     def __init__(self, output: Destination, tree: Tree) -> None:
         self._output, self._tree = output, tree
         self._names_by_folder: dict[Path, Counter[str]] = {}
+
+    def with_targets(
+        self, source: Path, images: Sequence[StoredImage], chosen: StoredImage | None
+    ) -> list[tuple[StoredImage, Path]]:
+        """For all of a file's images, or a chosen one. In a folder it is named as among all."""
+        if chosen and not self._output.is_folder:
+            return [(chosen, self._output.path)]
+        pairs = zip(images, self.targets(source, [one.part for one in images]), strict=True)
+        return [(one, target) for one, target in pairs if chosen is None or one is chosen]
 
     def targets(self, source: Path, parts: Sequence[str]) -> list[Path]:
         """`parts` tell the file's images from each other."""

@@ -96,21 +96,15 @@ def _files(
         if isinstance(images, HushError):
             yield path, images
             continue
+        try:
+            chosen = chosen_scene(path, images, scene) if images and scene is not None else None
+        except HushError as error:
+            yield path, error
+            continue
         way = found.tree.within(path)
         name = (way.parent / path.stem).as_posix() if output.is_folder else ""
         items = []
-        targets = naming.targets(path, [stored.part for stored in images])
-        pairs = list(zip(images, targets, strict=True))
-        if images and scene is not None:
-            try:
-                chosen = chosen_scene(path, images, scene)
-            except HushError as error:
-                yield path, error
-                continue
-            pairs = [
-                (one, at if output.is_folder else output.path) for one, at in pairs if one is chosen
-            ]
-        for stored, target in pairs:
+        for stored, target in naming.with_targets(path, images, chosen):
             label = f"{name}/{stored.part}" if stored.part else name
             items.append(Item(path, stored, target, operation, label, way.as_posix()))
         yield path, items

@@ -110,13 +110,17 @@ def read_image(path: Path) -> Image:
 def read_scene(path: Path, scene: str | int | None, axes: str | None) -> CalibratedImage:
     """A file's only image, or the one of that name or number."""
     images = list_images(path)
-    chosen, names = chosen_scene(path, images, scene), tuple(one.part for one in images if one.part)
-    return CalibratedImage(chosen.open().as_worked_on(axes), chosen.part or None, names)
+    chosen = chosen_scene(path, images, scene)
+    return CalibratedImage(chosen.open().as_worked_on(axes), chosen.part or None, _names(images))
+
+
+def _names(images: Sequence[StoredImage]) -> tuple[str, ...]:
+    return tuple(one.part for one in images if one.part)
 
 
 def chosen_scene(path: Path, images: Sequence[StoredImage], scene: str | int | None) -> StoredImage:
     """A number may come as text, unless a scene has that name."""
-    names = [one.part for one in images if one.part]
+    names = _names(images)
     if isinstance(scene, str) and scene.isdecimal() and scene not in names:
         scene = int(scene)
     if isinstance(scene, str) and "/" in scene and scene not in names:
