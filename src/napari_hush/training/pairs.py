@@ -30,8 +30,8 @@ _LEAST_SHIFT = 0.15
 #: A local mean over this radius that differs by so many standard errors has moved, and so has
 #: what lies within twice the radius. Noise does that once in 300,000 places.
 _RADIUS, _MOVED = 2, 4.7
-#: One pixel counts for at most this many times that difference. Or the peaks of a heavy-tailed
-#: noise would pass for motion, and a model would never learn or be judged on them.
+#: One pixel counts for at most this many times that difference, which in white noise is three of a
+#: pixel's σ. Or the peaks of a heavy-tailed noise would pass for motion, and never be learnt.
 _LARGEST_STEP = 2.7
 #: Differences are in units of their own scatter, but at most this many times the measured noise's.
 #: Beyond that the whole scene differs, and not only a noise that Hush underrates.
