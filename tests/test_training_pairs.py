@@ -193,6 +193,16 @@ def test_pictures_that_would_mislead_are_refused():
         assert cause in reason
 
 
+@pytest.mark.parametrize("order", [[0, 0, 1, 2], [0, 1, 2, 2], [0, 1, 0, 2]])
+def test_a_frame_that_was_saved_twice_counts_once(order):
+    stack = frames(scene(0), 3)
+    for pair, plain in zip(
+        *(pairs.of_repeats(one, 4) for one in (stack[order], stack)), strict=True
+    ):
+        np.testing.assert_array_equal(pair.target, plain.target)
+    assert "copies of one picture" in collected([stack[[0, 0, 0]]]).refused["image 1"]
+
+
 def test_frames_without_detail_are_not_shifted():
     y, x = np.indices((256, 256)) - 128
     stack = frames(100 + 60 * np.exp(-(y**2 + x**2) / 5000), 3)

@@ -74,7 +74,10 @@ class Pair:
 
 def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
     """The first so many frames, each with the mean of all others as its target."""
-    prepared, noise = _prepared(frames)
+    # Software fills in a dropped frame with a copy, which would teach a model to keep the noise.
+    prepared, noise = _prepared(np.array(list({one.tobytes(): one for one in frames}.values())))
+    if len(prepared) < 2:
+        raise HushError("its frames are copies of one picture.")
     for planes in _phases(prepared, noise.traits.mosaic):
         shifts = [np.zeros(2), *(_shift(planes[0], other) for other in planes[1:])]
         _require_new_noise(planes[0], planes[1], noise.line, copies=2)
