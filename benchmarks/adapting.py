@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import napari_hush as hush
 from benchmarks.datasets import image_files, read_grey, split
-from benchmarks.protocol import Figure, mean_psnr
+from benchmarks.protocol import Figure
 from benchmarks.specimens import busy_window
 from napari_hush.aliases import Array
 
@@ -53,6 +53,12 @@ def scenes(data: Path, rng: Generator) -> list[Array]:
     return found
 
 
+def _mean_psnr(truths: Sequence[Array], noisy: Sequence[Array], model: Any) -> float:
+    """Of results as users get them. Clipping at 0 would hide half of a dark background's error."""
+    pairs = zip(truths, (hush.denoise(plane, model=model) for plane in noisy), strict=True)
+    return float(np.mean([hush.psnr(*pair, data_range=255) for pair in pairs]))
+
+
 def figures(
     name: str,
     least: float,
@@ -66,10 +72,7 @@ def figures(
         warnings.simplefilter("ignore")
         model = hush.train(*given, **how)
     minutes = (time.perf_counter() - start) / 60
-    own, built_in = (
-        mean_psnr(truths, (hush.denoise(plane, model=one) for plane in noisy))
-        for one in (model, None)
-    )
+    own, built_in = (_mean_psnr(truths, noisy, one) for one in (model, None))
     yield Figure(f"{name}: true gain, dB", own - built_in, at_least=least)
     yield Figure(
         "its reported gain less that", model.training["gain_db"] - own + built_in, -0.1, 0.1
