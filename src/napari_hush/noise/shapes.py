@@ -19,6 +19,7 @@ from napari_hush.kernels.vectors import (
     as_planes,
     elementwise,
     loop,
+    sum_of_products,
     vector_kernel,
 )
 from napari_hush.noise.spectra import CELL, cell_means
@@ -78,18 +79,14 @@ def _concentration(columns: Memory, waves: Memory, out: Memory) -> None:
             pixels = [columns.row(z, x * CELL + n)[y * CELL] for n in range(LANES)]
             total, squares = Variable(Vector.of(0)), Variable(Vector.of(0))
             for k in loop(0, _HALF):
-                halfway[0] = _dot([row.one(k) for row in cosines], pixels)
-                halfway[LANES] = _dot([row.one(k) for row in sines], pixels)
+                halfway[0] = sum_of_products([row.one(k) for row in cosines], pixels)
+                halfway[LANES] = sum_of_products([row.one(k) for row in sines], pixels)
                 even, odd = ([halfway.one(at + n) for n in range(LANES)] for at in (0, LANES))
                 of_cosines, of_sines = ([row[0] for row in rows] for rows in (cosines, sines))
-                real = _dot(even, of_cosines) - _dot(odd, of_sines)
-                imaginary = _dot(even, of_sines) + _dot(odd, of_cosines)
+                real = sum_of_products(even, of_cosines) - sum_of_products(odd, of_sines)
+                imaginary = sum_of_products(even, of_sines) + sum_of_products(odd, of_cosines)
                 power = real * real + imaginary * imaginary + float(_TINY)
                 total.value += power
                 squares.value += power * power
             mean, mean_square = (one.value.total() / (_HALF * LANES) for one in (total, squares))
             out.row(z, y).set_one(x, mean_square / (mean * mean))
-
-
-def _dot(firsts: list[Vector], seconds: list[Vector]) -> Vector:
-    return sum((a * b for a, b in zip(firsts, seconds, strict=True)), Vector.of(0))

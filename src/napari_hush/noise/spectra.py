@@ -23,6 +23,7 @@ from napari_hush.kernels.vectors import (
     as_planes,
     evens_and_odds,
     loop,
+    sum_of_products,
     vector_kernel,
 )
 
@@ -82,8 +83,8 @@ def _filter(planes: Memory, taps: Memory, rows: Memory, scratch: Memory, found: 
 
 
 def _at_places(pixels: list[Vector], taps: Row) -> list[Vector]:
-    steps = range(_ORDER + 1)
-    return [sum((taps.one(k) * pixels[at + k] for k in steps), Vector.of(0)) for at in _PLACES]
+    weights = [taps.one(k) for k in range(_ORDER + 1)]
+    return [sum_of_products(weights, pixels[at : at + len(weights)]) for at in _PLACES]
 
 
 def _by_column(row: Row) -> list[Vector]:

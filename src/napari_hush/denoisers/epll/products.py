@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from napari_hush.denoisers.epll.prior import PIXELS
 from napari_hush.kernels.matrices import ROWS, multiply_panel, panel_width
-from napari_hush.kernels.vectors import LANES, Row, Vector, loop
+from napari_hush.kernels.vectors import LANES, Row, Vector, loop, sum_of_products
 
 #: Where the vectors of a patch start.
 PARTS = range(0, PIXELS, LANES)
@@ -23,4 +23,4 @@ def multiply(patches: Sequence[Row], matrix: Row, out: Sequence[Row]) -> None:
 
 def dot(first: Row, second: Row) -> Vector:
     """Of two patches, in every lane."""
-    return sum((first[part] * second[part] for part in PARTS), Vector.of(0)).total()
+    return sum_of_products((first[at] for at in PARTS), (second[at] for at in PARTS)).total()

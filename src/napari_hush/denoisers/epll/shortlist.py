@@ -26,6 +26,7 @@ from napari_hush.kernels.vectors import (
     loop,
     maximum,
     minimum,
+    sum_of_products,
     transposed,
     vector_kernel,
     where,
@@ -156,12 +157,9 @@ def _terms(pixels: Row, coordinates: Row, terms: Row) -> None:
     further = [coordinates[n * width] for n in range(LEADING, DISTINCT)]
     for term, value in enumerate(further, len(pairs)):
         terms[term * width] = value * value
-    rest = _energy([pixels[n * width] for n in range(PIXELS)]) - _energy(leading + further)
+    whole, known = [pixels[n * width] for n in range(PIXELS)], leading + further
+    rest = sum_of_products(whole, whole) - sum_of_products(known, known)
     terms[(TERMS - 2) * width] = maximum(rest, 0)
-
-
-def _energy(values: list[Vector]) -> Vector:
-    return sum((value * value for value in values), Vector.of(0))
 
 
 def _lowest(costs: Row, most: Integer, counts: Vector) -> list[_Candidate]:

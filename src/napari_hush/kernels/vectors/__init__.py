@@ -18,6 +18,7 @@ from napari_hush.kernels.vectors.functions import (
     log,
     maximum,
     minimum,
+    sum_of_products,
     transposed,
 )
 from napari_hush.kernels.vectors.memory import Lanes, Memory, Row
@@ -44,6 +45,7 @@ __all__ = [
     "loop",
     "maximum",
     "minimum",
+    "sum_of_products",
     "transposed",
     "vector_kernel",
     "when",

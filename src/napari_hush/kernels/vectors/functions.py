@@ -1,7 +1,7 @@
 """Functions of vectors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 from napari_hush.kernels.vectors.values import (
@@ -70,6 +70,11 @@ def arcsinh(values: Vector) -> Vector:
     # Near zero, the logarithm's argument has lost the digits that matter.
     near = values * _series(values * values, (-15 / 336, 3 / 40, -1 / 6, 1))
     return where(size < 0.2, near, where(values < 0, -far, far))
+
+
+def sum_of_products(firsts: Iterable[Vector], seconds: Iterable[Vector]) -> Vector:
+    """In each lane by itself."""
+    return sum((a * b for a, b in zip(firsts, seconds, strict=True)), Vector.of(0))
 
 
 def evens_and_odds(first: Vector, second: Vector) -> tuple[Vector, Vector]:
