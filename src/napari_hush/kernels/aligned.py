@@ -11,6 +11,8 @@ _CACHE_LINE = 16
 #: A processor stalls on a load that is a whole number of pages from a store just before it. That
 #: befalls planes of 1024 × 1024 that lie one after the other, unless all start on a page.
 _PAGE = 1024
+#: A smaller plane is worked through in about the time that it takes to find its page.
+_FEWEST_TO_ALIGN = 128 * 128
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -18,7 +20,7 @@ def aligned_zeros(*shape: int) -> Array:
 
 
 def aligned_empty(*shape: int) -> Array:
-    if (size := math.prod(shape)) < 16 * _PAGE:
+    if (size := math.prod(shape)) < _FEWEST_TO_ALIGN:
         return np.empty(shape, np.float32)
     return _from_boundary(np.empty(size + _PAGE, np.float32), shape, _PAGE)
 
