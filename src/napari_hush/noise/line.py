@@ -47,12 +47,11 @@ def fit_line(readings: Readings, deviations: Array) -> Estimate:
         PoissonGaussian(math.sqrt(variance), gain, level, down, across, one) for one in falloffs
     )
     line = min(lines, key=lambda one: float(np.square(one.grain - grain).sum()))
-    bands = np.array_split(np.argsort(brightness), min(_BANDS, len(deviations)))
-    points = [
-        [np.average(values[band], weights=weights[band]) for band in bands]
-        for values in (brightness, variances)
-    ]
-    return Estimate(line, *np.array(points))
+    order, count = np.argsort(brightness), min(_BANDS, len(deviations))
+    starts = np.arange(count) * len(order) // count
+    terms = weights * np.array([np.ones(len(order)), brightness, variances])
+    totals, *sums = np.add.reduceat(terms[:, order], starts, axis=1)
+    return Estimate(line, *(one / totals for one in sums))
 
 
 def trust_in(readings: Readings) -> Array:

@@ -17,6 +17,7 @@ from napari_hush.noise.spectra import band_filter
 
 #: A column is cut into this many parts, with so many rows between them that no spot lies in two.
 _PARTS, _GAP = 4, 3
+_PAIRS_OF_PARTS = np.triu_indices(_PARTS, 1)
 #: Around 0.17 and 0.3 cycles a pixel, and the finest.
 _FILTERS = np.stack([band_filter(band) for band in (3, 7, 11)], 1)
 #: White offsets have the same power in all bands, within this factor. Lines of 0.7 pixels have over
@@ -60,11 +61,12 @@ def column_stripes(regions: Array, sigma: float) -> Stripes:
     bands = bands[..., np.isfinite(bands).all((0, 1))]
     if bands.shape[-1] < len(_FILTERS):
         return Stripes()
+    in_middle, in_finest = map(_agreement, bands[1:])
+    if max(in_middle, in_finest) <= _SIGNIFICANCE:
+        return Stripes()
     (low, low_error), (middle, _), (finest, _) = map(_shared_power, bands)
     strength = math.sqrt(max(middle, 0) + max(finest - middle, 0) / _OF_ALTERNATION)
-    in_middle, in_finest = map(_agreement, bands[1:])
-    is_there = max(in_middle, in_finest) > _SIGNIFICANCE
-    if not (is_there and _WEAKEST * sigma < strength < _STRONGEST * sigma):
+    if not _WEAKEST * sigma < strength < _STRONGEST * sigma:
         return Stripes()
     is_white = max(middle, low - 4 * low_error) < _MOST_FALL * finest and in_finest > 3
     return Stripes(strength, is_white and not _may_be_lines(parts, means, strength))
@@ -114,7 +116,7 @@ def _agreement(parts: Array) -> float:
 
     Each column counts alike, and by chance its products have either sign, whatever the specimen.
     """
-    first, second = np.triu_indices(_PARTS, 1)
+    first, second = _PAIRS_OF_PARTS
     products = parts[first] * parts[second] / (np.square(parts).mean(0) + 1e-20)
     if products.mean() < _LEAST_AGREEMENT:
         return 0
