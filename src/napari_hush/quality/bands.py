@@ -152,13 +152,16 @@ class Blocks:
         middles = self.bands.middles
         weights = np.sqrt(self.bands.sizes) * ((middles > 0) & (middles < FINE))
         terms = weights * np.log(relative / median(relative.T) + 0.3)
-        # All bands without a weight share one order.
-        counted = np.flatnonzero(weights)
-        keys = terms.sum(1) - np.vstack([np.zeros(len(terms)), terms.T[counted]])
-        shares = np.empty(keys.shape)
-        for row, order in zip(shares, np.argsort(keys), strict=True):
-            row[order] = (np.cumsum(variance[order]) - variance[order]) / variance.sum()
-        return np.ascontiguousarray(shares[np.cumsum(weights > 0) * (weights > 0)].T)
+
+        def shares_by(roughness: Array) -> Array:
+            order, shares = np.argsort(roughness), np.empty(len(roughness))
+            shares[order] = (np.cumsum(variance[order]) - variance[order]) / variance.sum()
+            return shares
+
+        total = terms.sum(1)
+        by_all = shares_by(total)
+        bands = zip(weights, terms.T, strict=True)
+        return np.stack([shares_by(total - own) if weight else by_all for weight, own in bands], 1)
 
     def floor(self, variance: Array, busyness: Array) -> tuple[Array, Array]:
         """The most that each band's density can be, and that figure's relative error."""
