@@ -108,12 +108,15 @@ def compute(array: AnyArray, progress: Progress | None = None) -> Array:
     def put(position: Index, block: Array) -> None:
         result[windows[position]] = block
 
-    compute_all([_calls(array, list(windows), put, "hush-put-")], progress)
+    _compute_culled([_calls(array, list(windows), put, "hush-put-")], progress)
     return result
 
 
 def compute_all(collections: Sequence[Any], progress: Progress | None) -> Sequence[Any]:
-    collections = [_culled(one) if is_lazy(one) else one for one in collections]
+    return _compute_culled([_culled(one) if is_lazy(one) else one for one in collections], progress)
+
+
+def _compute_culled(collections: Sequence[Any], progress: Progress | None) -> Sequence[Any]:
     options: dict[str, Any] = {}
     if client := active_client():
         if progress is not None:
@@ -166,7 +169,8 @@ def for_each_block(
     done = 0
     for batch in batches(array, positions, size):
         calls = _calls(array, batch, use, COUNTED)
-        compute_all([calls], partial(_within_batch, progress, done, len(batch), len(positions)))
+        in_batch = partial(_within_batch, progress, done, len(batch), len(positions))
+        _compute_culled([calls], in_batch)
         done += len(batch)
 
 
