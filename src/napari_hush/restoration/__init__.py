@@ -166,4 +166,5 @@ RESTORE = Method(
     accept=_accept,
     missing=lambda setup: "fill" if _fills(setup.options) else "keep",
     verb="restored",
+    tile_edge=1024,
 )

@@ -1,7 +1,7 @@
 """The image step of half-quadratic splitting when H is a blur."""
 
 import numpy as np
-from scipy.fft import ifft, irfft, next_fast_len, rfft2
+from scipy.fft import ifft, irfft, irfft2, next_fast_len, rfft2
 
 from napari_hush.aliases import Array
 
@@ -32,42 +32,45 @@ class ImageStep:
         self._transfer = rfft2(np.roll(wrapped, np.negative(radii), (0, 1)))
         self._power = np.abs(self._transfer) ** 2
         self._multipliers = np.zeros(self._size, np.float32)
+        #: The spectrum of Hᵀu.
+        self._change = np.zeros_like(self._transfer)
 
     def __call__(self, prior_image: Array, tie: float) -> Array:
         """x is z + Hᵀu, where (HHᵀ + tie × doubt) u = y - Hz on the known pixels."""
-        misfit = self._known * (self._observed - self._filter(prior_image, self._transfer))
-        self._solve(misfit, np.float32(tie))
-        change = self._filter(self._multipliers, self._transfer.conj())
+        ties = np.float32(tie) * self._doubt
+        # The last round's u is the first guess, and its spectrum is still at hand.
+        guess = rfft2(prior_image, self._size) + self._change
+        misfit = self._observed - self._filtered(guess, self._transfer) - ties * self._multipliers
+        self._solve(self._known * misfit, np.float32(tie), ties)
+        self._change = rfft2(self._multipliers) * self._transfer.conj()
+        change = irfft2(self._change, self._size)
         image: Array = prior_image + change[: prior_image.shape[0], : prior_image.shape[1]]
         return image
 
-    def _solve(self, target: Array, tie: np.float32) -> None:
+    def _solve(self, residual: Array, tie: np.float32, ties: Array) -> None:
         """Conjugate gradients from the last round's u, preconditioned as if all were known."""
-        ties = tie * self._doubt
         inverse = 1 / (self._power + tie)
         # Doubted pixels take smaller steps, once their tie outweighs a typical power of the blur.
         damping = self._known * np.sqrt((tie + 0.1) / (ties + 0.1))
-
-        def forward(values: Array) -> Array:
-            result: Array = self._known * (self._filter(values, self._power) + ties * values)
-            return result
-
-        residual = target - forward(self._multipliers)
-        direction, previous = np.zeros_like(target), np.float32(1)
+        direction, previous = np.zeros_like(residual), np.float32(1)
         for _ in range(_MOST_ITERATIONS):
             if (np.abs(residual) <= self._tolerance).all():
                 break
-            step = damping * self._filter(damping * residual, inverse)
+            step = self._filtered(rfft2(damping * residual), inverse)
+            step *= damping
             energy = np.vdot(residual, step)
-            direction = step + energy / previous * direction
-            response = forward(direction)
+            direction *= energy / previous
+            direction += step
+            response = self._filtered(rfft2(direction), self._power)
+            response += ties * direction
+            response *= self._known
             length = energy / np.vdot(direction, response)
             self._multipliers += length * direction
             residual -= length * response
             previous = energy
 
-    def _filter(self, image: Array, gains: Array) -> Array:
-        spectrum = rfft2(image, self._size)
+    def _filtered(self, spectrum: Array, gains: Array) -> Array:
+        """The image, from a spectrum that is not needed again."""
         spectrum *= gains
         # In two parts, since irfft2 would copy the spectrum.
         filtered: Array = irfft(ifft(spectrum, axis=0, overwrite_x=True), self._size[1])
