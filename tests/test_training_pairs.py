@@ -196,9 +196,8 @@ def test_pictures_that_would_mislead_are_refused():
 @pytest.mark.parametrize("order", [[0, 0, 1, 2], [0, 1, 2, 2], [0, 1, 0, 2]])
 def test_a_frame_that_was_saved_twice_counts_once(order):
     stack = frames(scene(0), 3)
-    for pair, plain in zip(
-        *(pairs.of_repeats(one, 4) for one in (stack[order], stack)), strict=True
-    ):
+    found, expected = (pairs.of_repeats(one, 4) for one in (stack[order], stack))
+    for pair, plain in zip(found, expected, strict=True):
         np.testing.assert_array_equal(pair.target, plain.target)
     assert "copies of one picture" in collected([stack[[0, 0, 0]]]).refused["image 1"]
 
