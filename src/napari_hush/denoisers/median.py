@@ -3,12 +3,11 @@
 from functools import partial
 from typing import Any
 
-from scipy.ndimage import median_filter
-
 from napari_hush.aliases import Array, Index
 from napari_hush.denoisers import citations
 from napari_hush.denoisers.method import SIGMA, Method, Setup
 from napari_hush.denoisers.smoothing import WIDEST, best_width
+from napari_hush.kernels.medians import medians_within
 from napari_hush.noise.channel_stats import ChannelStats
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
 from napari_hush.noise.scale import Scale
@@ -32,9 +31,7 @@ def _build(setup: Setup, _noise: PoissonGaussian, _scale: Scale) -> TileFilter:
 
 
 def _median(radii: Index, tile: Tile) -> Array:
-    padded = tile.padded(radii, "symmetric")
-    filtered: Array = median_filter(padded, [2 * radius + 1 for radius in radii])
-    return filtered[*(slice(radius, -radius or None) for radius in radii)]
+    return medians_within(tile.padded(radii, "symmetric"), radii)
 
 
 MEDIAN = Method(
