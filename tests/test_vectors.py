@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d
 
-from napari_hush.kernels.matrices import Shape, multiply, packed
+from napari_hush.kernels.matrices import packed, product
 from napari_hush.kernels.means import triangle_mean, triangle_taps
 from napari_hush.kernels.vectors import (
     Vector,
@@ -12,18 +12,12 @@ from napari_hush.kernels.vectors import (
     elementwise,
     exp2_negative,
     log,
-    vector_kernel,
 )
 
 
 @elementwise
 def functions(values: Vector, factor: Vector) -> tuple[Vector, Vector, Vector]:
     return arcsinh(factor * values), log(abs(values)), exp2_negative(values)
-
-
-@vector_kernel
-def product(left, right, out):
-    multiply(left.row, right.first, out.row, Shape(left.shape[0], *right.shape))
 
 
 def random(*shape):
@@ -61,11 +55,10 @@ def test_rows_that_each_follow_a_header_are_read_rightly():
     np.testing.assert_array_equal(triangle_mean(records["row"], 2), triangle_mean(random(5, 20), 2))
 
 
-@given(st.integers(1, 100), st.integers(1, 130))
-def test_a_product_of_any_size(depth, columns):
-    left, right = random(24, depth), random(depth, columns)
-    out = np.empty((24, packed(right).shape[1]), np.float32)
-    product(left, packed(right), out)
+@given(st.integers(1, 24), st.integers(1, 100), st.integers(1, 130))
+def test_a_product_of_any_size(rows, depth, columns):
+    left, right = random(rows, depth), random(depth, columns)
+    out = product(left, packed(right))
     np.testing.assert_allclose(out[:, :columns], left @ right, atol=1e-4)
 
 

@@ -1,21 +1,24 @@
 """Products of small matrices. BLAS spends a third of its time repacking matrices of this size."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_hush.aliases import Array
-from napari_hush.kernels.aligned import aligned_zeros
+from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.vectors import (
     LANES,
     Integer,
+    Memory,
     Row,
     Variable,
     Vector,
     has_avx512,
     loop,
     minimum,
+    vector_kernel,
     when,
 )
 
@@ -68,6 +71,23 @@ def multiply(
                     block = block_from(first)
                     targets = [out(row) + column for row in block]
                     multiply_panel(list(map(left, block)), panel, shape.depth, possible, targets)
+
+
+def product(left: Array, right: Array) -> Array:
+    """Of two matrices, of which the second is `packed`. Columns of zeros may end the result."""
+    out = aligned_empty(len(left), right.shape[1])
+    _product(np.ascontiguousarray(left, np.float32), right, out)
+    return out
+
+
+@vector_kernel
+def _product(left: Memory, right: Memory, out: Memory) -> None:
+    def row_of(matrix: Memory, number: Integer) -> Row:
+        """The last one fills up the last block."""
+        return matrix.row(minimum(number, matrix.shape[0] - 1))
+
+    shape = Shape(left.shape[0], *right.shape)
+    multiply(partial(row_of, left), right.first, partial(row_of, out), shape)
 
 
 def block_from(first: Integer) -> list[Integer]:

@@ -1,6 +1,7 @@
 """Learned NLM's network, as plain arrays: ReLU layers beside one linear shortcut."""
 
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -9,6 +10,7 @@ import numpy as np
 
 from napari_hush.aliases import Array
 from napari_hush.errors import HushError
+from napari_hush.kernels.matrices import packed, product
 from napari_hush.models.file import SHIPPED, read_model, write_model
 
 BLOCK = 8
@@ -71,11 +73,12 @@ class Network:
 
     def __call__(self, inputs: Array) -> Array:
         """Each block's noise. It is what Keras computes, without the seconds of importing it."""
-        values = inputs
-        for depth, (matrix, bias) in enumerate(self.layers):
-            values = (np.maximum(values, 0, out=values) if depth else values) @ matrix
+        values, (*matrices, shortcut) = inputs, _packed(self)
+        for depth, (matrix, (_, bias)) in enumerate(zip(matrices, self.layers, strict=True)):
+            values = product(np.maximum(values, 0, out=values) if depth else values, matrix)
+            values = values[:, : len(bias)]
             values += bias
-        values += inputs @ self.shortcut
+        values += product(inputs, shortcut)
         return values
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -99,3 +102,9 @@ class Network:
             arrays["errors"],
             header["training"],
         )
+
+
+@lru_cache(maxsize=4)
+def _packed(network: Network) -> list[Array]:
+    """For this processor, so they must not travel to a cluster with the network."""
+    return [*(packed(matrix) for matrix, _ in network.layers), packed(network.shortcut)]
