@@ -1,5 +1,7 @@
 """The image step of half-quadratic splitting when H is a blur."""
 
+from typing import Any
+
 import numpy as np
 from scipy.fft import ifft, irfft, irfft2, next_fast_len, rfft2
 
@@ -58,7 +60,7 @@ class ImageStep:
                 break
             step = self._filtered(rfft2(damping * residual), inverse)
             step *= damping
-            energy = np.vdot(residual, step)
+            energy: Any = np.vdot(residual, step)
             direction *= energy / previous
             direction += step
             response = self._filtered(rfft2(direction), self._power)
