@@ -151,6 +151,14 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "dask", "numba"} & set(loaded)
 
 
+def test_denoising_loads_no_library_that_only_other_commands_need():
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    with start(["denoise", "in", "-o", "out"], report) as run:
+        loaded = run.communicate()[1].split()
+    assert "numba" in loaded
+    assert not {"scipy.stats", "scipy.interpolate", "skimage.segmentation"} & set(loaded)
+
+
 @pytest.mark.parametrize("arguments", ["in/**/*.tif -o in/sigma_0.5", "in -o in --format zarr"])
 def test_a_batch_knows_its_own_results(arguments, capsys):
     for _ in range(2):

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.stats import sigmaclip
 
 from napari_hush.aliases import Array, Index
 from napari_hush.optics.centring import around, brightest
@@ -67,7 +67,7 @@ def _limit_of(inner: float, middle: float, outer: float) -> float:
 
 def _without_outliers(samples: Array) -> Array:
     """Such as hot pixels and other beads. A median would be too coarse for whole numbers."""
-    kept: Array = sigmaclip(samples.astype(float), _LIKELY, _LIKELY).clipped
+    kept: Array = scipy.stats.sigmaclip(samples.astype(float), _LIKELY, _LIKELY).clipped
     return kept if kept.size else samples
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from napari_hush.aliases import Array, Index, Window
 
@@ -53,7 +53,9 @@ def resampled(light: Array, centre: Array, steps: Array, radii: Sequence[int]) -
             moved[np.abs(places - (length - 1) / 2) > length / 2] = 0
         elif axis == 0:
             # A plane is a sample at one focus, while a pixel sums the light over its area.
-            moved = CubicSpline(np.arange(length), lines)(places.clip(0, length - 1))
+            moved = scipy.interpolate.CubicSpline(np.arange(length), lines)(
+                places.clip(0, length - 1)
+            )
             moved[np.abs(places - (length - 1) / 2) > length / 2] = 0
         else:
             moved = _summed(lines, np.append(places - step / 2, places[-1] + step / 2))
@@ -66,10 +68,10 @@ def _summed(lines: Array, edges: Array) -> Array:
     knots = np.arange(len(lines) + 1) - 0.5
     padded = np.pad(lines, ((1, 1), (0, 0), (0, 0)), "edge")
     sums = padded[:-1].cumsum(0, dtype=float)
-    slopes = CubicSpline(knots, sums)(knots, 1)
+    slopes = scipy.interpolate.CubicSpline(knots, sums)(knots, 1)
     if is_positive := lines.min() >= 0:
         # Within these limits the sum never falls, so a sharp peak gets no dark ring.
         slopes = slopes.clip(0, 3 * np.minimum(padded[:-1], padded[1:]))
-    spline = CubicHermiteSpline(knots, sums, slopes)
+    spline = scipy.interpolate.CubicHermiteSpline(knots, sums, slopes)
     light: Array = np.diff(spline(edges.clip(knots[0], knots[-1])), axis=0)
     return light.clip(0) if is_positive else light

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
+import skimage
 from scipy.ndimage import gaussian_filter, maximum, maximum_filter
-from skimage.segmentation import watershed
 
 from napari_hush.aliases import Array, Index, Progress, Window
 from napari_hush.kernels.means import triangle_mean, triangle_taps
@@ -161,5 +161,5 @@ def _outlined(scores: Array, least: float, taken: Array, most: int) -> Array:
     seeds = np.zeros(scores.shape, np.uint16)
     seeds.flat[places] = 1 + np.arange(len(places))
     rims = _RIM * np.append(least, scores.flat[places])
-    basins = watershed(-scores, seeds, mask=(scores > rims[0]) & ~taken)
+    basins = skimage.segmentation.watershed(-scores, seeds, mask=(scores > rims[0]) & ~taken)
     return np.where(scores > rims[basins], basins, seeds).astype(np.uint16)
