@@ -9,7 +9,7 @@ import numpy as np
 from napari_hush.aliases import AnyArray, Array, Progress
 
 #: How many bytes are read at once, unless one row of chunks is more.
-BAND_BYTES = 2**25
+BAND_BYTES = 2**23
 
 
 def bands(level: AnyArray, rows: int, tick: Progress) -> Iterator[Array]:
