@@ -34,6 +34,21 @@ def test_ssim_is_scikit_images_also_across_blocks():
     assert hush.ssim(clean, image, data_range=255) == pytest.approx(expected)
     colour = [np.stack([array] * 3, axis=-1) for array in (clean, image)]
     assert hush.ssim(*colour, data_range=255) == pytest.approx(expected)
+    opaque = [np.dstack([array, np.full(clean.shape, 255)]) for array in colour]
+    assert hush.ssim(*opaque, data_range=255, axes="YXS") == pytest.approx(expected)
+
+
+def test_ssim_computes_each_block_of_a_lazy_image_once_for_each_pass():
+    reads = []
+
+    def counted(block):
+        reads.append(block.shape)
+        return block
+
+    stacks = [np.stack([array] * 8) for array in (CLEAN, NOISY)]
+    lazy = da.from_array(stacks[1], (8, 128, 128)).map_blocks(counted, meta=NOISY[None, :0])
+    assert hush.ssim(stacks[0], lazy) == pytest.approx(hush.ssim(CLEAN, NOISY))
+    assert len(reads) == 2
 
 
 @pytest.mark.parametrize("image", [CLEAN, np.ones((9, 9)), np.array([[1, np.nan]])])

@@ -1,22 +1,24 @@
 """PSNR and SSIM, block by block. Pixels that are missing in either image are left out."""
 
 import math
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import skimage
 from scipy.ndimage import minimum_filter
 
-from napari_hush.aliases import AnyArray, Array, Progress
+from napari_hush.aliases import AnyArray, Array, Index, Progress
 from napari_hush.errors import HushError
-from napari_hush.image.axes import planar
 from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.parameters import Parameter
+from napari_hush.tiling.graph import in_bulk, map_tiles
 from napari_hush.tiling.pairs import reduce_pairs
-from napari_hush.tiling.scheduling import compute
+from napari_hush.tiling.scheduling import compute_all
+from napari_hush.tiling.tile import Tile, in_plane
+from napari_hush.tiling.work import Plans, TileWork
 
 DATA_RANGE = Parameter(
     "data_range",
@@ -27,7 +29,6 @@ DATA_RANGE = Parameter(
 )
 _BYTE_PEAK = 255
 _WINDOW = 7
-_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def difference(
     peak = DATA_RANGE.check(data_range)
     if peak == 0:
         raise HushError("The peak, data_range, must be above 0.")
-    blocks = reduce_pairs(_block_statistics, reference, image, progress)
+    blocks = reduce_pairs(_block_statistics, in_bulk(reference), in_bulk(image), progress)
     squares, counts, lows, highs = np.array(blocks).T
     if not counts.any():
         raise HushError("No pixel is known in both images, so there is nothing to compare.")
@@ -95,39 +96,43 @@ def similarity(
     if overall.mean_square == 0:
         return 1.0
     _check_peak(overall.peak)
-    pair = [planar(array, reference.axes) for array in (reference.masked.data, pixels)]
-    *leading, height, width, _ = pair[0].shape
+    height, width = reference.length("Y"), reference.length("X")
     window = min(_WINDOW, (min(height, width) - 1) | 1)
     if window < 3:
         raise HushError(f"SSIM needs a plane of 3 × 3 or more, not {height} × {width}. Use PSNR.")
-    rows, columns = (
-        [slice(start, start + _BLOCK + window - 1) for start in range(0, side - window + 1, _BLOCK)]
-        for side in (height, width)
-    )
-    blocks = list(product(*map(range, leading), rows, columns, range(reference.samples)))
-    total, count = 0.0, 0
-    for done, block in enumerate(blocks):
-        if progress:
-            progress(done, len(blocks))
-        first, second = (compute(planes[block]).astype(float) for planes in pair)
-        scores = _local_similarities(first, second, window, overall.peak)
-        total, count = total + scores.sum(), count + scores.size
+    first, second = replace(reference.masked, data=in_bulk(reference.masked.data)), in_bulk(pixels)
+    apply = partial(_similarities, reference.samples, window, overall.peak)
+    work = TileWork(first, in_plane(window // 2), Plans(_no_plan), apply, second)
+    local = map_tiles(first, lambda: work, np.dtype(float), beside=second)
+    total, count = compute_all([np.nansum(local), np.isfinite(local).sum()], progress)
     if not count:
         raise HushError(f"No {window} × {window} square is free of missing pixels. Use PSNR.")
     return float(total / count)
 
 
-def _local_similarities(first: Array, second: Array, window: int, peak: float) -> Array:
-    known = is_known(first) & is_known(second)
-    _, scores = skimage.metrics.structural_similarity(
-        np.where(known, first, 0),
-        np.where(known, second, 0),
-        win_size=window,
-        data_range=peak,
-        full=True,
-    )
-    whole: Array = scores[minimum_filter(known, window, mode="constant")]
-    return whole
+def _no_plan(_group: Index) -> None:
+    pass
+
+
+def _similarities(samples: int, window: int, peak: float, _plan: None, tile: Tile) -> Array:
+    """They are NaN for alpha, and where the window is not whole."""
+    # The last tile may be smaller than the window.
+    margins = (0, window), (0, window), (0, 0)
+    both = np.split(np.pad(tile.pixels.astype(float), margins, constant_values=np.nan), 2, -1)
+    local = np.full((*tile.core_shape, both[0].shape[-1]), np.nan)
+    for sample in range(samples):
+        first, second = (one[..., sample] for one in both)
+        known = is_known(first) & is_known(second)
+        _, scores = skimage.metrics.structural_similarity(
+            np.where(known, first, 0),
+            np.where(known, second, 0),
+            win_size=window,
+            data_range=peak,
+            full=True,
+        )
+        is_whole = minimum_filter(known, window, mode="constant")
+        local[..., sample] = np.where(is_whole, scores, np.nan)[tile.core]
+    return local
 
 
 def _check_peak(peak: float) -> None:
