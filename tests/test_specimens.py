@@ -243,7 +243,8 @@ def test_a_bright_random_texture_that_fills_the_frame_stays(width):
 
 
 @pytest.mark.parametrize(
-    ("specimen", "seed"), [("packed cells", 2), ("speckle", 2), ("crowded sharp spots", 2)]
+    ("specimen", "seed"),
+    [("packed cells", 2), ("speckle", 2), ("crowded sharp spots", 2), ("crowded sharp spots", 9)],
 )
 def test_what_a_mosaics_colours_share_stays_though_each_alone_looks_like_noise(specimen, seed):
     case = harm.trial(specimen, "Bayer", seeded(seed, "Bayer")).case

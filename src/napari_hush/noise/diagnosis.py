@@ -45,16 +45,17 @@ def diagnose(samples: SampledRegions, scale: Scale, *, remove_doubtful: bool = F
     if sigma <= FAINTEST_NOISE or (samples.mostly_blank and _is_smooth(regions, sigma)):
         return Diagnosis(Estimate(PoissonGaussian(0)))
 
-    proven, possible = _structured_noise(regions, random.estimate.noise)
+    # Against a floor, sharp spots would stand out as defects do.
+    line = random.unproven or random.estimate.noise
+    proven, possible = _structured_noise(regions, line)
     structured = replace(possible if remove_doubtful else proven, mosaic=mosaic)
-    line = random.estimate.noise
     if structured.patterns or possible.hot_pixels:
         regions = measured = plain_regions(whole, structured, line)
         if not structured.hot_pixels and possible.hot_pixels:
             # Lone pixels that stay are not random noise either, and would raise the line.
             measured = regions.holding(without_defects(regions.stack, line))
         # A specimen that has lost its sharpest spots would pass for noise.
-        if not random.is_floor:
+        if random.unproven is None:
             random = random_noise(measured, are_phases=mosaic, remove_doubtful=remove_doubtful)
     line, intensities, variances = random.estimate
     traits = replace(

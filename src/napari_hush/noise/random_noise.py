@@ -39,8 +39,8 @@ class RandomNoise(NamedTuple):
     readings: Readings | None = None
     #: Whether much more than was proven may be noise.
     is_in_doubt: bool = False
-    #: Whether what was read may all be specimen, so that only a white floor is removed.
-    is_floor: bool = False
+    #: The line that was read, if it may all be specimen, so that the estimate is only a floor.
+    unproven: PoissonGaussian | None = None
 
 
 def random_noise(
@@ -57,7 +57,7 @@ def random_noise(
         return RandomNoise(estimate)
     if not remove_doubtful and (sigma := _floor(regions, readings, line, are_phases)) is not None:
         floor = Estimate(PoissonGaussian(sigma, level=line.level))
-        return RandomNoise(floor, Traits(), readings, is_in_doubt=True, is_floor=True)
+        return RandomNoise(floor, Traits(), readings, is_in_doubt=True, unproven=line)
     variances, trust = line.deviation(readings.brightness) ** 2, trust_in(readings)
     squares = log_ratios(reading, readings.brightness, line) ** 2
     is_mapped = (
