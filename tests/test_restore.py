@@ -189,3 +189,11 @@ def test_bad_input_names_its_cause(options, message):
 def test_a_psf_may_not_be_larger_than_the_image():
     with pytest.raises(HushError, match="larger than the image"):
         hush.restore(CLEAN[:20], psf=np.ones((23, 3)))
+
+
+@pytest.mark.parametrize("undo", [hush.restore, hush.deconvolve])
+def test_a_lazy_result_is_saved_as_it_is_seen(undo, tmp_path):
+    image = da.from_array(np.tile(BLURRED, 6)[:40])
+    lazy = undo(image, psf=gaussian_psf(1.6))
+    hush.save(lazy, tmp_path / "saved.tif")
+    np.testing.assert_array_equal(hush.read(tmp_path / "saved.tif").data, lazy.compute())

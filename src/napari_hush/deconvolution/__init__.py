@@ -182,6 +182,7 @@ DECONVOLVE = Method(
     hidden_blanks=lambda setup: "dark" if setup.options.get("is_padded", True) else "none",
     adapts=True,
     tile_edge=1024,
+    has_seams=True,
     weights=(Drafter.SHIPPED, Finisher.SHIPPED),
     verb="deconvolved",
 )

@@ -152,6 +152,8 @@ class Method:
     takes_frames: bool = False
     #: The edge of a tile of one plane. A wide halo needs a large one.
     tile_edge: int = EDGE
+    #: Whether its result depends a little on the tiles, so that a view needs those of a full run.
+    has_seams: bool = False
     #: The tiles that suit it in 3D, if the usual shallow ones do not.
     volume_tile: Callable[[Image], TileShape] | None = None
     #: Its built-in networks, if no `model` can take their place.

@@ -167,4 +167,5 @@ RESTORE = Method(
     missing=lambda setup: "fill" if _fills(setup.options) else "keep",
     verb="restored",
     tile_edge=1024,
+    has_seams=True,
 )

@@ -91,6 +91,7 @@ class Job:
 
         If it will be `browsed`, its tiles are small, so that a look at a part computes little else.
         """
+        browsed &= not self._method.has_seams
         shape = self._tile_shape(within, browsed=browsed)
         dtype = output_type(self._method.outputs, self._dtype)
         twin = partial(self.tiles, chunks, within) if browsed else None
