@@ -15,8 +15,7 @@ from napari_hush.image.image import Image
 from napari_hush.image.missing import is_known
 from napari_hush.parameters import Parameter
 from napari_hush.tiling.graph import in_bulk, map_tiles
-from napari_hush.tiling.pairs import reduce_pairs
-from napari_hush.tiling.scheduling import compute_all
+from napari_hush.tiling.reducing import reduce_blocks
 from napari_hush.tiling.tile import Tile, in_plane
 from napari_hush.tiling.work import Plans, TileWork
 
@@ -70,7 +69,7 @@ def difference(
     peak = DATA_RANGE.check(data_range)
     if peak == 0:
         raise HushError("The peak, data_range, must be above 0.")
-    blocks = reduce_pairs(_block_statistics, in_bulk(reference), in_bulk(image), progress)
+    blocks = reduce_blocks(_block_statistics, [in_bulk(reference), in_bulk(image)], progress)
     squares, counts, lows, highs = np.array(blocks).T
     if not counts.any():
         raise HushError("No pixel is known in both images, so there is nothing to compare.")
@@ -104,10 +103,15 @@ def similarity(
     apply = partial(_similarities, reference.samples, window, overall.peak)
     work = TileWork(first, in_plane(window // 2), Plans(_no_plan), apply, second)
     local = map_tiles(first, lambda: work, np.dtype(float), beside=second)
-    total, count = compute_all([np.nansum(local), np.isfinite(local).sum()], progress)
+    total, count = np.sum(reduce_blocks(_sum_and_count, [local], progress), 0)
     if not count:
         raise HushError(f"No {window} × {window} square is free of missing pixels. Use PSNR.")
     return float(total / count)
+
+
+def _sum_and_count(values: Array) -> tuple[float, int]:
+    known = values[~np.isnan(values)]
+    return known.sum(), known.size
 
 
 def _no_plan(_group: Index) -> None:
