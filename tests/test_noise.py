@@ -179,7 +179,7 @@ def test_no_data_values_are_neither_the_images_extremes_nor_changed(options):
         assert (result[1:].min(), result[1:].max()) == (10, 200)
 
 
-def test_a_blank_slide_is_not_searched_if_the_noise_is_given():
+def test_a_blank_slide_is_only_sampled_if_the_noise_is_given():
     reads = []
 
     def read(block_id=None):
