@@ -109,3 +109,22 @@ def test_stopping_a_training_leaves_no_file(viewer, trainer, qtbot, tmp_path, ho
     (trainer.cancel_button.native.click if how == "cancel" else viewer.close)()
     qtbot.waitUntil(lambda: "hush" not in [t.name for t in threading.enumerate()], timeout=20_000)
     assert not list(tmp_path.glob("*.hush"))
+
+
+def test_layers_are_paired_as_they_are_listed_and_not_as_they_were_clicked(viewer, trainer, click):
+    scenes = [gaussian_filter(np.rot90(photo(160), turns), 1) for turns in range(4)]
+    lows, highs = (
+        [viewer.add_image(noisy(one, sigma, seed=sigma), name=f"σ {sigma}") for one in scenes]
+        for sigma in (20, 4)
+    )
+    # It is hidden for pairs, and must not count.
+    trainer.forms["deep"].fields["max_noise"].value = "9"
+    pick(trainer.kind, "low and high exposures")
+    trainer.layers.value = lows
+    for layer in reversed(highs):
+        trainer.target_layers.native.item(trainer.layers.choices.index(layer)).setSelected(True)
+    for name in "epochs", "steps_per_epoch":
+        trainer.forms["deep"].fields[name].value = "1"
+    status = click(trainer)
+    assert "held-out" in status
+    assert "Left out" not in status

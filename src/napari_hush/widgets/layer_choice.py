@@ -96,6 +96,10 @@ class LayerList(widgets.Select):
         super().reset_choices()
         self.value = [layer for layer in before if layer in self.choices]
 
+    def in_order(self) -> list[ImageLayer]:
+        """The selected ones as they are listed. `value` has them as they were clicked."""
+        return sorted(self.value, key=self.choices.index)
+
 
 class _MiddleElision(QObject):
     """Qt cuts a long name off at its end, which is where a result differs from its source."""

@@ -104,7 +104,6 @@ class TrainPanel(Panel):
         self.method.enabled = kind == CLEAN
         if kind != CLEAN:
             self.method.value = DEFAULT_METHOD
-            self.forms[DEFAULT_METHOD].fields["average"].value = False
         for one in training.IMAGE_PARAMETERS:
             self.forms[DEFAULT_METHOD].fields[one.name].visible = kind == CLEAN
 
@@ -114,14 +113,18 @@ class TrainPanel(Panel):
         if not (self.layers.value or folder):
             raise HushError(f"Open {self.kind.value} and select their layers, or choose a folder.")
         kind, bright_folder = self.kind.value, self.target_folder.value
+        if kind != CLEAN:
+            # Their fields are hidden.
+            for one in training.IMAGE_PARAMETERS:
+                options.pop(one.name, None)
         if kind == PAIRS and not (self.target_layers.value or bright_folder):
             raise HushError("Select the layers of the brighter exposures, or choose their folder.")
         if not isinstance(output := self.output.value, Path):
             raise HushError("Choose a file for the model under Save as.")
         target = ModelOutput.checked(output, overwrite=options.pop("overwrite", False))
         axes = options.pop("axes", None)
-        layers = list_inputs(list(self.layers.value), axes)
-        bright_layers = list_inputs(list(self.target_layers.value), axes) if kind == PAIRS else []
+        layers = list_inputs(self.layers.in_order(), axes)
+        bright_layers = list_inputs(self.target_layers.in_order(), axes) if kind == PAIRS else []
         self._start_afresh(trainer.step)
 
         def work(task: Task) -> training.Outcome:
