@@ -24,7 +24,7 @@ _COMMANDS = {
     ),
     "add-noise": ("images:add_noise", "Add seeded noise, to test a method."),
     "psnr": ("images:psnr", "Score images against a clean reference."),
-    "train": ("train:train", "Fit a model to your own clean images."),
+    "train": ("train:train", "Fit a model to your own images."),
     "demo": ("demo:demo", "Open napari on a noisy sample."),
 }
 

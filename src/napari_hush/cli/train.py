@@ -3,7 +3,9 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from napari_hush import training
 from napari_hush.cli.display import progress_bars
@@ -22,7 +24,7 @@ def train(
     output: OutputOption,
     method: str | None = None,
     repeats: bool = False,
-    targets: list[Path] | None = None,
+    targets: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
     axes: str | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -43,7 +45,7 @@ def train(
     repeats
         Each image is a noisy stack that shows one scene several times.
     targets
-        A folder with a brighter exposure of each image, under the same name or in the same order.
+        Files or folders with a brighter exposure of each image, by the same name or in order.
     """
     target = ModelOutput.checked(output, overwrite=overwrite)
     data = training.Data.of(images, axes, repeats=repeats, targets=targets)

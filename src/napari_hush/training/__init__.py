@@ -184,8 +184,8 @@ def fit(
 
     if data.is_clean:
         images = collect(data.inputs, tick=tick, **choosing)
-    elif choosing["average"]:
-        raise HushError("average makes clean images, so leave it out with repeats or targets.")
+    elif odd := [one.name for one in IMAGE_PARAMETERS if choosing[one.name] != one.default]:
+        raise HushError(f"{odd[0]} is for clean images, so leave it out with repeats or targets.")
     else:
         images = collect_pairs(data.inputs, data.targets, tick)
     images.require(trainer.needed_pixels(options), trainer.remedy)
