@@ -52,7 +52,7 @@ def test_a_repeat_is_laid_over_its_frame_whatever_its_place_and_flicker(down, ac
 def test_what_moved_is_left_out():
     stack = frames(scene(0), 3)
     stack[0, 60:66, 60:66] += 60
-    first, second = pairs.of_repeats(stack, 2)
+    first, second = pairs.of_repeats(stack[:2], 2)
     assert np.isnan(first.target[60:66, 60:66]).all()
     assert np.isnan(second.target[60:66, 60:66]).all()
     assert np.isnan(first.target).mean() < 0.05
@@ -62,7 +62,7 @@ def test_what_moved_is_left_out_under_coarse_noise_and_among_lone_photons():
     grain = ndimage.gaussian_filter(frames(np.zeros((128, 128)), 3), (0, 1.1, 1.1))
     coarse, counts = scene(0) + grain, np.full((3, 128, 128), 0.02)
     coarse[0, 60:76, 60:76] += 20 * grain.std()
-    counts[0, 60:76, 60:76] = 5
+    counts[0, 60:76, 60:76] = counts[:, :32, :32] = 5
     for stack in coarse, np.random.default_rng(0).poisson(counts):
         (pair,) = pairs.of_repeats(stack, 1)
         assert np.isnan(pair.target[60:76, 60:76]).all()
@@ -200,6 +200,64 @@ def test_a_frame_that_was_saved_twice_counts_once(order):
     for pair, plain in zip(found, expected, strict=True):
         np.testing.assert_array_equal(pair.target, plain.target)
     assert "copies of one picture" in collected([stack[[0, 0, 0]]]).refused["image 1"]
+
+
+def misses(pair, frame, truth):
+    """The target's mean square error where the truth is known, in the frame's own units."""
+    slope, level = np.polyfit(pair.noisy.ravel(), frame.ravel(), 1)
+    return np.nanmean((slope * pair.target + level - truth) ** 2)
+
+
+@pytest.mark.parametrize("place", [1, 5])
+@pytest.mark.parametrize("lost", [frames(0 * scene(0), 1, 7)[0], 0, np.nan])
+def test_a_dark_or_blank_frame_is_passed_over(place, lost):
+    stack = frames(scene(0), 6)
+    stack[place] = lost
+    first, *others = pairs.of_repeats(stack, 4)
+    assert len(others) >= 2
+    assert misses(first, stack[0], scene(0)) == pytest.approx(12**2 / 4, rel=0.1)
+    assert first.target_noise == pytest.approx(1 / 5, abs=0.02)
+
+
+def test_a_scene_that_creeps_takes_its_nearest_frames():
+    places = np.indices((128, 128))
+    bend = 0.3 * np.sin(places[::-1] / 10)
+    scenes = [
+        ndimage.map_coordinates(scene(0), places + n * bend, mode="reflect") for n in range(8)
+    ]
+    stack = np.concatenate([frames(one, 1, n) for n, one in enumerate(scenes)])
+    (pair,) = pairs.of_repeats(stack, 1)
+    assert pair.target_noise >= 0.25
+    mean_of_all = np.mean((stack[1:].mean(0) - scenes[0]) ** 2)
+    assert misses(pair, stack[0], scenes[0]) < 0.7 * mean_of_all
+
+
+def test_pictures_that_differ_in_sharpness_are_refused():
+    softer = [ndimage.gaussian_filter(scene(0), width) for width in (0, 0.5, 1, 1.5)]
+    drifting = np.concatenate([frames(one, 1, n) for n, one in enumerate(softer)])
+    assert "sharpness" in collected([drifting]).refused["image 1"]
+    found = collected([drifting[0]] * 2, [frames(softer[n], 1, 5, 2)[0] for n in (0, 2)]).refused
+    assert list(found) == ["image 2"]
+    assert "sharpness" in found["image 2"]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_of_unnamed_axes_the_one_that_changes_least_holds_the_repeats(axis):
+    channels = [frames(scene(0), 3), frames(0.7 * scene(0) + 0.3 * scene(1), 3, 1)]
+    found = collected(np.stack(channels, axis))
+    assert [len(piece.scene.pairs) for piece in found.pieces] == [3, 3]
+
+
+def test_one_misnamed_target_is_named(tmp_path):
+    for folder, names in ("low", "abcd"), ("high", "bcde"):
+        (tmp_path / folder).mkdir()
+        for name in names:
+            tifffile.imwrite(tmp_path / folder / f"{name}.tif", scene(0))
+    targets = map(str, (tmp_path / "high").iterdir())
+    with pytest.raises(SystemExit, match=r"no partner: a\.tif, e\.tif"):
+        main(
+            ["train", str(tmp_path / "low"), "--targets", *targets, "-o", str(tmp_path / "a.hush")]
+        )
 
 
 def test_frames_without_detail_are_not_shifted():

@@ -71,10 +71,12 @@ def _matched(
         {Path(one.name).name: one for one in targets},
         [Path(one.name).name for one in inputs],
     )
+    alone = sorted(by_name.keys() ^ set(names))
+    listed = f" These names have no partner: {', '.join(alone[:4])}." * (0 < len(alone) <= 4)
     if len(inputs) != len(targets):
-        alone = sorted(by_name.keys() ^ set(names))
-        listed = f" These names have no partner: {', '.join(alone[:4])}." * (0 < len(alone) <= 4)
         raise HushError(f"There are {len(inputs)} images, but {len(targets)} targets.{listed}")
+    if 0 < len(alone) < len(inputs):
+        raise HushError(f"Most targets bear their image's name, but not all.{listed}")
     if by_name.keys() == set(names) and len(by_name) == len(targets):
         targets = [by_name[name] for name in names]
     return list(zip(inputs, targets, strict=True))
@@ -151,7 +153,19 @@ def _runs(image: Image) -> tuple[list[AnyArray], str]:
 
 
 def _repeats_axis(image: Image) -> int | None:
-    """Of several unnamed axes the last, as in an array of stacks."""
+    """Of several unnamed axes, such as scenes, frames and channels, the one that changes least."""
     if (axis := frame_axis(image)) is None or image.axes[axis] != UNNAMED:
         return axis
-    return max(n for n, name in enumerate(image.axes) if name == UNNAMED and image.shape[n] > 1)
+    middle = [
+        slice(max(n - _EDGE, 0) // 2, (n + _EDGE) // 2) if name in "YX" else (n - 1) // 2
+        for name, n in zip(image.axes, image.shape, strict=True)
+    ]
+
+    def change(along: int) -> float:
+        two = slice(start := (image.shape[along] - 1) // 2, start + 2)
+        (planes,) = read_now(image.data[*middle[:along], two, *middle[along + 1 :]])
+        steps = np.diff(planes.astype(float), axis=sum(n in "YX" for n in image.axes[:along]))
+        return float(np.nansum(np.abs(steps))) or np.inf
+
+    unnamed = [n for n, name in enumerate(image.axes) if name == UNNAMED and image.shape[n] > 1]
+    return min(reversed(unnamed), key=change)

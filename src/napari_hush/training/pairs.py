@@ -1,49 +1,44 @@
 """A noisy plane with another picture of its scene, whose noise is its own."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
-from scipy.signal.windows import tukey
-from skimage.registration import phase_cross_correlation
 
 from napari_hush.aliases import Array, Window
 from napari_hush.denoisers.deep import DEEP
 from napari_hush.denoisers.method import ChannelPlan, Setup
 from napari_hush.errors import HushError
 from napari_hush.image.image import Image
-from napari_hush.image.missing import bridged
-from napari_hush.kernels.means import triangle_mean, triangle_taps
+from napari_hush.kernels.means import triangle_mean
 from napari_hush.noise.differences import plain_detail
 from napari_hush.noise.image_stats import ImageStats
 from napari_hush.noise.poisson_gaussian import PoissonGaussian
-from napari_hush.noise.regions import block_means
 from napari_hush.noise.traits import ChannelNoise
 from napari_hush.recipes.settings import method_options
 from napari_hush.tiling.tile import Tile
+from napari_hush.training.overlay import (
+    RADIUS,
+    bands_of,
+    closest,
+    filled,
+    fitted,
+    means_of_blocks,
+    shift_between,
+    shifted,
+    where_still,
+)
 
-_BLOCK = 8
-#: In pixels. A smaller shift cannot be told from none in a noisy frame.
-_LEAST_SHIFT = 0.15
-#: A local mean over this radius that differs by so many standard errors has moved, and so has
-#: what lies within twice the radius. Noise does that once in 300,000 places.
-_RADIUS, _MOVED = 2, 4.7
-#: One pixel counts for at most this many times that difference, which in white noise is three of a
-#: pixel's σ. Or the peaks of a heavy-tailed noise would pass for motion, and never be learnt.
-_LARGEST_STEP = 2.7
-#: Differences are in units of their own scatter, but at most this many times the measured noise's.
-#: Beyond that the whole scene differs, and not only a noise that Hush underrates.
-_MOST_UNDERRATED = 4
-#: Of a pair that matches: the least share of its pixels that stood still, and the least correlation
-#: of its blocks' means.
-_LEAST_STILL, _LEAST_LIKENESS = 0.5, 0.5
 #: Of the measured noise's variance, the least that is new in each picture. Real wide-field
 #: cameras come near it.
 _LEAST_NEW = 0.7
 #: In σ, how far the brightness of two exposures may bend from a straight line.
 _MOST_BEND = 0.15
+#: How far a pair's difference may correlate with its target's detail. Real repeats reach this, and
+#: a blur of half a pixel twice as much. Chance adds the second figure over the root of the pixels.
+_MOST_BLUR, _BY_CHANCE = 0.04, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,47 +68,85 @@ class Pair:
 
 
 def of_repeats(frames: Array, count: int) -> Iterator[Pair]:
-    """The first so many frames, each with the mean of all others as its target."""
-    # Software fills in a dropped frame with a copy, which would teach a model to keep the noise.
-    prepared, noise = _prepared(np.array(list({one.tobytes(): one for one in frames}.values())))
-    if len(prepared) < 2:
-        raise HushError("its frames are copies of one picture.")
+    """Up to so many frames from all over the run, each with the mean of others as its target."""
+    frames = _distinct(frames)
+    # The shutter may have been closed in some.
+    spreads = np.nanstd(frames, axis=(1, 2))
+    typical = int(np.argmax(spreads >= np.median(spreads)))
+    prepared, noise = _prepared(frames, typical)
+    inputs = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
     for planes in _phases(prepared, noise.traits.mosaic):
-        shifts = [np.zeros(2), *(_shift(planes[0], other) for other in planes[1:])]
         _require_new_noise(planes[0], planes[1], noise.line, copies=2)
-        for number, noisy in enumerate(planes[:count]):
-            others = [
-                _fitted(noisy, _shifted(other, shift - shifts[number]), noise.line, like=1)[0]
-                for n, (other, shift) in enumerate(zip(planes, shifts, strict=True))
-                if n != number
-            ]
-            target = _where_still(noisy, np.mean(others, 0), noise.line)
-            target, shared = _without_shared_noise(noisy, target, noise.line)
-            share = shared + (1 - shared) / len(planes)
-            yield Pair(noisy, target, _of_a_phase(noise), share)
+        shifts = np.array([shift_between(planes[typical], one) for one in planes])
+        pairs, refusals = [], []
+        for number in inputs:
+            moves = enumerate(zip(planes, shifts - shifts[number], strict=True))
+            others = [shifted(*move) for n, move in moves if n != number]
+            try:
+                pairs.append(_with_mean_of(planes[number], others, _of_a_phase(noise)))
+            except HushError as error:
+                refusals.append(error)
+        # Where most are unfit, the others pass only narrowly.
+        if len(refusals) >= len(pairs):
+            raise refusals[0]
+        yield from pairs
+
+
+def _distinct(frames: Array) -> Array:
+    """Software fills in a dropped frame with a blank or a copy, which would mislead a model."""
+    distinct = {one.tobytes(): one for one in frames if not _is_blank(one)}
+    if len(distinct) < 2:
+        raise HushError("its frames are blank, or copies of one picture.")
+    return np.array(list(distinct.values()))
+
+
+def _is_blank(plane: Array) -> bool:
+    return not np.any(np.abs(np.diff(plane)) > 0)
+
+
+def _with_mean_of(noisy: Array, others: list[Array], noise: ChannelNoise) -> Pair:
+    """Of those that show its scene as it was."""
+    line, laid, variances = noise.line, [], []
+    for other in others:
+        with suppress(HushError):
+            plane, gain = fitted(noisy, other, line, like=1)
+            laid.append(plane)
+            variances.append(gain**2 * _mean_variance(other, line))
+    if not laid:
+        raise HushError("its frames do not show the same scene.")
+    is_used = closest(noisy, laid)
+    target = where_still(noisy, np.mean(laid, 0, where=is_used[:, None, None]), line)
+    target, shared = _without_shared_noise(noisy, target, line)
+    in_target = np.mean(variances, where=is_used) / is_used.sum()
+    share = in_target / (in_target + _mean_variance(noisy, line))
+    return _equally_sharp(Pair(noisy, target, noise, float(shared + (1 - shared) * share)))
+
+
+def _mean_variance(plane: Array, noise: PoissonGaussian) -> float:
+    return float(noise.deviation(np.array(np.nanmean(plane)))) ** 2
 
 
 def of_exposures(low: Array, high: Array) -> Iterator[Pair]:
-    (lows, noise), (highs, own) = _prepared(low[None]), _prepared(high[None])
+    if _is_blank(low) or _is_blank(high):
+        raise HushError("it holds a blank picture.")
+    (lows, noise), (highs, own) = _prepared(low[None], 0), _prepared(high[None], 0)
     for noisy, bright in _phases([*lows, *highs], noise.traits.mosaic):
-        bright = _shifted(bright, _shift(noisy, bright))
-        target, gain = _fitted(noisy, bright, own.line, like=None)
+        bright = shifted(bright, shift_between(noisy, bright))
+        target, gain = fitted(noisy, bright, own.line, like=None)
         variance = gain**2 * own.line.variance(bright)
         _require_new_noise(noisy, target, noise.line, copies=1)
         _require_proportion(noisy, target, noise.line)
         if np.nanmean(variance) > 2 * np.nanmean(noise.line.variance(target)):
             raise HushError("it is far cleaner than its target. Are the two swapped?")
-        own_variance, target = noise.line.variance(target), _where_still(noisy, target, noise.line)
+        own_variance, target = noise.line.variance(target), where_still(noisy, target, noise.line)
         target, shared = _without_shared_noise(noisy, target, noise.line)
         variance = (variance - shared**2 * own_variance) / (1 - shared) ** 2
-        yield Pair(noisy, target, _of_a_phase(noise), variance)
+        yield _equally_sharp(Pair(noisy, target, _of_a_phase(noise), variance))
 
 
-def _prepared(frames: Array) -> tuple[list[Array], ChannelNoise]:
+def _prepared(frames: Array, measured: int) -> tuple[list[Array], ChannelNoise]:
     """As the network sees them, without proven patterns. What is saturated is missing."""
-    if not np.any(np.abs(np.diff(frames[0])) > 0):
-        raise HushError("it holds a blank picture.")
-    (stats,) = ImageStats(Image.of(frames[0], "YX")).group(())
+    (stats,) = ImageStats(Image.of(frames[measured], "YX")).group(())
     plan = ChannelPlan(stats.scale, stats.description, {})
     prepare, _ = DEEP.preparation(Setup(method_options(DEEP, {})), plan)
     unsaturated = np.where(frames < stats.sampled.ceiling, frames, np.nan)
@@ -133,7 +166,7 @@ def _of_a_phase(noise: ChannelNoise) -> ChannelNoise:
 def _require_new_noise(noisy: Array, other: Array, noise: PoissonGaussian, copies: int) -> None:
     """Noise that both share would be learnt as specimen, and keeping it would count as a gain."""
     is_known = ~np.isnan(noisy + other)
-    expected = copies * noise.variance(triangle_mean(_filled(other), _RADIUS))[is_known].sum()
+    expected = copies * noise.variance(triangle_mean(filled(other), RADIUS))[is_known].sum()
     if np.square(noisy - other)[is_known].sum() < _LEAST_NEW * expected:
         raise HushError(
             "its pictures share much of their noise, as copies, running averages and a camera's "
@@ -154,8 +187,22 @@ def _without_shared_noise(
     return target - np.float32(shared / (1 - shared)) * (noisy - target), shared
 
 
+def _equally_sharp(pair: Pair) -> Pair:
+    """A softer target would teach blur, and a sharper one invention. Both would count as a gain."""
+    own, target = bands_of(pair.noisy, pair.target)
+    lacking = own - target
+    is_known, squares = ~np.isnan(pair.target), np.square(pair.noisy - pair.target)
+    share = pair.target_variance[is_known].sum() / squares[is_known].sum()
+    # The target's own noise is in both factors.
+    product = lacking @ target + share * (lacking @ lacking)
+    correlation = product / (np.linalg.norm(lacking) * np.linalg.norm(target) + 1e-30)
+    if abs(correlation) > _MOST_BLUR + _BY_CHANCE / len(own) ** 0.5:
+        raise HushError("its pictures differ in sharpness, as after a drift of the focus.")
+    return pair
+
+
 def _require_proportion(noisy: Array, target: Array, noise: PoissonGaussian) -> None:
-    first, second = _block_means(noisy, target)
+    first, second = means_of_blocks(noisy, target)
     bend = np.polyval(np.polyfit(second, first, 2), second) - np.polyval(
         np.polyfit(second, first, 1), second
     )
@@ -164,88 +211,3 @@ def _require_proportion(noisy: Array, target: Array, noise: PoissonGaussian) -> 
         raise HushError(
             "its target's values do not grow in proportion to its own, as after a gamma."
         )
-
-
-def _block_means(noisy: Array, other: Array) -> tuple[Array, Array]:
-    """Over the pixels that both know, of the blocks that have at least half."""
-    is_known = ~np.isnan(noisy + other)
-    shares, first, second = (
-        block_means(np.where(is_known, one, 0), _BLOCK, _BLOCK).ravel()
-        for one in (1.0, noisy, other)
-    )
-    if (is_used := shares >= 0.5).sum() < _BLOCK:
-        raise HushError("too few of its pixels are known.")
-    return first[is_used] / shares[is_used], second[is_used] / shares[is_used]
-
-
-def _filled(plane: Array) -> Array:
-    return np.nan_to_num(bridged(plane, np.isnan(plane), max(plane.shape)))
-
-
-def _shift(fixed: Array, moving: Array) -> Array:
-    """What lays the second plane over the first."""
-    taper = np.outer(*(tukey(length, 0.25) for length in fixed.shape))
-    first, second = (
-        triangle_mean(plane, 1) - triangle_mean(plane, 2 * _BLOCK)
-        for plane in map(_filled, (fixed, moving))
-    )
-    shift = np.zeros(2)
-    # The taper pulls towards no shift, so the second round finds only the fraction.
-    for _ in range(2):
-        whole = shift.round().astype(int)
-        both = taper * first, taper * np.roll(second, whole, (0, 1))
-        shift = whole + phase_cross_correlation(*both, upsample_factor=20, normalization=None)[0]
-    # Frames without fine detail agree best at any shift. About seven of these pixels share a noise.
-    laid = np.roll(second, shift.round().astype(int), (0, 1))
-    likeness = np.vdot(first, laid) / (np.linalg.norm(first) * np.linalg.norm(laid) + 1e-30)
-    is_proven = likeness > 7 * np.sqrt(7 / first.size)
-    return shift if is_proven and (np.abs(shift) < np.array(fixed.shape) / 4).all() else np.zeros(2)
-
-
-def _shifted(plane: Array, shift: Array) -> Array:
-    """By the Fourier transform, which leaves the noise as strong as it was."""
-    shift = np.where(np.abs(shift - shift.round()) < _LEAST_SHIFT, shift.round(), shift)
-    if not shift.any():
-        return plane
-    spectrum = ndimage.fourier_shift(np.fft.fft2(_filled(plane)), shift)
-    is_known = ndimage.shift(~np.isnan(plane), shift.round(), order=0)
-    is_known = ndimage.minimum_filter(is_known, 2 * _RADIUS + 1, mode="constant")
-    return np.where(is_known, np.fft.ifft2(spectrum).real, np.nan).astype(np.float32)
-
-
-def _fitted(
-    noisy: Array, other: Array, noise: PoissonGaussian, like: float | None
-) -> tuple[Array, float]:
-    """The other plane, whose noise is given, at the noisy one's gain and offset. And that gain.
-
-    Where the planes show little, the gain stays `like` this. Without it they must be alike.
-    """
-    first, second = _block_means(noisy, other)
-    (own, shared), (_, variance) = np.cov(first, second)
-    by_noise = float(noise.variance(second).mean()) * noise.filtered_variance(
-        np.ones(_BLOCK) / _BLOCK
-    )
-    if like is None and shared**2 <= _LEAST_LIKENESS**2 * own * variance:
-        raise HushError("it does not show the same scene as its target.")
-    # Noise in the other plane would flatten a plain regression.
-    trust = 0 if like is None else 4 * by_noise
-    gain = (shared + trust * (like or 0)) / (max(variance - by_noise, variance / 4) + trust + 1e-30)
-    if like and not like / 2 < gain < 2 * like:
-        raise HushError("its frames do not show the same scene.")
-    return (first.mean() + gain * (other - second.mean())).astype(np.float32), float(gain)
-
-
-def _where_still(noisy: Array, target: Array, noise: PoissonGaussian) -> Array:
-    is_known = ~np.isnan(noisy + target)
-    deviation = noise.deviation(triangle_mean(_filled(target), _RADIUS)) + np.float32(1e-6)
-    steps = np.nan_to_num(noisy - target) / deviation
-    changes = np.abs(triangle_mean(steps, _RADIUS))
-    expected = np.sqrt(2 * noise.filtered_variance(triangle_taps(_RADIUS)))
-    # The upper quartile of a normal's size is 1.15 σ.
-    scatter = min(np.quantile(changes[is_known], 0.75) / 1.15, _MOST_UNDERRATED * expected)
-    least = _MOVED * max(scatter, expected / 2)
-    tamed = triangle_mean(steps.clip(-_LARGEST_STEP * least, _LARGEST_STEP * least), _RADIUS)
-    has_moved = ndimage.maximum_filter(np.abs(tamed) > least, 4 * _RADIUS + 1)
-    if np.mean(has_moved[is_known]) > 1 - _LEAST_STILL:
-        raise HushError("most of its scene moves or changes between its pictures.")
-    return np.where(is_known & ~has_moved, target, np.float32("nan"))
