@@ -1,10 +1,12 @@
 """A U-Net's forward pass. It is what Keras computes, several times as fast and on any thread."""
 
+import math
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from napari_hush.aliases import Array
+from napari_hush.aliases import Array, Index
 from napari_hush.kernels.aligned import aligned_empty, aligned_zeros
 from napari_hush.kernels.matrices import packed, whole_vectors
 from napari_hush.kernels.vectors import (
@@ -44,7 +46,7 @@ def forward(network: UNet, inputs: Array, wanted: Box) -> Array:
     found = aligned_empty(architecture.outputs, given.shape[1], bottom - top, right - left)
 
     plan = schedule(architecture, (given.shape[1], 2 * height, 2 * width), tuple(wanted))
-    rings = [aligned_zeros(n, 1 + cells + SPARE, whole_vectors(c)) for n, cells, c in plan.rings]
+    rings = _in_one_block([(n, 1 + cells + SPARE, whole_vectors(c)) for n, cells, c in plan.rings])
     by_shape = {kernel.shape: kernel for kernel in kernels.values()}
     scratch = {shape: convolutions.scratch_for(kernel) for shape, kernel in by_shape.items()}
     for band in range(len(plan.outputs.done) - 1):
@@ -59,6 +61,13 @@ def forward(network: UNet, inputs: Array, wanted: Box) -> Array:
     if (shortcut := architecture.shortcut) is not None:
         found[:SQUARE] += given[shortcut : shortcut + SQUARE, :, top:bottom, left:right]
     return np.moveaxis(found.reshape(-1, *leading, *found.shape[2:]), 0, -1)
+
+
+def _in_one_block(shapes: list[Index]) -> list[Array]:
+    """Zeros. glibc would return many small blocks to the system after each small image."""
+    ends = list(accumulate(map(math.prod, shapes), initial=0))
+    block = aligned_zeros(ends[-1])
+    return [block[a:b].reshape(shape) for (a, b), shape in zip(pairwise(ends), shapes, strict=True)]
 
 
 @vector_kernel
