@@ -38,13 +38,16 @@ class Spots:
         shapes, apertures = np.zeros(live.shape), np.full(live.shape, -1)
         centres = _centres(live[middle], rng)
         in_turn = (rng.integers(levels) + np.arange(len(centres))) % levels
-        for (row, column), level in zip(centres, rng.permutation(in_turn), strict=True):
-            box = np.s_[:, row - _REACH : row + _REACH + 1, column - _REACH : column + _REACH + 1]
-            down, across = np.arange(-_REACH, _REACH + 1) - rng.uniform(-0.5, 0.5, (2, 1))
-            squares = depths + down[:, None] ** 2 + across**2
-            inside = (squares <= _APERTURE**2) & live[box]
-            shapes[box] = np.where(inside, np.exp(-squares / (2 * WIDTH**2)), 0)
-            apertures[box] = np.where(inside, level, -1)
+        steps = np.arange(-_REACH, _REACH + 1)
+        own_levels = rng.permutation(in_turn)[:, None, None]
+        # Along planes, spots, and the rows and columns of each spot's box.
+        rows, columns = centres.T[..., None] + steps
+        boxes = np.s_[:, rows[:, :, None], columns[:, None, :]]
+        down, across = (steps - rng.uniform(-0.5, 0.5, (len(centres), 2, 1))).swapaxes(0, 1)
+        squares = depths[:, None] + down[:, :, None] ** 2 + across[:, None, :] ** 2
+        inside = (squares <= _APERTURE**2) & live[boxes]
+        shapes[boxes] = np.where(inside, np.exp(-squares / (2 * WIDTH**2)), 0)
+        apertures[boxes] = np.where(inside, own_levels, -1)
         return cls(shapes, apertures, levels, len(centres))
 
     def seen(self, heights: Array, noise: PoissonGaussian, rng: np.random.Generator) -> Array:
