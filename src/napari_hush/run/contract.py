@@ -112,7 +112,7 @@ class ContractFilter:
         else:
             found = _run(inner, tile, reach)
         results, before = {}, tile.pixels[tile.core]
-        missing = np.isnan(before) & (self._missing != "fill")
+        missing = np.zeros(before.shape, bool) if self._missing == "fill" else np.isnan(before)
         for output in self.method.outputs:
             if output.kind == "intensity":
                 values = plan.scale.denormalise(found[output.name])
