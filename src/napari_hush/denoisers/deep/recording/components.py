@@ -204,7 +204,7 @@ def _strongest(cosines: Array, scale: _Scale) -> tuple[Array, Array]:
 def _chance(length: int, scale: _Scale) -> tuple[float, float]:
     """The mean and the standard deviation of the highest power in pure noise."""
     noise = np.random.default_rng(0).standard_normal((32, length, scale.cosines), np.float32)
-    highest = _strongest(noise - noise.mean(1, keepdims=True), scale)[0][:, 0]
+    highest = np.array([_strongest((one - one.mean(0))[None], scale)[0][0, 0] for one in noise])
     return float(highest.mean()), float(highest.std())
 
 

@@ -47,6 +47,8 @@ def unexplained(residuals: Array, skewness: Array, noise: PoissonGaussian) -> Ar
             leads.append(maximum_filter1d(highest - more - least, duration))
             if radius == min(_BLOBS):
                 unrests.append(_unrest(scores, step, duration, noise))
+        # It is as large as the whole part.
+        del smooth
     lead = np.max(leads, 0)
     needs = np.maximum(gate(lead, 0, _OPENING), gate(np.max(unrests, 0), *_UNREST))
     # Components may hold a part of what is new, and so hide it from the blocks and frames around.
