@@ -12,12 +12,18 @@ from napari_hush.kernels.vectors import (
     elementwise,
     exp2_negative,
     log,
+    vector_kernel,
 )
 
 
 @elementwise
 def functions(values: Vector, factor: Vector) -> tuple[Vector, Vector, Vector]:
     return arcsinh(factor * values), log(abs(values)), exp2_negative(values)
+
+
+@vector_kernel
+def copy_first(source, out):
+    out.first[0] = source.first[0]
 
 
 def random(*shape):
@@ -44,7 +50,7 @@ def test_arrays_that_a_kernel_would_misread_are_refused():
     left, out = random(24, 32), random(24, 16)
     for unfit in (left.astype(float)[:, :16], left[:, ::2]):
         with pytest.raises(TypeError, match="contiguous rows"):
-            product(unfit, random(16, 16), out)
+            copy_first(unfit, out)
     with pytest.raises(ValueError, match="shape"):
         functions(left, out)
 
