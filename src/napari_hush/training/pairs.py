@@ -31,8 +31,8 @@ from napari_hush.training.overlay import (
     where_still,
 )
 
-#: Of the measured noise's variance, the least that is new in each picture. Real wide-field
-#: cameras come near it.
+#: Of the measured noise's variance, the least that is new in each picture. Real repeats
+#: have 0.84 or more, and a running mean of two frames has half.
 _LEAST_NEW = 0.7
 #: In σ, how far the brightness of two exposures may bend from a straight line.
 _MOST_BEND = 0.15
