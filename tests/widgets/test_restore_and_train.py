@@ -112,6 +112,7 @@ def test_stopping_a_training_leaves_no_file(viewer, trainer, qtbot, tmp_path, ho
 
 
 def test_layers_are_paired_as_they_are_listed_and_not_as_they_were_clicked(viewer, trainer, click):
+    pytest.importorskip("tensorflow")
     scenes = [gaussian_filter(np.rot90(photo(160), turns), 1) for turns in range(4)]
     lows, highs = (
         [viewer.add_image(noisy(one, sigma, seed=sigma), name=f"σ {sigma}") for one in scenes]
