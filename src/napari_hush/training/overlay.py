@@ -1,5 +1,6 @@
 """Laying one picture of a scene over another: its place, its brightness, and what moved."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,8 +31,8 @@ _MOST_UNDERRATED = 4
 #: of its blocks' means.
 _LEAST_STILL, _LEAST_LIKENESS = 0.5, 0.5
 #: Of the least difference between two frames, how much larger another may be. The scene's change
-#: then has a fifth of their noise's σ. Chance adds the second figure over the root of the pixels.
-_MOST_CHANGE, _BY_CHANCE = 0.02, 10
+#: then has a fifth of their noise's σ.
+_MOST_CHANGE = 0.02
 
 
 def means_of_blocks(noisy: Array, other: Array) -> tuple[Array, Array]:
@@ -119,18 +120,20 @@ def where_still(noisy: Array, target: Array, noise: PoissonGaussian) -> Array:
     return np.where(is_known & ~has_moved, target, np.float32("nan"))
 
 
-def bands_of(noisy: Array, other: Array) -> tuple[Array, Array]:
-    """Where both are known, their detail of a few pixels. Blur and motion show best in that."""
-    is_known = ~np.isnan(noisy + other)
-    first, second = (
-        (triangle_mean(plane, 1) - triangle_mean(plane, 4))[is_known].astype(float)
-        for plane in (filled(np.where(is_known, one, np.nan)) for one in (noisy, other))
-    )
-    return first, second
+def detail_of(plane: Array) -> Array:
+    """Where it is known, its detail of a few pixels. Blur and motion show best in that."""
+    whole = filled(plane)
+    detail: Array = (triangle_mean(whole, 1) - triangle_mean(whole, 4))[~np.isnan(plane)]
+    return detail.astype(float)
+
+
+def chance_in_detail(pixels: int) -> float:
+    """Three standard errors of a correlation in `detail_of`, where ten pixels share a noise."""
+    return 10 / math.sqrt(pixels)
 
 
 def closest(noisy: Array, others: Sequence[Array]) -> Array:
     """Whether each differs about as little as any. In the rest, the scene has slowly changed."""
-    changes = np.array([np.abs(np.subtract(*bands_of(noisy, one))).mean() for one in others])
-    is_close: Array = changes <= changes.min() * (1 + _MOST_CHANGE + _BY_CHANCE / noisy.size**0.5)
+    changes = np.array([np.abs(detail_of(noisy - one)).mean() for one in others])
+    is_close: Array = changes <= changes.min() * (1 + _MOST_CHANGE + chance_in_detail(noisy.size))
     return is_close

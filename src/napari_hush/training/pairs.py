@@ -21,8 +21,9 @@ from napari_hush.recipes.settings import method_options
 from napari_hush.tiling.tile import Tile
 from napari_hush.training.overlay import (
     RADIUS,
-    bands_of,
+    chance_in_detail,
     closest,
+    detail_of,
     filled,
     fitted,
     means_of_blocks,
@@ -37,8 +38,8 @@ _LEAST_NEW = 0.7
 #: In σ, how far the brightness of two exposures may bend from a straight line.
 _MOST_BEND = 0.15
 #: How far a pair's difference may correlate with its target's detail. Real repeats reach this, and
-#: a blur of half a pixel twice as much. Chance adds the second figure over the root of the pixels.
-_MOST_BLUR, _BY_CHANCE = 0.04, 10
+#: a blur of half a pixel twice as much.
+_MOST_BLUR = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,14 +190,13 @@ def _without_shared_noise(
 
 def _equally_sharp(pair: Pair) -> Pair:
     """A softer target would teach blur, and a sharper one invention. Both would count as a gain."""
-    own, target = bands_of(pair.noisy, pair.target)
-    lacking = own - target
-    is_known, squares = ~np.isnan(pair.target), np.square(pair.noisy - pair.target)
-    share = pair.target_variance[is_known].sum() / squares[is_known].sum()
+    difference, is_known = pair.noisy - pair.target, ~np.isnan(pair.target)
+    lacking, target = detail_of(difference), detail_of(pair.target)
+    share = pair.target_variance[is_known].sum() / np.square(difference[is_known]).sum()
     # The target's own noise is in both factors.
     product = lacking @ target + share * (lacking @ lacking)
     correlation = product / (np.linalg.norm(lacking) * np.linalg.norm(target) + 1e-30)
-    if abs(correlation) > _MOST_BLUR + _BY_CHANCE / len(own) ** 0.5:
+    if abs(correlation) > _MOST_BLUR + chance_in_detail(len(target)):
         raise HushError("its pictures differ in sharpness, as after a drift of the focus.")
     return pair
 
