@@ -22,6 +22,11 @@ def frame_axis(image: Image) -> int | None:
     return next(candidates, None)
 
 
+def compared_part(length: int) -> slice:
+    """The middle of a plane's axis, which is enough to tell frames apart."""
+    return slice(max((length - _COMPARED_EDGE) // 2, 0), (length + _COMPARED_EDGE) // 2)
+
+
 def averaged(image: Image) -> Image | None:
     """The mean of the frames, or None if they do not show the same scene."""
     axis = frame_axis(image)
@@ -32,10 +37,7 @@ def averaged(image: Image) -> Image | None:
     frames = planar(np.moveaxis(image.data, axis, 0), "C" + kept)
     middle = (
         *(length // 2 for length in frames.shape[1:-3]),
-        *(
-            slice(max((n - _COMPARED_EDGE) // 2, 0), (n + _COMPARED_EDGE) // 2)
-            for n in frames.shape[-3:-1]
-        ),
+        *map(compared_part, frames.shape[-3:-1]),
     )
     pieces = read_now(*(frames[index][middle] for index in (0, len(frames) // 2, -1)))
     first, *later = (np.where(is_known(piece), piece, 0).astype(float) for piece in pieces)

@@ -15,7 +15,7 @@ from napari_hush.image.image import Image
 from napari_hush.noise.sampling import spread_windows
 from napari_hush.tiling.scheduling import read_now
 from napari_hush.training import pairs
-from napari_hush.training.frames import frame_axis
+from napari_hush.training.frames import compared_part, frame_axis
 from napari_hush.training.images import MOST_CHANNELS, SMALLEST_SIDE, TrainingImages, TrainingInput
 from napari_hush.training.pairs import Pair
 from napari_hush.training.pieces import Piece
@@ -157,7 +157,7 @@ def _repeats_axis(image: Image) -> int | None:
     if (axis := frame_axis(image)) is None or image.axes[axis] != UNNAMED:
         return axis
     middle = [
-        slice(max(n - _EDGE, 0) // 2, (n + _EDGE) // 2) if name in "YX" else (n - 1) // 2
+        compared_part(n) if name in "YX" else (n - 1) // 2
         for name, n in zip(image.axes, image.shape, strict=True)
     ]
 
