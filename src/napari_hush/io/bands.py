@@ -8,7 +8,8 @@ import numpy as np
 
 from napari_hush.aliases import AnyArray, Array, Progress
 
-#: How many bytes are read at once, unless one row of chunks is more.
+#: How many bytes are read at once, unless one row of chunks is more. A band is held several
+#: times over while it is copied.
 BAND_BYTES = 2**23
 
 

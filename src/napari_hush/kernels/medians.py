@@ -1,4 +1,4 @@
-"""Local medians. They equal scipy's, and come over ten times as fast."""
+"""Local medians. They equal scipy's, and come several times as fast."""
 
 import math
 
